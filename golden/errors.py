@@ -1,0 +1,12 @@
+"""The errors that a user can cause."""
+
+
+class TokrtlError(Exception):
+    """A usage or input error. The message names the cause."""
+
+
+class UnsupportedError(TokrtlError):
+    """The source uses something that the hardware cannot reproduce."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} is not supported")

@@ -1,0 +1,43 @@
+"""Reads vocab.json with merges.txt: byte-level BPE with GPT-2's pattern and no added tokens."""
+
+from .byte_level import GPT2_PATTERN, read_bpe, unspell
+from .errors import TokrtlError, UnsupportedError
+from .files import parse_json, parse_text
+from .reference import Reference
+from .spec import Spec
+
+
+def read_vocab_merges(vocab_data: bytes, merges_data: bytes) -> tuple[Spec, Reference]:
+    vocab = parse_json(vocab_data, "vocab.json")
+    lines = parse_text(merges_data, "merges.txt").splitlines()
+    if not any(map(str.strip, lines)):
+        raise TokrtlError("merges.txt is empty")
+    merges = {
+        f"line {number} of merges.txt": line.split()
+        for number, line in enumerate(lines, 1)
+        if line.strip() and not line.startswith("#version")
+    }
+    model = read_bpe(vocab, merges.items())
+    pairs = [(left, right) for left, right in merges.values()]
+
+    # The two files do not say which kind of BPE they hold, so other kinds are told by their marks.
+    if any(len(token) == len("a</w>") and token.endswith("</w>") for token in vocab):
+        raise UnsupportedError("BPE's end_of_word_suffix (tokens end in </w>)")
+    if b" " not in model.ids or not all(unspell(left + right) for left, right in pairs):
+        raise UnsupportedError("a vocab.json that is not byte-level")
+    _check_complete(vocab, pairs)
+    return Spec(pattern=GPT2_PATTERN, model=model), Reference.from_merges(vocab, pairs)
+
+
+def _check_complete(vocab: dict[str, int], pairs: list[tuple[str, str]]) -> None:
+    """A merges.txt cut at a line's end still parses, but leaves tokens that nothing makes.
+
+    Special tokens are made by no merge either, but they are not two other tokens joined.
+    """
+    made = {left + right for left, right in pairs}
+    for token in vocab:
+        halves = ((token[:cut], token[cut:]) for cut in range(1, len(token)))
+        if token not in made and any(left in vocab and right in vocab for left, right in halves):
+            raise TokrtlError(
+                f"merges.txt is truncated or belongs to another vocab.json: no line makes {token!r}"
+            )

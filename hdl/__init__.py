@@ -1,0 +1,1 @@
+"""Amaranth components, each beside the builder of its tables."""

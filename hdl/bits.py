@@ -1,0 +1,31 @@
+"""Shallow logic over wide bit vectors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Cat, Const, Mux
+
+
+def first_set(bits: Sequence[Any], values: Sequence[Any]) -> Any:
+    """The value beside the first bit that is set, or else the last value, through a tree."""
+    if len(bits) == 1:
+        return values[0]
+    half = 1 << ((len(bits) - 1).bit_length() - 1)
+    early, late = first_set(bits[:half], values[:half]), first_set(bits[half:], values[half:])
+    return Mux(Cat(bits[:half]).any(), early, late)
+
+
+def lowest_set(bits: Any) -> Any:
+    """The index of the lowest bit that is set."""
+    width = (len(bits) - 1).bit_length()
+    return first_set(list(bits), [Const(index, width) for index in range(len(bits))])
+
+
+def below(index: Any, width: int) -> Any:
+    """A mask of the bits below `index`."""
+    return ~(Const(-1, width) << index)[:width]
+
+
+def only(index: Any, width: int) -> Any:
+    """A mask of bit `index` alone."""
+    return Cat(index == bit for bit in range(width))

@@ -1,0 +1,1 @@
+"""Byte-pair encoding: from the symbols of pieces to ids."""

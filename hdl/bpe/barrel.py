@@ -1,0 +1,219 @@
+"""The 64-symbol merge engine: one merge a clock, from whichever slot is due."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..bits import below, first_set, only
+from ..items import Kind
+from ..primitives import Ram
+from ..streams import Queue, delay, pulses
+from ..tables import table_members
+from .layouts import (
+    BOUNDARIES,
+    MERGED,
+    POSITION_BITS,
+    POSITIONS,
+    RING_BITS,
+    SLOT_BITS,
+    SLOTS,
+    choice_layout,
+    placed_layout,
+    turn_layout,
+)
+from .merges import SYMBOL_BITS
+from .ranks import Ranks
+
+NOWHERE = BOUNDARIES
+"""The boundary beyond either end of a slot."""
+
+SIDE = data.StructLayout({"boundary": POSITION_BITS, "merged": 1})
+"""One end of a new token, and whether the token beyond it is more than a symbol."""
+
+
+class Barrel(wiring.Component):
+    """Merges the fragments in its slots by turns, as a barrel processor runs threads.
+
+    A turn closes one boundary and asks the table for the ranks of the two new pairs. While the
+    table works, `Ranks` finds the lowest of the ranks that did not change. The best of those three
+    is the slot's next turn.
+
+    Members
+        i: placed symbols. table: two lanes of the merge table, which must take at least
+        `LEAST_TABLE_LATENCY` clocks. turns: each merge. finished: a slot with no merge left.
+
+    Timing
+        A turn starts every clock, and takes six clocks more than the table.
+    """
+
+    LEAST_TABLE_LATENCY = Ranks.LATENCY
+
+    def __init__(self, code_bits: int) -> None:
+        self._code_bits = code_bits
+        self._none = (1 << code_bits) - 1
+        self._choice = choice_layout(code_bits)
+        self._due = data.StructLayout({"slot": SLOT_BITS, "choice": self._choice})
+        self._context = data.StructLayout(
+            {"slot": SLOT_BITS, "left": POSITION_BITS, "right": POSITION_BITS}
+        )
+        super().__init__(
+            {
+                "i": In(pulses(placed_layout(code_bits))),
+                "table": In(table_members(2 * code_bits, code_bits, 2)),
+                "turns": Out(pulses(turn_layout(code_bits))),
+                "finished": Out(pulses(SLOT_BITS)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.ranks = ranks = Ranks(self._code_bits)
+        m.submodules.new = new = Queue(self._due, SLOTS)
+        placed = self.i.p
+        m.d.comb += [
+            ranks.load.valid.eq(self.i.valid),
+            ranks.load.p.slot.eq(placed.slot),
+            ranks.load.p.choice.boundary.eq(placed.position),
+            ranks.load.p.choice.rank.eq(placed.symbol.rank),
+            new.i.valid.eq(self.i.valid & placed.starts),
+            new.i.p.slot.eq(placed.slot),
+            new.i.p.choice.eq(placed.best),
+        ]
+
+        due = Signal(self._due, reset_less=True)
+        valid = Signal()
+        fresh = Signal(reset_less=True)
+        context, searching = self._merge(m, ranks, due, valid, fresh)
+        again, goes_on = self._choose(m, ranks, context, searching)
+        # A slot in mid-turn cannot wait, so new ones take the clocks that are left.
+        m.d.comb += new.o.ready.eq(~goes_on)
+        m.d.sync += [
+            due.eq(Mux(goes_on, again, new.o.p)),
+            valid.eq(goes_on | new.o.valid),
+            fresh.eq(~goes_on),
+        ]
+        return m
+
+    def _merge(self, m: Module, ranks: Ranks, due: Any, valid: Any, fresh: Any) -> tuple[Any, Any]:
+        """Closes the boundary that is due, and starts the look-ups and the search that follow."""
+        placed = self.i.p
+        extent = data.StructLayout({"base": RING_BITS, "last": POSITION_BITS})
+        extents = Ram(m, "extents", extent, SLOTS)
+        extents.write(placed.slot, Cat(placed.base, placed.position), self.i.valid & placed.starts)
+
+        # Clock 1: close the boundary.
+        states = Ram(m, "states", MERGED, SLOTS)
+        before = MERGED(Mux(fresh, 0, states.peek(due.slot)))
+        merged = Signal(MERGED, reset_less=True)
+        on_left = delay(m, below(due.choice.boundary, BOUNDARIES), name="on_left")
+        m.d.sync += [
+            merged.joined.eq(before.joined | only(due.choice.boundary, BOUNDARIES)),
+            merged.count.eq(before.count + 1),
+        ]
+        due, valid = delay(m, due, name="closed"), delay(m, valid, name="closed_valid", reset=True)
+        states.write(due.slot, merged, valid)
+
+        # Clock 2: the nearest open boundaries are the ends of the new token.
+        joined = [*merged.joined, Const(0), Const(0)]  # so that both joined[-1] and [63] exist
+        leftward, rightward = range(BOUNDARIES - 1, -1, -1), range(BOUNDARIES)
+        sides = []
+        for order, step, wanted in ((leftward, -1, on_left), (rightward, 1, ~on_left)):
+            is_open = [*(wanted[b] & ~joined[b] for b in order), Const(1)]
+            ends = [Cat(Const(b, POSITION_BITS), joined[b + step]) for b in order]
+            nearest = first_set(is_open, [*ends, Const(NOWHERE, SIDE.size)])
+            sides.append(SIDE(delay(m, nearest, name="side")))
+        left, right = sides
+        extent = delay(m, extents.peek(due.slot), name="extent")
+        merged = delay(m, merged, name="found_state")
+        due, valid = delay(m, due, name="found"), delay(m, valid, name="found_valid", reset=True)
+
+        # Clock 3 onward: report the merge, search the other ranks, and ask for the new ones.
+        context = Signal(self._context)
+        m.d.comb += [
+            self.turns.valid.eq(valid),
+            self.turns.p.base.eq(extent.base),
+            self.turns.p.end.eq(right.boundary),
+            self.turns.p.code.eq(due.choice.rank),
+            self.turns.p.merged.eq(merged),
+            ranks.search.slot.eq(due.slot),
+            ranks.search.joined.eq(merged.joined),
+            ranks.search.skip.eq(
+                only(left.boundary, BOUNDARIES)
+                | only(right.boundary, BOUNDARIES)
+                | ~below(extent.last, BOUNDARIES)
+            ),
+            context.eq(Cat(due.slot, left.boundary, right.boundary)),
+        ]
+        self._ask(m, due, valid, left, right, extent.last)
+        return context, valid
+
+    def _ask(self, m: Module, due: Any, valid: Any, left: Any, right: Any, last: Any) -> None:
+        """Reads the new token's neighbours and sends both pairs to the table.
+
+        Tokens are kept by the boundary that follows them, for reading leftward, and again by the
+        one before them, for reading rightward. A side with no neighbour asks for a pair with no
+        token in it, which misses.
+        """
+        placed = self.i.p
+        loads = self.i.valid & (placed.symbol.kind == Kind.TEXT)
+        neighbours = []
+        for name, side, other, loaded_at, edge in (
+            ("left", left, right, placed.position, NOWHERE),
+            ("right", right, left, (placed.position - 1)[:POSITION_BITS], last),
+        ):
+            symbols = Ram(m, f"{name}_symbols", SYMBOL_BITS, SLOTS * POSITIONS)
+            symbols.write(Cat(loaded_at, placed.slot), placed.symbol.value, loads)
+            tokens = Ram(m, f"{name}_tokens", self._code_bits, SLOTS * POSITIONS)
+            tokens.write(Cat(other.boundary, due.slot), due.choice.rank, valid)
+            address = Cat(side.boundary, due.slot)
+            is_merged = delay(m, side.merged, name=f"{name}_merged")
+            at_edge = delay(m, side.boundary == edge, name=f"{name}_edge")
+            code = Mux(at_edge, self._none, Mux(is_merged, tokens.read(address), symbols.read(address)))
+            neighbours.append(delay(m, code, name=f"{name}_code"))
+        code = delay(m, due.choice.rank, 2, name="asked_code")
+        m.d.comb += [
+            self.table.request.valid.eq(delay(m, valid, 2, name="asked_valid", reset=True)),
+            self.table.request.p[0].eq(Cat(neighbours[0], code)),
+            self.table.request.p[1].eq(Cat(code, neighbours[1])),
+        ]
+
+    def _choose(self, m: Module, ranks: Ranks, context: Any, searching: Any) -> tuple[Any, Any]:
+        """Stores the table's answers, and gives the slot's next merge and whether it has one."""
+        layout = data.StructLayout({"context": self._context, "rest": self._choice})
+        m.submodules.waiting = waiting = Queue(layout, SLOTS)
+        response, known = self.table.response, waiting.o.p
+        left, right = Signal(self._choice), Signal(self._choice)
+        m.d.comb += [
+            waiting.i.valid.eq(delay(m, searching, Ranks.LATENCY, name="searching", reset=True)),
+            waiting.i.p.context.eq(delay(m, context, Ranks.LATENCY, name="context")),
+            waiting.i.p.rest.eq(ranks.lowest),
+            waiting.o.ready.eq(response.valid),
+            left.eq(Cat(known.context.left, response.p[0])),
+            right.eq(Cat(known.context.right, response.p[1])),
+        ]
+        beats_rest = [
+            delay(m, side.as_value() < known.rest.as_value(), name="beats_rest")
+            for side in (left, right)
+        ]
+        right_wins = delay(m, right.rank < left.rank, name="right_wins")
+        nothing = left.rank.all() & right.rank.all() & known.rest.rank.all()
+        goes_on = delay(m, response.valid & ~nothing, name="goes_on", reset=True)
+        finished = delay(m, response.valid & nothing, name="finished", reset=True)
+        left, right = delay(m, left, name="left"), delay(m, right, name="right")
+        known = delay(m, known, name="known")
+
+        again = Signal(self._due)
+        newer = Mux(right_wins, right, left)
+        m.d.comb += [
+            again.slot.eq(known.context.slot),
+            again.choice.eq(Mux(beats_rest[0] | beats_rest[1], newer, known.rest)),
+            ranks.update.valid.eq(goes_on),
+            ranks.update.p.slot.eq(known.context.slot),
+            ranks.update.p.left.eq(left),
+            ranks.update.p.right.eq(right),
+            self.finished.valid.eq(finished),
+            self.finished.p.eq(known.context.slot),
+        ]
+        return again, goes_on

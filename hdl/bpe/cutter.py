@@ -1,0 +1,79 @@
+"""Safe cuts: pieces become shorter fragments, with the same ids."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data
+
+from ..items import ITEM, Kind
+from ..perfect_hash import PerfectHash
+from ..stage import Stage
+from ..streams import Lookup, skid_into
+from .layouts import symbol_layout
+from .merges import SYMBOL_BITS, SYMBOLS, Merges
+
+CUT = 0
+"""The table's answer for symbols that nothing joins. No merge has this code."""
+
+
+class Cutter(Stage):
+    """Drops unknown symbols, then cuts between neighbours that no merge can ever join.
+
+    The same look-up gives the rank of each pair of symbols, which leaves the merge table to merges.
+
+    Timing
+        One item a clock. A symbol waits for the next item.
+    """
+
+    def __init__(self, merges: Merges) -> None:
+        self._merges = merges
+        entries = {
+            left | right << SYMBOL_BITS: merges.pairs.get((left, right), merges.none)
+            for left, right in sorted(merges.joinable)
+        }
+        self._table = PerfectHash(
+            "pairs", entries, key_bits=2 * SYMBOL_BITS, value_bits=merges.code_bits, miss=CUT
+        )
+        super().__init__(o=symbol_layout(merges.code_bits), contents=self._table.contents)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = self.i, skid_into(m, self.o)
+        waiting = data.StructLayout({"value": len(i.p.value), "kind": Kind, "ends_piece": 1})
+        m.submodules.lookup = lookup = Lookup(waiting, self._table)
+
+        symbol = i.p.value[:SYMBOL_BITS]
+        unknown = [code for code in range(SYMBOLS) if self._merges.ids[code] is None]
+        dropped = (i.p.kind == Kind.TEXT) & symbol.matches(*unknown)
+        dropped_first = Signal()
+        held = Signal(ITEM, reset_less=True)
+        holding = Signal()
+        arrives = i.valid & ~dropped
+        held_is_text = held.kind == Kind.TEXT
+        ends_piece = ~held_is_text | (i.p.kind != Kind.TEXT) | i.p.first | dropped_first
+        m.d.comb += [
+            i.ready.eq(lookup.i.ready),
+            lookup.i.valid.eq(holding & (arrives | ~held_is_text)),
+            lookup.i.p.item.value.eq(held.value),
+            lookup.i.p.item.kind.eq(held.kind),
+            lookup.i.p.item.ends_piece.eq(ends_piece),
+            lookup.i.p.key.eq(Cat(held.value[:SYMBOL_BITS], symbol)),
+        ]
+        with m.If(lookup.i.ready):
+            with m.If(arrives):
+                m.d.sync += [held.eq(i.p), holding.eq(1), dropped_first.eq(0)]
+            with m.Else():
+                m.d.sync += holding.eq(holding & held_is_text)
+                m.d.sync += dropped_first.eq(dropped_first | i.valid & i.p.first)
+
+        found = lookup.o.p
+        last = found.item.ends_piece | (found.value == CUT)
+        m.d.comb += [
+            o.valid.eq(lookup.o.valid),
+            o.p.value.eq(found.item.value),
+            o.p.kind.eq(found.item.kind),
+            o.p.rank.eq(Mux(last, self._merges.none, found.value)),
+            o.p.last.eq(last),
+            lookup.o.ready.eq(o.ready),
+        ]
+        return m

@@ -1,0 +1,107 @@
+"""The merge engine: its parts, and the merge table that two of them share."""
+
+from typing import Any
+
+from amaranth import Module, Mux
+from amaranth.lib import wiring
+
+from ...golden.errors import TokrtlError
+from ...golden.spec import Spec
+from ..perfect_hash import PerfectHash
+from ..stage import Stage
+from ..streams import Queue, delay
+from .barrel import Barrel
+from .cutter import Cutter
+from .ids import Ids
+from .layouts import SLOTS
+from .loader import Loader
+from .long_pieces import LongPieces
+from .merges import number_merges
+from .reorder import Reorder
+from .spines import IN_FLIGHT
+
+PIECE_LOOKAHEAD = 768
+MAX_PIECE_LOOKAHEAD = 16384
+
+
+class MergeEngine(Stage):
+    """Byte-pair encodes pieces of any length.
+
+    Parameters
+        spec: a BPE tokenizer, from `tokrtl.load_spec`.
+        piece_lookahead: see Limits.
+
+    Members
+        i, o: streams of items, with a `value`, a `kind` and a `first` flag. Kind 0 is a byte of a
+        piece, and `first` starts a piece. Kind 1 is an id. Kind 2 ends a document, and its value is
+        the status. Bytes become ids; the other items pass through in order, and end any piece.
+
+    Timing
+        Up to one byte a clock. Where over 64 bytes in a row allow no safe cut, they take tens of
+        clocks each, in linear time.
+
+    Limits
+        The ids are exact if no token depends on more than the `piece_lookahead` bytes of its piece
+        that follow its start. Otherwise they are exact, or bit 1 of the status is set.
+    """
+
+    def __init__(self, spec: Spec, *, piece_lookahead: int = PIECE_LOOKAHEAD) -> None:
+        if not 1 <= piece_lookahead <= MAX_PIECE_LOOKAHEAD:
+            raise TokrtlError(
+                f"the piece look-ahead must be 1 to {MAX_PIECE_LOOKAHEAD:,}, not {piece_lookahead}"
+            )
+        merges = number_merges(spec.model)
+        self._code_bits = bits = merges.code_bits
+        entries = {left | right << bits: code for (left, right), code in merges.pairs.items()}
+        self._table = PerfectHash(
+            "merges", entries, key_bits=2 * bits, value_bits=bits, miss=merges.none, lanes=2
+        )
+        self._cutter = Cutter(merges)
+        self._long = LongPieces(merges, lookahead=piece_lookahead)
+        self._ids = Ids(merges)
+        super().__init__(contents=self._cutter.contents + self._table.contents + self._ids.contents)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.cutter = cutter = self._cutter
+        m.submodules.loader = loader = Loader(self._code_bits)
+        m.submodules.barrel = barrel = Barrel(self._code_bits)
+        m.submodules.reorder = reorder = Reorder(self._code_bits)
+        m.submodules.long = long = self._long
+        m.submodules.ids = ids = self._ids
+        wiring.connect(m, wiring.flipped(self.i), cutter.i)
+        wiring.connect(m, cutter.o, loader.i)
+        wiring.connect(m, loader.o, barrel.i)
+        wiring.connect(m, loader.o, reorder.i)
+        wiring.connect(m, barrel.turns, reorder.turns)
+        wiring.connect(m, barrel.finished, loader.finished)
+        wiring.connect(m, barrel.finished, reorder.finished)
+        m.d.comb += loader.room.eq(reorder.room)
+        wiring.connect(m, reorder.o, long.i)
+        wiring.connect(m, long.o, ids.i)
+        wiring.connect(m, ids.o, wiring.flipped(self.o))
+        self._share_table(m, barrel.table, long)
+        return m
+
+    def _share_table(self, m: Module, barrel: Any, long: LongPieces) -> None:
+        """The barrel cannot wait, so the long-piece unit gets a lane when the barrel is idle."""
+        m.submodules.table = table = self._table
+        m.submodules.askers = askers = Queue(1, SLOTS + IN_FLIGHT)
+        asks = barrel.request.valid | long.request.valid
+        m.d.comb += [
+            long.request.ready.eq(~barrel.request.valid),
+            table.request.valid.eq(asks),
+            table.request.p[0].eq(Mux(barrel.request.valid, barrel.request.p[0], long.request.p)),
+            table.request.p[1].eq(barrel.request.p[1]),
+            askers.i.valid.eq(delay(m, asks, name="asked", reset=True)),
+            askers.i.p.eq(delay(m, barrel.request.valid, name="barrel_asked")),
+            askers.o.ready.eq(table.response.valid),
+            long.response.valid.eq(table.response.valid & ~askers.o.p),
+            long.response.p.eq(table.response.p[0]),
+        ]
+        early = max(0, Barrel.LEAST_TABLE_LATENCY - table.latency)
+        valid = delay(m, table.response.valid & askers.o.p, early, name="early_valid", reset=True)
+        m.d.comb += [
+            barrel.response.valid.eq(valid),
+            barrel.response.p.eq(delay(m, table.response.p, early, name="early")),
+        ]

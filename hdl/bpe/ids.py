@@ -1,0 +1,54 @@
+"""From the engine's codes to the vocabulary's ids."""
+
+from typing import Any
+
+from amaranth import Module, Mux
+from amaranth.lib import data
+
+from ...golden.spec import ID_BITS
+from ..items import Kind
+from ..stage import Stage
+from ..streams import Lookup, skid_into
+from ..tables import Rom
+from .layouts import TOKEN
+from .merges import SYMBOLS, Merges
+
+
+class Ids(Stage):
+    """Looks up the first codes in a ROM, and adds a constant to the rest.
+
+    The ROM ends where ids begin to follow rank. For GPT-2 it holds only the 256 symbols.
+
+    Timing
+        One item a clock.
+    """
+
+    def __init__(self, merges: Merges) -> None:
+        ids = [id_ or 0 for id_ in merges.ids]
+        self._offset = ids[-1] - (len(ids) - 1)
+        self._listed = len(ids)
+        while self._listed > SYMBOLS and ids[self._listed - 1] == self._listed - 1 + self._offset:
+            self._listed -= 1
+        self._rom = Rom("ids", ids[: self._listed])
+        super().__init__(i=TOKEN, contents=self._rom.contents)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = self.i, skid_into(m, self.o)
+        waiting = data.StructLayout({"value": ID_BITS, "ends": 1, "listed": 1})
+        m.submodules.lookup = lookup = Lookup(waiting, self._rom)
+        is_code = i.p.kind == Kind.TEXT
+        found = lookup.o.p
+        m.d.comb += [
+            lookup.i.valid.eq(i.valid),
+            lookup.i.p.key.eq(i.p.value),
+            lookup.i.p.item.value.eq(Mux(is_code, i.p.value + self._offset, i.p.value)),
+            lookup.i.p.item.ends.eq(i.p.kind == Kind.END),
+            lookup.i.p.item.listed.eq(is_code & (i.p.value < self._listed)),
+            i.ready.eq(lookup.i.ready),
+            o.valid.eq(lookup.o.valid),
+            o.p.value.eq(Mux(found.item.listed, found.value, found.item.value)),
+            o.p.kind.eq(Mux(found.item.ends, Kind.END, Kind.ID)),
+            lookup.o.ready.eq(o.ready),
+        ]
+        return m

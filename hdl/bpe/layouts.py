@@ -1,0 +1,63 @@
+"""The sizes of the merge engine, and what its parts send each other."""
+
+from amaranth.lib import data
+
+from ...golden.spec import ID_BITS
+from ..items import Kind
+
+POSITION_BITS = 6
+POSITIONS = 1 << POSITION_BITS
+"""The most symbols in a slot. Boundary b lies between symbols b and b + 1."""
+BOUNDARIES = POSITIONS - 1
+
+SLOT_BITS = 4
+SLOTS = 1 << SLOT_BITS
+"""The fragments being merged at once: about as many as a turn has clocks."""
+
+RING_BITS = 10
+RING = 1 << RING_BITS
+"""The symbols that may wait for an earlier fragment: about the clocks that a full slot takes."""
+
+TOKEN = data.StructLayout({"value": ID_BITS, "kind": Kind, "raw": 1, "last": 1})
+"""Text is a code by now, or with `raw` a symbol of a long fragment, whose end `last` marks."""
+
+MERGED = data.StructLayout({"joined": BOUNDARIES, "count": POSITION_BITS})
+"""The boundaries of a fragment that merges have closed, and their number."""
+
+
+def symbol_layout(code_bits: int) -> data.StructLayout:
+    """An item, the `rank` of its merge with the next one, and whether it ends its fragment."""
+    return data.StructLayout({"value": ID_BITS, "kind": Kind, "rank": code_bits, "last": 1})
+
+
+def choice_layout(code_bits: int) -> data.StructLayout:
+    """A possible merge. As a number, the lowest is the one to take: by rank, then leftmost."""
+    return data.StructLayout({"boundary": POSITION_BITS, "rank": code_bits})
+
+
+def placed_layout(code_bits: int) -> data.StructLayout:
+    """A symbol with its places in a slot and in the ring.
+
+    `closes` ends a fragment, or 64 symbols of a long (`raw`) one. With it, `starts` says that the
+    fragment has a merge to make, `best`.
+    """
+    return data.StructLayout(
+        {
+            "symbol": symbol_layout(code_bits),
+            "slot": SLOT_BITS,
+            "position": POSITION_BITS,
+            "address": RING_BITS,
+            "base": RING_BITS,
+            "closes": 1,
+            "raw": 1,
+            "starts": 1,
+            "best": choice_layout(code_bits),
+        }
+    )
+
+
+def turn_layout(code_bits: int) -> data.StructLayout:
+    """A merge just made: the fragment at `base` in the ring has a token `code` up to `end`."""
+    return data.StructLayout(
+        {"base": RING_BITS, "end": POSITION_BITS, "code": code_bits, "merged": MERGED}
+    )

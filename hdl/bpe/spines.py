@@ -1,0 +1,166 @@
+"""Exact BPE from left to right: the last token of every prefix of a fragment.
+
+A position's *spine* is the tokens that end there at some time while its prefix is merged, shortest
+first. A token's *birth* is the highest rank among the merges that build it. A new symbol grows by
+taking, again and again, a token from the spine just before it: the first whose merge with it fires
+before that token has itself grown. docs/architecture.md gives the rule in full.
+"""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..primitives import Ram
+from ..streams import Queue, delay, pulses
+from ..traceback import step_layout
+from .merges import SYMBOL_BITS, Merges
+
+IN_FLIGHT = 16
+
+
+def _greater(a: Any, b: Any) -> Any:
+    return Mux(a > b, a, b)
+
+
+class Spines(wiring.Component):
+    """Gives, for each symbol of a fragment, the token that would end the fragment there.
+
+    Members
+        i: a `symbol`, and whether it is the `last`. o: steps for `Traceback`. cut: the step being
+        taken ends the fragment, even if it is not its last. request, response: the merge table.
+
+    Timing
+        For each token on the new spine, the table's latency plus five clocks, and one for each
+        entry passed over. The merges bound both numbers, so time is linear.
+    """
+
+    def __init__(self, merges: Merges) -> None:
+        self._merges = merges
+        self._longest = max(2, merges.longest)
+        bits = merges.code_bits
+        super().__init__(
+            {
+                "i": In(stream.Signature(data.StructLayout({"symbol": SYMBOL_BITS, "last": 1}))),
+                "o": Out(stream.Signature(step_layout(bits, self._longest))),
+                "cut": In(1),
+                "request": Out(stream.Signature(2 * bits)),
+                "response": In(pulses(bits)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        merges, bits = self._merges, self._merges.code_bits
+        # With well-ordered merges a token's birth is its code, and its limit its successor's birth.
+        extra_bits = 0 if merges.well_ordered else bits
+        token_layout = data.StructLayout(
+            {"code": bits, "length": range(self._longest + 1), "birth": extra_bits}
+        )
+        entry_layout = data.StructLayout(
+            {"token": token_layout, "next_birth": bits, "limit": extra_bits}
+        )
+
+        def birth(token: Any) -> Any:
+            return token.code if merges.well_ordered else token.birth
+
+        def limit(entry: Any) -> Any:
+            return entry.next_birth if merges.well_ordered else entry.limit
+
+        position = Signal(range(self._longest))
+        earlier = Signal(range(self._longest))  # symbols before this one that a token may reach
+        depth = Signal(range(max(2, merges.spine_depth)), reset_less=True)
+        current = Signal(token_layout, reset_less=True)
+        last = Signal(reset_less=True)
+        spines = Ram(m, "spines", entry_layout, 1 << (len(position) + len(depth)))
+        stored = Signal(entry_layout)
+        stores = Signal()
+        spines.write(Cat(depth, position), stored, stores)
+        m.d.comb += stored.token.eq(current)
+
+        # Every entry of a spine is asked about at once. After a hit, the `round` tells the answers
+        # that are still to come from those of the next spine.
+        round_ = Signal()
+        m.submodules.asked = asked = Queue(
+            data.StructLayout({"entry": entry_layout, "round": 1}), IN_FLIGHT
+        )
+        row, column = Signal.like(position), Signal.like(depth)
+        reading = Signal(3)  # an address, a word from memory and `entry` belong to the spine
+        go = self.request.ready & asked.i.ready
+        word = spines.read(Cat(column, row), go)
+        with m.If(go):
+            entry = delay(m, word, name="entry")
+            m.d.sync += [column.eq(column + 1), reading[1:].eq(reading)]
+            with m.If(reading[2] & entry.next_birth.all()):
+                m.d.sync += reading.eq(0)
+        asks = reading[2] & (entry.next_birth > birth(current)) & asked.i.ready
+        m.d.comb += [
+            self.request.valid.eq(asks),
+            self.request.p.eq(Cat(entry.token.code, current.code)),
+            asked.i.valid.eq(asks & self.request.ready),
+            asked.i.p.entry.eq(entry),
+            asked.i.p.round.eq(round_),
+            asked.o.ready.eq(self.response.valid),
+        ]
+
+        operand = asked.o.p.entry
+        answered = delay(m, self.response.valid, name="answered", reset=True)
+        answered &= delay(m, asked.o.p.round, name="answer_round") == round_
+        hit = delay(m, self.response.p < limit(operand), name="hit")
+        exhausted = delay(m, operand.next_birth.all(), name="exhausted")
+        grown = Signal(token_layout, reset_less=True)
+        m.d.sync += [
+            grown.code.eq(self.response.p),
+            grown.length.eq(current.length + operand.token.length),
+            grown.birth.eq(_greater(self.response.p, _greater(birth(current), birth(operand.token)))),
+        ]
+
+        with m.FSM():
+            with m.State("Symbol"):
+                m.d.comb += self.i.ready.eq(1)
+                m.d.sync += [
+                    current.code.eq(self.i.p.symbol),
+                    current.birth.eq(self.i.p.symbol),
+                    current.length.eq(1),
+                    depth.eq(0),
+                    last.eq(self.i.p.last),
+                ]
+                with m.If(self.i.valid):
+                    m.next = "Look back"
+            with m.State("Look back"):
+                m.d.sync += [row.eq(position - current.length), column.eq(0)]
+                with m.If(current.length <= earlier):
+                    m.d.sync += reading.eq(1)
+                    m.next = "Grow"
+                with m.Else():
+                    m.next = "Step"
+            with m.State("Grow"):
+                same_birth = birth(grown) == birth(current)
+                m.d.comb += [
+                    stored.next_birth.eq(birth(grown)),
+                    stored.limit.eq(Mux(same_birth, grown.code, birth(grown))),
+                ]
+                with m.If(answered & hit):
+                    m.d.comb += stores.eq(1)
+                    m.d.sync += [current.eq(grown), depth.eq(depth + 1)]
+                    m.d.sync += [reading.eq(0), round_.eq(~round_)]
+                    m.next = "Look back"
+                with m.Elif(answered & exhausted):
+                    m.next = "Step"
+            with m.State("Step"):
+                m.d.comb += [stored.next_birth.eq(-1), stored.limit.eq(-1), stores.eq(1)]
+                m.d.comb += self.o.valid.eq(1)
+                with m.If(self.o.ready):
+                    m.d.sync += position.eq(position + 1)
+                    with m.If(last | self.cut):
+                        m.d.sync += earlier.eq(0)
+                    with m.Elif(earlier != self._longest - 1):
+                        m.d.sync += earlier.eq(earlier + 1)
+                    m.next = "Symbol"
+        m.d.comb += [
+            self.o.p.token.eq(current.code),
+            self.o.p.length.eq(current.length),
+            self.o.p.last.eq(last),
+        ]
+        return m

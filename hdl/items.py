@@ -1,0 +1,31 @@
+"""What travels between stages. These layouts are part of the generated folder's format."""
+
+from amaranth.lib import data, enum, stream
+from amaranth.lib.wiring import In, Out, Signature
+
+from ..golden.spec import ID_BITS
+
+
+class Kind(enum.Enum, shape=2):  # type: ignore[call-arg]
+    TEXT = 0
+    """The value is still to be tokenized: a code point, or a symbol after the splitter."""
+    ID = 1
+    """The value is a finished id, which later stages pass on in order."""
+    END = 2
+    """The document ends. The value is its status."""
+
+
+OPTIONS = data.StructLayout({"plain_text": 1, "no_template": 1, "pair": 1})
+
+INVALID_UTF8 = 1 << 0
+LIMIT_PASSED = 1 << 1
+
+ITEM = data.StructLayout({"value": ID_BITS, "kind": Kind, "first": 1, "options": OPTIONS})
+"""`first` marks text that starts a piece. Text after an id or an end starts one regardless."""
+
+BYTE_BEAT = data.StructLayout({"data": 8, "keep": 1, "last": 1, "user": 8})
+ID_BEAT = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 16})
+
+
+def stage_members(i: data.Layout = ITEM, o: data.Layout = ITEM) -> Signature:
+    return Signature({"i": In(stream.Signature(i)), "o": Out(stream.Signature(o))})

@@ -1,0 +1,60 @@
+"""A table over all code points, small because equal pages are stored once."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from amaranth import Cat, Module
+from numpy.typing import NDArray
+
+from ..golden.spec import ID_BITS
+from .streams import delay
+from .tables import Rom, Table
+
+Words = NDArray[np.int64]
+
+
+def _share_pages(words: Words, page_bits: int) -> tuple[Words, Words]:
+    """The number of each page of `words`, and the distinct pages end to end."""
+    numbers: dict[bytes, int] = {}
+    pages = words.reshape(-1, 1 << page_bits)
+    index = [numbers.setdefault(page.tobytes(), len(numbers)) for page in pages]
+    return np.array(index, dtype=np.int64), np.frombuffer(b"".join(numbers), dtype=np.int64)
+
+
+def _bits(words: Words) -> int:
+    return len(words) * int(words.max()).bit_length()
+
+
+class PagedTable(Table):
+    """`values[key]`, or 0 past their end, through three ROMs with the page sizes that cost least."""
+
+    def __init__(self, name: str, values: Words) -> None:
+        values = np.pad(values, (0, (1 << ID_BITS) - len(values)))
+        leaves = {bits: _share_pages(values, bits) for bits in (3, 4, 5, 6)}
+        choices = {}
+        for leaf_bits, middle_bits in product(leaves, (4, 5, 6, 7)):
+            index, leaf = leaves[leaf_bits]
+            choices[middle_bits, leaf_bits] = (*_share_pages(index, middle_bits), leaf)
+        self._page_bits = min(choices, key=lambda choice: sum(map(_bits, choices[choice])))
+        self._levels = [
+            Rom(f"{name}_{level}", words.tolist())
+            for level, words in zip(("top", "middle", "leaf"), choices[self._page_bits], strict=True)
+        ]
+        self.contents = [contents for level in self._levels for contents in level.contents]
+        self.latency = sum(level.latency for level in self._levels)
+        super().__init__(ID_BITS, self._levels[-1].value_bits, 1)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        top, middle, leaf = self._levels
+        m.submodules.top, m.submodules.middle, m.submodules.leaf = self._levels
+        middle_bits, leaf_bits = self._page_bits
+        key = self.request.p[0]
+        m.d.comb += top.request.p[0].eq(key[middle_bits + leaf_bits :])
+        key = delay(m, key[: middle_bits + leaf_bits], top.latency, name="in_middle")
+        m.d.comb += middle.request.p[0].eq(Cat(key[leaf_bits:], top.response.p[0]))
+        key = delay(m, key[:leaf_bits], middle.latency, name="in_leaf")
+        m.d.comb += leaf.request.p[0].eq(Cat(key, middle.response.p[0]))
+        self.answer(m, [leaf.response.p[0]])
+        return m

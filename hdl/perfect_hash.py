@@ -1,0 +1,178 @@
+"""A sparse table in little more memory than its entries, with an exact answer in constant time.
+
+A key is scrambled by an invertible XOR network. The high bits pick a bucket, whose stored
+displacement moves the low bits to a slot. The slot holds the value and the high bits. If those
+match, the bucket and so the low bits match too: the key is the stored one, and no other.
+"""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+from amaranth import Cat, Module, Mux
+from amaranth.lib import data
+from numpy.typing import NDArray
+
+from .streams import delay
+from .tables import Rom, Table
+
+KEYS_A_BUCKET = 4
+ROW_BITS = 6
+DISPLACEMENTS_A_TRY = 256
+ATTEMPTS_A_SHAPE = 64
+
+Keys = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a scrambled key finds its slot. The builder applies it to arrays, the logic to signals."""
+
+    key_bits: int
+    bucket_bits: int
+    rows: int
+    column_bits: int
+
+    @property
+    def slots(self) -> int:
+        return self.rows << self.column_bits
+
+    @property
+    def home_bits(self) -> int:
+        return min(self.slots.bit_length() - 1, self.key_bits)
+
+    @property
+    def check_bits(self) -> int:
+        return max(self.key_bits - self.home_bits, self.bucket_bits)
+
+    def bucket(self, scrambled: Any) -> Any:
+        return scrambled >> (self.key_bits - self.bucket_bits)
+
+    def check(self, scrambled: Any) -> Any:
+        return scrambled >> (self.key_bits - self.check_bits)
+
+    def home(self, scrambled: Any) -> Any:
+        return scrambled & ((1 << self.home_bits) - 1)
+
+    def slot(self, home: Any, displacement: Any, select: Callable[..., Any] = np.where) -> Any:
+        """XOR for the column; for the row a short sum, as their number is no power of two."""
+        row = (home >> self.column_bits) + (displacement >> self.column_bits)
+        column = (home ^ displacement) & ((1 << self.column_bits) - 1)
+        return select(row >= self.rows, row - self.rows, row) << self.column_bits | column
+
+
+def _shape(entries: int, key_bits: int, slack: int) -> Shape:
+    """The tightest shape, or with `slack` a roomier one."""
+    wanted = entries * (102 + 2 * slack) // 100 + 2
+    column_bits = max(wanted.bit_length() - ROW_BITS, 0)
+    bucket_bits = max(1, (entries // KEYS_A_BUCKET).bit_length()) + slack // 2
+    return Shape(key_bits, min(bucket_bits, key_bits), -(-wanted >> column_bits), column_bits)
+
+
+def _invertible_masks(bits: int, rng: random.Random) -> list[int]:
+    masks: list[int] = []
+    basis: list[int] = []
+    while len(masks) < bits:
+        mask = rest = rng.getrandbits(bits)
+        for vector in basis:
+            rest = min(rest, rest ^ vector)
+        if rest:
+            masks.append(mask)
+            basis.append(rest)
+    return masks
+
+
+def _scramble(keys: Keys, masks: list[int]) -> Keys:
+    scrambled = np.zeros_like(keys)
+    for bit, mask in enumerate(masks):
+        scrambled |= (np.bitwise_count(keys & mask) & 1).astype(np.int64) << bit
+    return scrambled
+
+
+def _displace(scrambled: Keys, shape: Shape, rng: random.Random) -> Keys | None:
+    """A displacement for each bucket that gives every key its own slot; big buckets go first."""
+    homes, numbers = shape.home(scrambled), shape.bucket(scrambled)
+    if len(np.unique(numbers << shape.home_bits | homes)) < len(scrambled):
+        return None
+    buckets = defaultdict(list)
+    for number, home in zip(numbers.tolist(), homes.tolist(), strict=True):
+        buckets[number].append([home])
+    free = np.ones(shape.slots, dtype=np.bool_)
+    batch = np.arange(DISPLACEMENTS_A_TRY)
+    displacements = np.zeros(1 << shape.bucket_bits, dtype=np.int64)
+    for number, members in sorted(buckets.items(), key=lambda bucket: -len(bucket[1])):
+        start = rng.getrandbits(32)
+        for offset in range(0, shape.slots, len(batch)):
+            tried = (start + offset + batch) % shape.slots
+            slots = shape.slot(np.array(members), tried)
+            if len(fitting := np.flatnonzero(free[slots].all(axis=0))):
+                break
+        else:
+            return None
+        displacements[number] = tried[fitting[0]]
+        free[slots[:, fitting[0]]] = False
+    return displacements
+
+
+class PerfectHash(Table):
+    """The value of a key in `entries`, or else `miss`.
+
+    Timing
+        Two clocks more than its two ROMs: six for a small table, eight for GPT-2's merges.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        entries: Mapping[int, int],
+        *,
+        key_bits: int,
+        value_bits: int,
+        miss: int,
+        lanes: int = 1,
+    ) -> None:
+        keys = np.array(list(entries), dtype=np.int64)
+        for attempt in count():
+            rng = random.Random(attempt)
+            self._shape = shape = _shape(len(keys), key_bits, attempt // ATTEMPTS_A_SHAPE)
+            self._masks = _invertible_masks(key_bits, rng)
+            scrambled = _scramble(keys, self._masks)
+            if (displacements := _displace(scrambled, shape, rng)) is not None:
+                break
+
+        self._miss = miss
+        self._slot = data.StructLayout({"value": value_bits, "check": shape.check_bits})
+        words = np.full(shape.slots, miss)
+        slots = shape.slot(shape.home(scrambled), displacements[shape.bucket(scrambled)])
+        values = np.array(list(entries.values()), dtype=np.int64)
+        words[slots] = values | shape.check(scrambled) << self._slot["check"].offset
+        self._buckets = Rom(f"{name}_buckets", displacements.tolist(), lanes=lanes)
+        self._slots = Rom(f"{name}_slots", words.tolist(), width=self._slot.size, lanes=lanes)
+        self.contents = self._buckets.contents + self._slots.contents
+        self.latency = self._buckets.latency + self._slots.latency + 2
+        super().__init__(key_bits, value_bits, lanes)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.buckets = buckets = self._buckets
+        m.submodules.slots = slots = self._slots
+        shape = self._shape
+        values = []
+        for lane, key in enumerate(self.request.p):
+            scrambled = delay(m, Cat((key & mask).xor() for mask in self._masks), name="scrambled")
+            m.d.comb += buckets.request.p[lane].eq(shape.bucket(scrambled))
+
+            scrambled = delay(m, scrambled, buckets.latency, name="displacing")
+            address = shape.slot(shape.home(scrambled), buckets.response.p[lane], Mux)
+            m.d.comb += slots.request.p[lane].eq(address)
+
+            check = delay(m, shape.check(scrambled)[: shape.check_bits], slots.latency, name="check")
+            slot = self._slot(slots.response.p[lane])
+            found = Mux(slot.check == check, slot.value, self._miss)
+            values.append(delay(m, found, name="value"))
+        self.answer(m, values)
+        return m

@@ -1,0 +1,124 @@
+"""Registers and joins for streams."""
+
+from typing import Any
+
+from amaranth import Module, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.fifo import SyncFIFOBuffered
+from amaranth.lib.wiring import In, Out
+
+from .items import stage_members
+
+
+def pulses(shape: Any) -> stream.Signature:
+    """A stream that cannot be stalled."""
+    return stream.Signature(shape, always_ready=True)
+
+
+def delay(m: Module, value: Any, clocks: int = 1, *, name: str, reset: bool = False) -> Any:
+    """`value`, some clocks later. Only control signals need `reset`."""
+    for clock in range(clocks):
+        later = Signal(value.shape(), name=f"{name}_{clock + 1}", reset_less=not reset)
+        m.d.sync += later.eq(value)
+        value = later
+    return value
+
+
+class Skid(wiring.Component):
+    """Registers a stream in both directions. Timing: one clock of latency, one item a clock."""
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__(stage_members(shape, shape))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        held = Signal(self.i.p.shape(), reset_less=True)
+        spare = Signal(self.i.p.shape(), reset_less=True)
+        room = Signal(init=1)
+        m.d.comb += [self.i.ready.eq(room), self.o.p.eq(held)]
+        with m.If(room):
+            m.d.sync += spare.eq(self.i.p)
+        with m.If(self.o.ready | ~self.o.valid):
+            m.d.sync += [held.eq(spare), self.o.valid.eq(self.i.valid | ~room), room.eq(1)]
+            with m.If(room):
+                m.d.sync += held.eq(self.i.p)
+        with m.Elif(self.i.valid):
+            m.d.sync += room.eq(0)
+        return m
+
+
+def skid_into(m: Module, o: Any) -> Any:
+    """A stream to drive, which reaches the port `o` through a `Skid`."""
+    m.submodules.skid_out = skid = Skid(o.p.shape())
+    wiring.connect(m, skid.o, wiring.flipped(o))
+    return skid.i
+
+
+def skid_from(m: Module, i: Any) -> Any:
+    """A stream to read, which comes from the port `i` through a `Skid`."""
+    m.submodules.skid_in = skid = Skid(i.p.shape())
+    wiring.connect(m, wiring.flipped(i), skid.i)
+    return skid.o
+
+
+class Queue(wiring.Component):
+    """Amaranth's FIFO, with a payload that keeps its shape. Timing: two clocks of latency."""
+
+    def __init__(self, shape: Any, depth: int) -> None:
+        self._depth = depth
+        super().__init__(stage_members(shape, shape))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        # The FIFO's output register is one of its places; this leaves `depth` for its memory.
+        width = len(Value.cast(self.i.p))
+        m.submodules.fifo = fifo = SyncFIFOBuffered(width=width, depth=self._depth + 1)
+        wiring.connect(m, wiring.flipped(self.i), fifo.w_stream)
+        wiring.connect(m, fifo.r_stream, wiring.flipped(self.o))
+        return m
+
+
+class Lookup(wiring.Component):
+    """Gives each item of a stream its value in a table, whatever the table's latency.
+
+    Members
+        i: an `item` and its `key`. o: the `item` and its `value`.
+
+    Timing
+        One item a clock while the table answers within `depth` - 3 clocks.
+    """
+
+    def __init__(self, item: Any, table: Any, *, depth: int = 16) -> None:
+        self._table = table
+        self._items = Queue(item, depth)
+        self._values = Queue(table.value_bits, depth)
+        super().__init__(
+            {
+                "i": In(stream.Signature(data.StructLayout({"item": item, "key": table.key_bits}))),
+                "o": Out(
+                    stream.Signature(data.StructLayout({"item": item, "value": table.value_bits}))
+                ),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.table = table = self._table
+        m.submodules.items = items = self._items
+        m.submodules.values = values = self._values
+        # A request is made only once its item has a place, so its value will have one too.
+        m.d.comb += [
+            items.i.valid.eq(self.i.valid),
+            items.i.p.eq(self.i.p.item),
+            self.i.ready.eq(items.i.ready),
+            table.request.valid.eq(self.i.valid & self.i.ready),
+            table.request.p[0].eq(self.i.p.key),
+            values.i.valid.eq(table.response.valid),
+            values.i.p.eq(table.response.p[0]),
+            self.o.valid.eq(values.o.valid),
+            self.o.p.item.eq(items.o.p),
+            self.o.p.value.eq(values.o.p),
+            values.o.ready.eq(self.o.ready),
+            items.o.ready.eq(self.o.ready & self.o.valid),
+        ]
+        return m

@@ -1,0 +1,46 @@
+"""From code points to the symbols of byte-level BPE."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data
+
+from .items import ITEM, Kind
+from .stage import Stage
+from .streams import Queue, skid_into
+
+
+class ByteSymbols(Stage):
+    """Spells each code point in UTF-8 again; the first byte keeps its `first` flag.
+
+    Timing
+        One byte a clock. Characters arrive as unevenly as they leave, and a queue evens that out.
+    """
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.queue = queue = Queue(data.StructLayout({"item": ITEM, "trailing": 2}), 32)
+        code = self.i.p.value
+        trailing = Mux(code[16:].any(), 3, Mux(code[11:].any(), 2, code[7:].any()))
+        m.d.comb += [
+            queue.i.valid.eq(self.i.valid),
+            queue.i.p.item.eq(self.i.p),
+            queue.i.p.trailing.eq(Mux(self.i.p.kind == Kind.TEXT, trailing, 0)),
+            self.i.ready.eq(queue.i.ready),
+        ]
+
+        i, o = queue.o, skid_into(m, self.o)
+        code = i.p.item.value
+        left = Signal(2)  # trailing bytes still to send, once the lead byte has left
+        m.d.comb += [o.valid.eq(i.valid), o.p.eq(i.p.item)]
+        for n in (1, 2, 3):
+            with m.If((left == 0) & (i.p.trailing == n)):
+                m.d.comb += o.p.value.eq((0xFF80 >> n) & 0xFF | code[6 * n : 5 * n + 6])
+            with m.If(left == n):
+                byte = Cat(code[6 * n - 6 : 6 * n], Const(0b10, 2))
+                m.d.comb += [o.p.value.eq(byte), o.p.first.eq(0)]
+        after = Mux(left == 0, i.p.trailing, left - 1)[:2]
+        m.d.comb += i.ready.eq(o.ready & (after == 0))
+        with m.If(o.valid & o.ready):
+            m.d.sync += left.eq(after)
+        return m

@@ -1,0 +1,26 @@
+// A ROM with PORTS read ports. A word arrives one clock after its address.
+module @NAME@_rom #(
+    parameter MEM_DIR = ".",
+    parameter FILE = "",
+    parameter WIDTH = 1,
+    parameter DEPTH = 2,
+    parameter ADDRESS_BITS = 1,
+    parameter PORTS = 1
+) (
+    input wire clk,
+    input wire [PORTS*ADDRESS_BITS-1:0] address,
+    output wire [PORTS*WIDTH-1:0] word
+);
+    reg [WIDTH-1:0] words [0:DEPTH-1];
+    // A tool that first elaborates the module with its defaults must find no file to read.
+    initial if (|FILE) $readmemh({MEM_DIR, "/", FILE}, words);
+
+    genvar port;
+    generate
+        for (port = 0; port < PORTS; port = port + 1) begin : ports
+            reg [WIDTH-1:0] read;
+            always @(posedge clk) read <= words[address[port*ADDRESS_BITS +: ADDRESS_BITS]];
+            assign word[port*WIDTH +: WIDTH] = read;
+        end
+    endgenerate
+endmodule

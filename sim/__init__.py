@@ -1,0 +1,1 @@
+"""Simulation of generated cores, and comparison with the software."""
