@@ -1,0 +1,62 @@
+"""Compiles a model's tokenizer into synthesizable Verilog. `__all__` is the whole public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .checks import Encoding, compare, encode, simulate
+    from .generator import generate
+    from .golden.errors import TokrtlError
+    from .golden.spec import Spec
+    from .hdl.bpe.engine import MergeEngine
+    from .hdl.core import Core
+    from .inspection import Inspection, inspect
+    from .sim.comparison import Comparison
+    from .sim.runner import BenchTest
+    from .source import load_spec
+    from .synthesis import Synthesis, synthesize
+
+__all__ = [
+    "BenchTest",
+    "Comparison",
+    "Core",
+    "Encoding",
+    "Inspection",
+    "MergeEngine",
+    "Spec",
+    "Synthesis",
+    "TokrtlError",
+    "compare",
+    "encode",
+    "generate",
+    "inspect",
+    "load_spec",
+    "simulate",
+    "synthesize",
+]
+
+# This package is the parent of the lower layers, so importing one of them must not import the rest.
+_HOMES = {
+    ".checks": ("Encoding", "compare", "encode", "simulate"),
+    ".generator": ("generate",),
+    ".golden.errors": ("TokrtlError",),
+    ".golden.spec": ("Spec",),
+    ".hdl.bpe.engine": ("MergeEngine",),
+    ".hdl.core": ("Core",),
+    ".inspection": ("Inspection", "inspect"),
+    ".sim.comparison": ("Comparison",),
+    ".sim.runner": ("BenchTest",),
+    ".source": ("load_spec",),
+    ".synthesis": ("Synthesis", "synthesize"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

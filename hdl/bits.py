@@ -15,6 +15,14 @@ def first_set(bits: Sequence[Any], values: Sequence[Any]) -> Any:
     return Mux(Cat(bits[:half]).any(), early, late)
 
 
+def select(index: Any, values: Sequence[Any]) -> Any:
+    """`values[index]`, through a tree; past their end, any of them."""
+    for bit in index:
+        pairs = zip(values[::2], values[1::2], strict=False)
+        values = [*(Mux(bit, odd, even) for even, odd in pairs), *values[len(values) & ~1 :]]
+    return values[0]
+
+
 def lowest_set(bits: Any) -> Any:
     """The index of the lowest bit that is set."""
     width = (len(bits) - 1).bit_length()

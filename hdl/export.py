@@ -61,8 +61,7 @@ def _convert(stage: Stage, module: str, platform: Export) -> str:
     script = (
         f"read_rtlil <<rtlil\n{rtlil.convert(stage, module, platform, emit_src=False)}\nrtlil\n"
         "proc -norom\nmemory_collect\nclean_zerowidth\n"
-        "attrmap -remove generator -remove top -remove src -remove init -remove full_case"
-        " -remove unused_bits -remove enum_*\n"
+        "attrmap -remove generator -remove top -remove src -remove enum_*\n"
         "attrmap -modattr -remove generator -remove top -remove src\n"
         "write_verilog -noparallelcase\n"
     )
@@ -87,3 +86,10 @@ def _pass_mem_dir(verilog: str, module: str, name: str) -> str:
     verilog = re.sub(r"(?m)^(module \w+)\s*\(", r'\1 #(parameter MEM_DIR = ".") (', verilog)
     verilog = re.sub(rf"(?m)^(  {module}_\w+) +(\S+) +\($", r"\1 #(.MEM_DIR(MEM_DIR)) \2 (", verilog)
     return verilog.replace(f"  {name}_rom #(\n", f"  {name}_rom #(\n    .MEM_DIR(MEM_DIR),\n")
+
+
+def working_memories(core: Core) -> list[tuple[int, int]]:
+    """The width and depth of every memory that is not a table."""
+    netlist = rtlil.convert(core, platform=Export("core"), emit_src=False)
+    shapes = re.findall(r"(?m)^ *memory width (\d+) size (\d+) ", netlist)
+    return [(int(width), int(depth)) for width, depth in shapes]

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Const, Module, Mux, Signal
+from amaranth import Cat, Module
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from .bits import select
 from .primitives import Contents, own_register, read_rom
 from .streams import delay, pulses
 
 BANK_BITS = 14
 """A block RAM is at most 2**14 words deep, so a bank of that depth needs no multiplexer."""
+
+COLUMN_BITS = 8
 
 
 def table_members(key_bits: int, value_bits: int, lanes: int) -> wiring.Signature:
@@ -51,46 +54,54 @@ class Rom(Table):
     """The word at an address; past the end, anything.
 
     Timing
-        Two clocks. A ROM of several banks takes four: each bank has its own address register, as
-        its blocks lie far apart.
+        Two clocks. A ROM of several banks takes four: its blocks lie far apart, so each column of
+        each bank has its own address register.
     """
 
     def __init__(self, name: str, words: Sequence[int], *, width: int = 0, lanes: int = 1) -> None:
         width = width or max(1, max(words).bit_length())
         size = 1 << BANK_BITS
-        banks = [list(words[start : start + size]) for start in range(0, len(words), size)]
-        self.contents = [
-            Contents(name if len(banks) == 1 else f"{name}_{number}", width, bank)
-            for number, bank in enumerate(banks)
+        self._banks = [
+            _columns(f"{name}_{start // size}" if len(words) > size else name, bank, width)
+            for start in range(0, len(words), size)
+            for bank in [words[start : start + size]]
         ]
-        self.latency = 2 if len(banks) == 1 else 4
+        self.contents = [column for bank in self._banks for column in bank]
+        self.latency = 2 if len(self._banks) == 1 else 4
         super().__init__(max(1, (len(words) - 1).bit_length()), width, lanes)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        banked = len(self.contents) > 1
-        banks = []
-        for bank in self.contents:
+        banked = len(self._banks) > 1
+
+        def read(column: Contents) -> list[Any]:
             addresses = [key[:BANK_BITS] for key in self.request.p]
             if banked:
                 addresses = [
-                    own_register(m, platform, address, name=f"{bank.name}_address_{lane}")
+                    own_register(m, platform, address, name=f"{column.name}_address_{lane}")
                     for lane, address in enumerate(addresses)
                 ]
-            words = read_rom(m, platform, bank, addresses)
-            banks.append([delay(m, word, name="word") for word in words])
+            return [delay(m, word, name="word") for word in read_rom(m, platform, column, addresses)]
+
+        banks = [[Cat(lane) for lane in zip(*map(read, bank), strict=True)] for bank in self._banks]
         if not banked:
             self.answer(m, banks[0])
             return m
-
         values = []
         for lane, key in enumerate(self.request.p):
             wanted = delay(m, key[BANK_BITS:], 3, name="bank")
-            value = Signal(self.value_bits, reset_less=True)
-            chosen = Const(0)
-            for number, words in enumerate(banks):
-                chosen |= Mux(wanted == number, words[lane], 0)
-            m.d.sync += value.eq(chosen)
-            values.append(value)
+            values.append(delay(m, select(wanted, [words[lane] for words in banks]), name="chosen"))
         self.answer(m, values)
         return m
+
+
+def _columns(name: str, words: Sequence[int], width: int) -> list[Contents]:
+    """A deep bank, cut so narrow that synthesis gains nothing from shallow blocks and a multiplexer."""
+    if len(words) <= 1 << (BANK_BITS - 2) or width <= COLUMN_BITS:
+        return [Contents(name, width, list(words))]
+    columns = []
+    for low in range(0, width, COLUMN_BITS):
+        bits = min(COLUMN_BITS, width - low)
+        part = [word >> low & (1 << bits) - 1 for word in words]
+        columns.append(Contents(f"{name}_bit{low}", bits, part))
+    return columns

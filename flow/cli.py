@@ -1,0 +1,174 @@
+"""The command line. Each command is one call into the API, and a report."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from . import checks, generator, inspection, reports, synthesis
+from .documents import read_documents
+from .golden.errors import TokrtlError
+from .hdl.bpe.engine import PIECE_LOOKAHEAD
+from .sim.progress import log
+
+app = typer.Typer(
+    help="Compiles a model's tokenizer into synthesizable Verilog.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Source = Annotated[str, Argument(metavar="SOURCE", help="A Hub name, a folder or a file.")]
+Directory = Annotated[Path, Argument(metavar="DIR", help="A folder from `tokrtl generate`.")]
+Files = Annotated[
+    list[Path] | None,
+    Argument(metavar="FILE...", help="Text files, or .jsonl files with a field `text`."),
+]
+Texts = Annotated[list[str] | None, Option("--text", help="A document; may be repeated.")]
+Lines = Annotated[bool, Option("--lines", help="Each line of a text file is a document.")]
+PlainText = Annotated[bool, Option("--plain-text", help="Special tokens in the text are text.")]
+NoTemplate = Annotated[bool, Option("--no-template", help="Add no template ids.")]
+Simulator = Annotated[
+    str | None, Option(help="verilator, icarus or amaranth. Default: the fastest installed.")
+]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The seed of all that is random.")]
+Json = Annotated[bool, Option("--json", help="Report as JSON.")]
+
+
+def _report(data: Any, lines: Iterable[str], as_json: bool, *, ok: bool = True) -> None:
+    for line in [json.dumps(data, default=asdict)] if as_json else lines:
+        typer.echo(line)
+    if not ok:
+        raise typer.Exit(1)
+
+
+def _documents(
+    files: list[Path] | None, texts: list[str] | None, lines: bool
+) -> tuple[list[str], list[str | bytes]]:
+    if bool(files) == bool(texts):
+        raise TokrtlError("give either files or --text")
+    found = [entry for path in files or [] for entry in read_documents(path, lines=lines)]
+    found += [(f"text {n}", os.fsencode(text)) for n, text in enumerate(texts or [], 1)]
+    return [label for label, _ in found], [document for _, document in found]
+
+
+@app.command()
+def generate(
+    source: Source,
+    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write.")],
+    name: Annotated[str, Option(help="The name of the top module.")] = "tokenizer",
+    piece_lookahead: Annotated[
+        int, Option(help="Bytes of its piece, after its start, on which a token may depend.")
+    ] = PIECE_LOOKAHEAD,
+    as_json: Json = False,
+) -> None:
+    """Write the Verilog core of a tokenizer."""
+    result = generator.generate(source, output, name=name, piece_lookahead=piece_lookahead)
+    summary = (
+        f"Wrote module {name} to {output}: {result.tokens:,} tokens ({result.added_tokens:,} added), "
+        f"{result.table_bits:,} bits of tables"
+    )
+    _report(result, [summary, *reports.fit_lines(result)], as_json)
+
+
+@app.command()
+def encode(
+    directory: Directory,
+    files: Files = None,
+    texts: Texts = None,
+    lines: Lines = False,
+    plain_text: PlainText = False,
+    no_template: NoTemplate = False,
+    simulator: Simulator = None,
+    as_json: Json = False,
+) -> None:
+    """Run a core in simulation and print its ids, a line for each document."""
+    labels, documents = _documents(files, texts, lines)
+    result = checks.encode(
+        directory, documents, plain_text=plain_text, template=not no_template, simulator=simulator
+    )
+    for label, packet in zip(labels, result.documents, strict=True):
+        if packet.status:
+            log.warning("%s: status %d: %s", label, packet.status, reports.status_text(packet.status))
+    _report(result, (" ".join(map(str, packet.ids)) for packet in result.documents), as_json)
+
+
+@app.command()
+def compare(
+    directory: Directory,
+    files: Files = None,
+    texts: Texts = None,
+    lines: Lines = False,
+    plain_text: PlainText = False,
+    no_template: NoTemplate = False,
+    gaps: Annotated[float, Option(help="The share of clocks with no input offered.")] = 0,
+    stalls: Annotated[float, Option(help="The share of clocks with no output taken.")] = 0,
+    seed: Seed = 1,
+    simulator: Simulator = None,
+    as_json: Json = False,
+) -> None:
+    """Compare a core with the golden model and the reference. Exit 1 on any difference."""
+    labels, documents = _documents(files, texts, lines)
+    result = checks.compare(
+        directory,
+        documents,
+        plain_text=plain_text,
+        template=not no_template,
+        simulator=simulator,
+        gaps=gaps,
+        stalls=stalls,
+        seed=seed,
+    )
+    _report(result, reports.comparison_lines(result, labels), as_json, ok=not result.different)
+
+
+@app.command()
+def sim(
+    directory: Directory,
+    waves: Annotated[bool, Option("--waves", help="Keep waveforms in DIR/NAME_waves.")] = False,
+    seed: Seed = 1,
+    as_json: Json = False,
+) -> None:
+    """Run the cocotb benches on a core, in Icarus. Exit 1 if one fails."""
+    tests = checks.simulate(directory, waves=waves, seed=seed)
+    failed = sum(test.failure is not None for test in tests)
+    data = {"passed": len(tests) - failed, "failed": failed, "tests": tests}
+    _report(data, reports.bench_lines(tests), as_json, ok=not failed)
+
+
+@app.command()
+def synth(
+    directory: Directory,
+    target: Annotated[str, Option(help="The device: ecp5-85f.")],
+    seed: Seed = 1,
+    as_json: Json = False,
+) -> None:
+    """Synthesize, place and route a core. Exit 1 if it does not fit."""
+    result = synthesis.synthesize(directory, target, seed=seed)
+    _report(result, reports.synthesis_lines(result), as_json, ok=result.fits)
+
+
+@app.command()
+def inspect(source: Source, as_json: Json = False) -> None:
+    """List a tokenizer's stages, its table sizes and the targets it fits."""
+    result = inspection.inspect(source)
+    _report(result, reports.inspection_lines(result), as_json)
+
+
+def main() -> None:
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # its retries would bury our one message
+    try:
+        app(prog_name="tokrtl")
+    except TokrtlError as error:
+        typer.echo(f"tokrtl: {error}", err=True)
+        sys.exit(2)

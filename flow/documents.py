@@ -1,0 +1,39 @@
+"""Reads the documents in users' text files."""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+
+from .golden.errors import TokrtlError
+from .golden.files import parse_json
+from .paths import read_file
+from .sim.progress import log
+
+
+def read_documents(path: Path, *, lines: bool) -> Iterator[tuple[str, str | bytes]]:
+    """Each document of a file, after a label that says where it is."""
+    data = read_file(path).removeprefix(codecs.BOM_UTF8)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        log.warning("%s looks like UTF-16. Its bytes go to the core as they are, as UTF-8.", path)
+    is_jsonl = path.suffix.lower() == ".jsonl"
+    if not (lines or is_jsonl):
+        if b"\r\n" in data:
+            log.warning("%s has CRLF line ends. They are part of the text, and have ids.", path)
+        yield str(path), data
+        return
+    rows = data.replace(b"\r\n", b"\n").rstrip(b"\n")
+    for number, row in enumerate(rows.split(b"\n") if rows else [], 1):
+        label = f"{path}, line {number}"
+        if not is_jsonl:
+            yield label, row
+        elif row.strip():
+            yield label, _text_field(parse_json(row, label), label)
+
+
+def _text_field(record: object, label: str) -> str:
+    match record:
+        case {"text_pair": str()}:
+            raise TokrtlError(f'{label} has a "text_pair", and this core takes no pairs')
+        case {"text": str(text)}:
+            return text
+    raise TokrtlError(f'{label} has no string in a field "text"')

@@ -1,0 +1,62 @@
+"""`generate`: from a source to a folder of Verilog."""
+
+import hashlib
+import json
+from importlib.metadata import version
+from pathlib import Path
+
+from .folder import FORMAT_VERSION, MANIFEST, own_entries, write_folder
+from .hdl.bpe.engine import PIECE_LOOKAHEAD
+from .hdl.core import Core
+from .hdl.export import export
+from .inspection import Inspection, describe
+from .names import check_name
+from .paths import PathLike
+from .sim.progress import log
+from .source import load_source
+
+
+def generate(
+    source: PathLike,
+    directory: PathLike,
+    *,
+    name: str = "tokenizer",
+    piece_lookahead: int = PIECE_LOOKAHEAD,
+) -> Inspection:
+    """Writes the core for `source` into `directory`, and describes it.
+
+    `directory` may be absent, empty or an earlier core, which is replaced only if all goes well.
+    `name` is that of the top module. For `piece_lookahead`, see `MergeEngine`.
+    """
+    check_name(name)
+    own_entries(Path(directory))
+    loaded = load_source(source)
+    log.info("Building the tables")
+    core = Core(loaded.spec, piece_lookahead=piece_lookahead)
+    log.info("Writing Verilog")
+    texts = export(core, name)
+    inspection = describe(loaded.spec, core)
+    hashes = {file: hashlib.sha256(data).hexdigest() for file, data in loaded.files.items()}
+    manifest = {
+        "generator": "tokrtl",
+        "generator_version": version("tokrtl"),
+        "format_version": FORMAT_VERSION,
+        "name": name,
+        "options": {"piece_lookahead": piece_lookahead},
+        "source": {"sha256": hashes},
+        "reference": {"library": loaded.reference.library, "version": loaded.reference.version},
+        "limits": {
+            "piece_lookahead": {
+                "value": piece_lookahead,
+                "meaning": "bytes of its piece, after its start, on which a token may depend",
+            }
+        },
+        "table_bits": inspection.table_bits,
+        "stages": [stage.name for stage in inspection.stages],
+        "files": list(texts),
+    }
+    texts[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
+    files = {file: text.encode() for file, text in texts.items()}
+    files |= {f"{name}_source/{file}": data for file, data in loaded.files.items()}
+    write_folder(Path(directory), files)
+    return inspection

@@ -1,0 +1,79 @@
+"""What a core is made of, and which targets have room for it."""
+
+from dataclasses import dataclass
+
+from .constraints import TARGETS
+from .golden.spec import Spec
+from .hdl.core import Core, stages_of
+from .hdl.export import working_memories
+from .paths import PathLike
+from .source import load_spec
+
+LUT_RAM_DEPTH = 128
+"""Memories up to this deep are taken to go into LUTs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSize:
+    name: str
+    width: int
+    depth: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageSize:
+    name: str
+    table_bits: int
+    tables: list[TableSize]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """An estimate from the shapes of the memories. `synthesize` measures it."""
+
+    target: str
+    brams: int
+    brams_available: int
+    fits: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspection:
+    tokens: int
+    merges: int
+    added_tokens: int
+    table_bits: int
+    stages: list[StageSize]
+    targets: list[Fit]
+
+
+def inspect(source: PathLike) -> Inspection:
+    """The stages and tables of the core that `source` would give. Nothing is written."""
+    spec = load_spec(source)
+    return describe(spec, Core(spec))
+
+
+def describe(spec: Spec, core: Core) -> Inspection:
+    stages = [
+        StageSize(
+            name=name,
+            table_bits=sum(rom.bits for rom in stage.contents),
+            tables=[TableSize(name=r.name, width=r.width, depth=len(r.words)) for r in stage.contents],
+        )
+        for name, stage in stages_of(core).items()
+    ]
+    shapes = [(table.width, table.depth) for stage in stages for table in stage.tables]
+    shapes += working_memories(core)
+    fits = []
+    for target in TARGETS:
+        brams = sum(target.blocks_for(w, depth) for w, depth in shapes if depth > LUT_RAM_DEPTH)
+        room = target.brams
+        fits.append(Fit(target=target.name, brams=brams, brams_available=room, fits=brams <= room))
+    return Inspection(
+        tokens=len(spec.token_bytes()),
+        merges=len(spec.model.ranks),
+        added_tokens=sum(map(len, spec.added_passes().values())),
+        table_bits=sum(stage.table_bits for stage in stages),
+        stages=stages,
+        targets=fits,
+    )

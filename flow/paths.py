@@ -1,0 +1,31 @@
+"""Users' paths, and what to say when the system refuses one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .golden.errors import TokrtlError
+
+PathLike = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 256 << 20
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turns an error of the operating system into one of ours."""
+    try:
+        yield
+    except OSError as error:
+        raise TokrtlError(f"cannot {action}: {error.strerror or error}") from None
+
+
+def read_file(path: Path) -> bytes:
+    with explained(f"read {path}"), path.open("rb") as file:
+        # A pipe has no size to ask for, so the limit is checked on what was read too.
+        too_big = path.stat().st_size > MAX_FILE_BYTES
+        data = b"" if too_big else file.read(MAX_FILE_BYTES + 1)
+    if too_big or len(data) > MAX_FILE_BYTES:
+        raise TokrtlError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB for one file")
+    return data

@@ -1,0 +1,79 @@
+"""Results as text for people."""
+
+from collections.abc import Iterator, Sequence
+
+from .inspection import Inspection
+from .sim.comparison import Comparison, Side
+from .sim.runner import BenchTest
+from .synthesis import Synthesis
+
+STATUS_BITS = ("invalid UTF-8", "a limit was passed, so ids may differ", "truncated", "bad id or table")
+
+
+def status_text(status: int) -> str:
+    return "; ".join(text for bit, text in enumerate(STATUS_BITS) if status >> bit & 1) or "clear"
+
+
+def inspection_lines(result: Inspection) -> Iterator[str]:
+    yield f"{result.tokens:,} tokens ({result.added_tokens:,} added), {result.merges:,} merges"
+    yield f"{'stage':<12}{'table bits':>12}"
+    for stage in result.stages:
+        yield f"{stage.name:<12}{stage.table_bits:>12,}"
+        for table in stage.tables:
+            yield f"{'':<26}{table.name}: {table.depth:,} x {table.width}"
+    yield f"{'total':<12}{result.table_bits:>12,}"
+    yield from fit_lines(result)
+
+
+def fit_lines(result: Inspection) -> Iterator[str]:
+    for fit in result.targets:
+        verdict = "fits" if fit.fits else f"does not fit, by {fit.brams - fit.brams_available:,}"
+        yield f"{fit.target}: {verdict} (an estimated {fit.brams} of {fit.brams_available} block RAMs)"
+
+
+def _side_line(side: Side) -> str:
+    if side.status is None:
+        return f"  {side.name:<10} sent no packet"
+    tokens = "  ".join(f"{id_} {text!r}" for id_, text in zip(side.ids, side.tokens, strict=True))
+    return f"  {side.name:<10} {tokens}" + f"  (status: {status_text(side.status)})" * (side.status > 0)
+
+
+def comparison_lines(result: Comparison, labels: Sequence[str]) -> Iterator[str]:
+    for difference in result.differences:
+        yield f"{labels[difference.document]}: differs at token {difference.token:,}"
+        yield f"  {'text':<10} {difference.text!r}"
+        yield _side_line(difference.got)
+        yield _side_line(difference.expected)
+        yield f"  first stage that differs: {difference.stage}"
+    yield f"documents      {result.documents:,}"
+    yield f"bytes          {result.bytes:,}"
+    yield f"ids            {result.ids:,}"
+    yield f"bytes a clock  {result.bytes_per_clock:.3f} ({result.clocks:,} clocks, {result.simulator})"
+    yield f"flagged        {result.flagged:,}"
+    if result.invalid_utf8:
+        yield f"invalid UTF-8  {result.invalid_utf8:,}"
+    chain = f"core = golden model = {result.reference}" + ", where not flagged" * (result.flagged > 0)
+    yield f"different      {result.different:,}" + f" ({chain})" * (result.different == 0)
+
+
+def bench_lines(tests: Sequence[BenchTest]) -> Iterator[str]:
+    for test in tests:
+        yield f"{'FAIL' if test.failure else 'pass'}  {test.module}  {test.test}"
+        if test.failure:
+            yield f"      {test.failure.splitlines()[0][:200]}"
+    failed = sum(test.failure is not None for test in tests)
+    yield f"{len(tests) - failed} passed, {failed} failed"
+
+
+def synthesis_lines(result: Synthesis) -> Iterator[str]:
+    yield f"target      {result.target}"
+    for label, key in (("LUTs", "luts"), ("flip-flops", "ffs"), ("block RAMs", "brams")):
+        yield f"{label:<12}{getattr(result, key):,} of {result.available[key]:,}"
+    for resource, excess in result.overflows.items():
+        yield f"does not fit: it needs {excess:,} more {resource} than {result.target} has"
+    if result.fmax_mhz and result.constraint_mhz and (path := result.critical_path):
+        verdict = "meets" if result.fmax_mhz >= result.constraint_mhz else "MISSES"
+        yield f"fmax        {result.fmax_mhz:.1f} MHz ({verdict} {result.constraint_mhz:g} MHz)"
+        yield f"critical path: {path.logic_ns} ns of logic, {path.routing_ns} ns of routing"
+        yield f"  from {path.start}"
+        yield f"  to   {path.end}"

@@ -1,0 +1,86 @@
+"""What simulation needs to know of a generated core, and what goes through one."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from ..golden.errors import TokrtlError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    folder: Path
+    name: str
+    verilog: list[str]
+    tables: list[str]
+    stages: list[str]
+    """The stages whose output is items, in order."""
+    piece_lookahead: int
+    rebuild: Callable[[], Any]
+    """Makes the core again as an Amaranth component, for Amaranth's simulator."""
+
+    @contextmanager
+    def workspace(self) -> Iterator[Path]:
+        """A scratch folder with the core's files, so that no tool ever sees the user's path."""
+        with TemporaryDirectory(prefix="tokrtl-") as scratch:
+            for file in (*self.verilog, *self.tables):
+                shutil.copyfile(self.folder / file, Path(scratch, file))
+            yield Path(scratch)
+
+
+class Document(NamedTuple):
+    data: bytes
+    plain_text: bool = False
+    template: bool = True
+
+    @property
+    def user(self) -> int:
+        return self.plain_text | (not self.template) << 1
+
+
+@dataclass(frozen=True)
+class Packet:
+    """What a core sent for one document."""
+
+    ids: list[int]
+    status: int
+    """Bit 0: invalid UTF-8. Bit 1: a limit was passed, and the ids may differ."""
+
+    @property
+    def flagged(self) -> bool:
+        """The core does not vouch for the ids."""
+        return bool(self.status & 0b1010)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traffic:
+    """The share of clocks on which the input is not offered, and the output not taken."""
+
+    gaps: float = 0
+    stalls: float = 0
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        for name, share in (("gaps", self.gaps), ("stalls", self.stalls)):
+            if not 0 <= share <= 0.99:
+                raise TokrtlError(f"{name} must be a share of clocks from 0 to 0.99, not {share}")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One simulation. A broken core may send fewer packets than it was given, or more."""
+
+    packets: list[Packet]
+    clocks: int
+    """From the first beat in to the last beat out."""
+    items: dict[str, list[int]] = field(default_factory=dict)
+    """In a traced run, the payloads that each stage sent."""
+
+
+def require(program: str, package: str) -> None:
+    if not shutil.which(program):
+        raise TokrtlError(f"{program} is not installed (on Debian: apt-get install {package})")

@@ -1,0 +1,114 @@
+"""Runs the cocotb benches on Icarus: each stage's module alone, then the whole core."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import CalledProcessError
+from typing import Any
+from xml.etree import ElementTree
+
+from cocotb_tools.runner import get_runner
+
+from ..golden.errors import TokrtlError
+from ..golden.spec import Spec
+from .beats import input_beats
+from .design import Design, Document, require
+from .expected import expected_items, expected_packet
+from .progress import log
+from .stimulus import documents_for
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenchTest:
+    module: str
+    test: str
+    failure: str | None
+    """None if the test passed."""
+
+
+def run_benches(design: Design, spec: Spec, *, seed: int, waves: Path | None) -> list[BenchTest]:
+    require("iverilog", "iverilog")
+    require("vvp", "iverilog")
+    results = []
+    with design.workspace() as here:
+        for module, tests, vectors in _plan(design, spec, documents_for(spec, seed)):
+            log.info("Running the bench on %s", module)
+            results += _run(design, here, module, tests, vectors, seed=seed, waves=waves)
+    return results
+
+
+def _plan(
+    design: Design, spec: Spec, documents: list[Document]
+) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
+    """Each module, a pattern for its tests, and its vectors."""
+    vectors: list[dict[str, Any]] = [
+        {
+            "data": document.data.hex(),
+            "user": document.user,
+            "past_limit": len(document.data) > design.piece_lookahead,
+            **vars(expected_packet(spec, document)),
+        }
+        for document in documents
+    ]
+    items = [expected_items(spec, document) for document in documents]
+    inputs = [input_beats([document]).tolist() for document in documents]
+    for stage in design.stages:
+        outputs = [stages[stage] for stages in items]
+        cases = zip(vectors, inputs, outputs, strict=True)
+        yield f"{design.name}_{stage}", "stage_", [v | {"inputs": i, "outputs": o} for v, i, o in cases]
+        inputs = outputs
+    yield design.name, "core_", vectors
+
+
+def _run(
+    design: Design,
+    here: Path,
+    module: str,
+    tests: str,
+    vectors: list[dict[str, Any]],
+    *,
+    seed: int,
+    waves: Path | None,
+) -> list[BenchTest]:
+    build = here / f"build-{module}"
+    build.mkdir()
+    output, report = build / "output.log", build / "results.xml"
+    (build / "vectors.json").write_text(json.dumps(vectors))
+    runner = get_runner("icarus")
+    runner.log.setLevel("CRITICAL")
+    common: dict[str, Any] = {"hdl_toplevel": module, "build_dir": build, "log_file": output}
+    # The runner raises, exits or returns by where it is called from; only its report is reliable.
+    with suppress(SystemExit, RuntimeError, CalledProcessError):
+        runner.build(
+            sources=[here / file for file in design.verilog],
+            timescale=("1ns", "1ps"),
+            waves=waves is not None,
+            **common,
+        )
+        runner.test(
+            test_module=f"{__package__}.benches",
+            test_filter=rf"\.{tests}",
+            test_dir=here,
+            results_xml=str(report),
+            seed=seed,
+            waves=waves is not None,
+            extra_env={"TOKRTL_VECTORS": str(build / "vectors.json")},
+            **common,
+        )
+    cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
+    if not cases:
+        said = output.read_text(errors="replace").strip().splitlines() if output.exists() else []
+        raise TokrtlError(f"Icarus could not run the bench on {module}: {' '.join(said[-3:])}")
+    if waves is not None:
+        shutil.copy(build / f"{module}.fst", waves)
+    return [BenchTest(module=module, test=case.attrib["name"], failure=_failure(case)) for case in cases]
+
+
+def _failure(case: ElementTree.Element) -> str | None:
+    for outcome in case:
+        if outcome.tag in ("failure", "error", "skipped"):
+            return outcome.get("message") or outcome.get("type") or outcome.tag
+    return None

@@ -1,0 +1,123 @@
+"""Runs the generated Verilog in bench.v, under Verilator or Icarus."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from ..golden.errors import TokrtlError
+from .beats import input_beats, output_packets
+from .design import Design, Document, Run, Traffic, require
+from .progress import bar, log
+
+BENCH, HARNESS = "tokrtl-bench.v", "tokrtl-harness.cpp"  # no core's file has a hyphen
+TAP = """\
+            if (core.{stage}_valid && core.{stage}_ready)
+                $fwrite(items_out, "{number} %0d\\n", core.{stage}_payload);"""
+VERILATOR = (
+    *("verilator", "--cc", "--exe", "--build", "-j", "0", "-O3", "--prefix", "Vbench"),
+    *("--top-module", "TOKRTL_BENCH", "--x-assign", "fast", "--x-initial", "fast"),
+    *("-Wno-fatal", "-Wno-lint", "-Wno-style", "-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O1"),
+)
+
+
+def run_verilog(
+    design: Design, documents: Sequence[Document], traffic: Traffic, *, icarus: bool, trace: bool
+) -> Run:
+    beats = input_beats(documents)
+    with design.workspace() as here:
+        taps = (TAP.format(stage=stage, number=n) for n, stage in enumerate(design.stages))
+        bench = files(__package__).joinpath("bench.v").read_text()
+        (here / BENCH).write_text(
+            bench.replace("@NAME@", design.name).replace("@TAPS@", "\n".join(taps))
+        )
+        command = _icarus(design, here) if icarus else _verilator(design, here)
+        beats.astype(">u4").view(np.uint8).reshape(-1, 4)[:, 1:].copy().tofile(here / "beats.in")
+        command += [
+            f"+beats={len(beats)}",
+            f"+packets={len(documents)}",
+            f"+gaps={int(traffic.gaps * 65536)}",
+            f"+stalls={int(traffic.stalls * 65536)}",
+            f"+seed={traffic.seed * 2654435761 % 0x7FFFFFFF + 1}",
+            *(["+trace"] if trace else []),
+        ]
+        clocks = _simulate(command, here, len(beats))
+        try:
+            sent = np.fromiter(map(int, _words(here / "beats.out")), dtype=np.int64)
+            tapped = np.fromiter(map(int, _words(here / "items.out")), dtype=np.int64)
+        except ValueError:
+            raise TokrtlError("the core sent unknown (X) bits: its files are damaged") from None
+    stage_of, item = tapped.reshape(-1, 2).T
+    items = {stage: item[stage_of == n].tolist() for n, stage in enumerate(design.stages)}
+    return Run(output_packets(sent), clocks, items)
+
+
+def _words(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as lines:
+        for line in lines:
+            yield from line.split()
+
+
+def _simulate(command: list[str], here: Path, beats: int) -> int:
+    clocks = None
+    said = []
+    with (
+        subprocess.Popen(
+            command, cwd=here, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        ) as process,
+        bar("simulating", beats) as progress,
+    ):
+        for line in process.stdout or ():
+            match line.split():
+                case ["offered", count]:
+                    progress.update(int(count) - progress.n)
+                case ["clocks", count]:
+                    clocks = int(count)
+                case _:
+                    said.append(line.strip())
+    if clocks is None:
+        raise TokrtlError(f"the simulation stopped early: {' '.join(said[:3])}")
+    return clocks
+
+
+def _build(command: Sequence[str], here: Path) -> None:
+    result = subprocess.run(command, cwd=here, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        lines = result.stderr.splitlines() or [f"exit status {result.returncode}"]
+        cause = next((line for line in lines if "error" in line.lower()), lines[0])
+        raise TokrtlError(f"{command[0]} cannot build the core: {cause}")
+
+
+def _icarus(design: Design, here: Path) -> list[str]:
+    require("iverilog", "iverilog")
+    require("vvp", "iverilog")
+    _build(["iverilog", "-g2005", "-s", "TOKRTL_CLOCK", "-o", "a.vvp", BENCH, *design.verilog], here)
+    return ["vvp", "-n", "a.vvp"]
+
+
+def _verilator(design: Design, here: Path) -> list[str]:
+    """Builds the harness, or finds it in the cache. It reads the tables when it runs."""
+    require("verilator", "verilator")
+    (here / HARNESS).write_bytes(files(__package__).joinpath("harness.cpp").read_bytes())
+    sources = [BENCH, HARNESS, *design.verilog]
+    digest = hashlib.sha256(repr(VERILATOR).encode())
+    for source in sources:
+        digest.update((here / source).read_bytes())
+    cache = Path(os.environ.get("TOKRTL_CACHE") or user_cache_path("tokrtl")).absolute()
+    program = cache / f"harness-{digest.hexdigest()[:32]}"
+    if not program.exists():
+        require("make", "make")
+        require("g++", "g++")
+        log.info("Building this core with Verilator (once; later runs start at once)")
+        _build([*VERILATOR, *sources], here)
+        cache.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=cache) as staging:
+            Path(shutil.copy(here / "obj_dir" / "Vbench", staging)).replace(program)
+    return [str(program)]
