@@ -71,7 +71,12 @@ def compare(
     sent = _documents(documents, plain_text, template)
     with explained("run the simulation"):
         return comparison.compare(
-            _design(folder), source.spec, source.reference, sent, simulators.choose(simulator), traffic
+            _design(folder),
+            source.spec,
+            source.reference,
+            sent,
+            simulators.choose(simulator),
+            traffic,
         )
 
 

@@ -73,8 +73,8 @@ def generate(
     """Write the Verilog core of a tokenizer."""
     result = generator.generate(source, output, name=name, piece_lookahead=piece_lookahead)
     summary = (
-        f"Wrote module {name} to {output}: {result.tokens:,} tokens ({result.added_tokens:,} added), "
-        f"{result.table_bits:,} bits of tables"
+        f"Wrote module {name} to {output}: {result.tokens:,} tokens "
+        f"({result.added_tokens:,} added), {result.table_bits:,} bits of tables"
     )
     _report(result, [summary, *reports.fit_lines(result)], as_json)
 
@@ -97,7 +97,9 @@ def encode(
     )
     for label, packet in zip(labels, result.documents, strict=True):
         if packet.status:
-            log.warning("%s: status %d: %s", label, packet.status, reports.status_text(packet.status))
+            log.warning(
+                "%s: status %d: %s", label, packet.status, reports.status_text(packet.status)
+            )
     _report(result, (" ".join(map(str, packet.ids)) for packet in result.documents), as_json)
 
 

@@ -58,7 +58,9 @@ def describe(spec: Spec, core: Core) -> Inspection:
         StageSize(
             name=name,
             table_bits=sum(rom.bits for rom in stage.contents),
-            tables=[TableSize(name=r.name, width=r.width, depth=len(r.words)) for r in stage.contents],
+            tables=[
+                TableSize(name=r.name, width=r.width, depth=len(r.words)) for r in stage.contents
+            ],
         )
         for name, stage in stages_of(core).items()
     ]

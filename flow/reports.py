@@ -7,7 +7,12 @@ from .sim.comparison import Comparison, Side
 from .sim.runner import BenchTest
 from .synthesis import Synthesis
 
-STATUS_BITS = ("invalid UTF-8", "a limit was passed, so ids may differ", "truncated", "bad id or table")
+STATUS_BITS = (
+    "invalid UTF-8",
+    "a limit was passed, so ids may differ",
+    "truncated",
+    "bad id or table",
+)
 
 
 def status_text(status: int) -> str:
@@ -28,14 +33,17 @@ def inspection_lines(result: Inspection) -> Iterator[str]:
 def fit_lines(result: Inspection) -> Iterator[str]:
     for fit in result.targets:
         verdict = "fits" if fit.fits else f"does not fit, by {fit.brams - fit.brams_available:,}"
-        yield f"{fit.target}: {verdict} (an estimated {fit.brams} of {fit.brams_available} block RAMs)"
+        brams = f"an estimated {fit.brams} of {fit.brams_available} block RAMs"
+        yield f"{fit.target}: {verdict} ({brams})"
 
 
 def _side_line(side: Side) -> str:
     if side.status is None:
         return f"  {side.name:<10} sent no packet"
     tokens = "  ".join(f"{id_} {text!r}" for id_, text in zip(side.ids, side.tokens, strict=True))
-    return f"  {side.name:<10} {tokens}" + f"  (status: {status_text(side.status)})" * (side.status > 0)
+    return f"  {side.name:<10} {tokens}" + f"  (status: {status_text(side.status)})" * (
+        side.status > 0
+    )
 
 
 def comparison_lines(result: Comparison, labels: Sequence[str]) -> Iterator[str]:
@@ -48,11 +56,14 @@ def comparison_lines(result: Comparison, labels: Sequence[str]) -> Iterator[str]
     yield f"documents      {result.documents:,}"
     yield f"bytes          {result.bytes:,}"
     yield f"ids            {result.ids:,}"
-    yield f"bytes a clock  {result.bytes_per_clock:.3f} ({result.clocks:,} clocks, {result.simulator})"
+    clocks = f"{result.clocks:,} clocks, {result.simulator}"
+    yield f"bytes a clock  {result.bytes_per_clock:.3f} ({clocks})"
     yield f"flagged        {result.flagged:,}"
     if result.invalid_utf8:
         yield f"invalid UTF-8  {result.invalid_utf8:,}"
-    chain = f"core = golden model = {result.reference}" + ", where not flagged" * (result.flagged > 0)
+    chain = f"core = golden model = {result.reference}" + ", where not flagged" * (
+        result.flagged > 0
+    )
     yield f"different      {result.different:,}" + f" ({chain})" * (result.different == 0)
 
 

@@ -131,7 +131,9 @@ def read_usage(said: str) -> dict[str, tuple[int, int]]:
 
 def summarize(target: str, usage: dict[str, tuple[int, int]], report: Any) -> Synthesis:
     overflows = {
-        RESOURCES.get(cell, cell): used - room for cell, (used, room) in usage.items() if used > room
+        RESOURCES.get(cell, cell): used - room
+        for cell, (used, room) in usage.items()
+        if used > room
     }
     counted = {"luts": usage["TRELLIS_COMB"], "ffs": usage["TRELLIS_FF"], "brams": usage["DP16KD"]}
     clock = next(iter(report["fmax"].values())) if report else None

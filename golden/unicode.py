@@ -16,9 +16,7 @@ _PATTERN_PART = re.compile(r"\\[pP]\{[^}]*\}|\\.|\[|\]", re.DOTALL)
 @cache
 def recorded_classes() -> dict[str, list[list[int]]]:
     """The inclusive ranges of code points of each class, by its escape."""
-    classes: dict[str, list[list[int]]]
-    classes = json.loads(files(__package__).joinpath("unicode.json").read_bytes())
-    return classes
+    return dict(json.loads(files(__package__).joinpath("unicode.json").read_bytes()))
 
 
 def spell_out_classes(pattern: str) -> str:

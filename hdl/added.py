@@ -54,7 +54,9 @@ class AddedTokens(Stage):
             for n in range(longest + 1)
         ]
         best = [Signal.like(found[0], name=f"best_{n}") for n in range(longest)]
-        m.d.comb += [now.eq(before) for now, before in zip(best, [Const(0), *found[1:]], strict=False)]
+        m.d.comb += [
+            now.eq(before) for now, before in zip(best, [Const(0), *found[1:]], strict=False)
+        ]
         for number, token in enumerate(self._tokens, 1):
             with m.If(alive[token.text]):
                 m.d.comb += best[len(token.text) - 1].eq(number)

@@ -41,7 +41,11 @@ def export(core: Core, name: str) -> dict[str, str]:
         top_bit = len(Value.cast(stage.o.p)) - 1
         chain += STAGE.format(name=name, stage=stage_name, before=before, top_bit=top_bit)
         before = stage_name
-    for template, module in (("rom", f"{name}_rom"), ("register", f"{name}_register"), ("top", name)):
+    for template, module in (
+        ("rom", f"{name}_rom"),
+        ("register", f"{name}_register"),
+        ("top", name),
+    ):
         text = files(__package__).joinpath("verilog", f"{template}.v").read_text()
         modules[module] = text.replace("@NAME@", name).replace("@STAGES@", chain)
 
@@ -84,7 +88,9 @@ def _pass_mem_dir(verilog: str, module: str, name: str) -> str:
     """Gives submodules plain names, and hands MEM_DIR down: Amaranth has no parameters."""
     verilog = re.sub(rf"\\({module}\.\S+) ", lambda escaped: escaped[1].replace(".", "_"), verilog)
     verilog = re.sub(r"(?m)^(module \w+)\s*\(", r'\1 #(parameter MEM_DIR = ".") (', verilog)
-    verilog = re.sub(rf"(?m)^(  {module}_\w+) +(\S+) +\($", r"\1 #(.MEM_DIR(MEM_DIR)) \2 (", verilog)
+    verilog = re.sub(
+        rf"(?m)^(  {module}_\w+) +(\S+) +\($", r"\1 #(.MEM_DIR(MEM_DIR)) \2 (", verilog
+    )
     return verilog.replace(f"  {name}_rom #(\n", f"  {name}_rom #(\n    .MEM_DIR(MEM_DIR),\n")
 
 

@@ -27,7 +27,7 @@ def _bits(words: Words) -> int:
 
 
 class PagedTable(Table):
-    """`values[key]`, or 0 past their end, through three ROMs with the page sizes that cost least."""
+    """`values[key]`, or 0 past their end, through three ROMs with the cheapest page sizes."""
 
     def __init__(self, name: str, values: Words) -> None:
         values = np.pad(values, (0, (1 << ID_BITS) - len(values)))
@@ -39,7 +39,9 @@ class PagedTable(Table):
         self._page_bits = min(choices, key=lambda choice: sum(map(_bits, choices[choice])))
         self._levels = [
             Rom(f"{name}_{level}", words.tolist())
-            for level, words in zip(("top", "middle", "leaf"), choices[self._page_bits], strict=True)
+            for level, words in zip(
+                ("top", "middle", "leaf"), choices[self._page_bits], strict=True
+            )
         ]
         self.contents = [contents for level in self._levels for contents in level.contents]
         self.latency = sum(level.latency for level in self._levels)

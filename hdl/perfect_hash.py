@@ -9,7 +9,6 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,7 @@ Keys = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Shape:
-    """How a scrambled key finds its slot. The builder applies it to arrays, the logic to signals."""
+    """How a scrambled key finds its slot: on arrays in the builder, on signals in the logic."""
 
     key_bits: int
     bucket_bits: int
@@ -118,6 +117,18 @@ def _displace(scrambled: Keys, shape: Shape, rng: random.Random) -> Keys | None:
     return displacements
 
 
+def _search(keys: Keys, key_bits: int) -> tuple[Shape, list[int], Keys]:
+    """The first shape, XOR masks and displacements that place every key."""
+    attempt = 0
+    while True:
+        rng = random.Random(attempt)
+        shape = _shape(len(keys), key_bits, attempt // ATTEMPTS_A_SHAPE)
+        masks = _invertible_masks(key_bits, rng)
+        if (displacements := _displace(_scramble(keys, masks), shape, rng)) is not None:
+            return shape, masks, displacements
+        attempt += 1
+
+
 class PerfectHash(Table):
     """The value of a key in `entries`, or else `miss`.
 
@@ -136,14 +147,8 @@ class PerfectHash(Table):
         lanes: int = 1,
     ) -> None:
         keys = np.array(list(entries), dtype=np.int64)
-        for attempt in count():
-            rng = random.Random(attempt)
-            self._shape = shape = _shape(len(keys), key_bits, attempt // ATTEMPTS_A_SHAPE)
-            self._masks = _invertible_masks(key_bits, rng)
-            scrambled = _scramble(keys, self._masks)
-            if (displacements := _displace(scrambled, shape, rng)) is not None:
-                break
-
+        self._shape, self._masks, displacements = _search(keys, key_bits)
+        shape, scrambled = self._shape, _scramble(keys, self._masks)
         self._miss = miss
         self._slot = data.StructLayout({"value": value_bits, "check": shape.check_bits})
         words = np.full(shape.slots, miss)
@@ -170,7 +175,9 @@ class PerfectHash(Table):
             address = shape.slot(shape.home(scrambled), buckets.response.p[lane], Mux)
             m.d.comb += slots.request.p[lane].eq(address)
 
-            check = delay(m, shape.check(scrambled)[: shape.check_bits], slots.latency, name="check")
+            check = delay(
+                m, shape.check(scrambled)[: shape.check_bits], slots.latency, name="check"
+            )
             slot = self._slot(slots.response.p[lane])
             found = Mux(slot.check == check, slot.value, self._miss)
             values.append(delay(m, found, name="value"))

@@ -81,7 +81,9 @@ class Rom(Table):
                     own_register(m, platform, address, name=f"{column.name}_address_{lane}")
                     for lane, address in enumerate(addresses)
                 ]
-            return [delay(m, word, name="word") for word in read_rom(m, platform, column, addresses)]
+            return [
+                delay(m, word, name="word") for word in read_rom(m, platform, column, addresses)
+            ]
 
         banks = [[Cat(lane) for lane in zip(*map(read, bank), strict=True)] for bank in self._banks]
         if not banked:
@@ -96,7 +98,7 @@ class Rom(Table):
 
 
 def _columns(name: str, words: Sequence[int], width: int) -> list[Contents]:
-    """A deep bank, cut so narrow that synthesis gains nothing from shallow blocks and a multiplexer."""
+    """A deep bank, cut so narrow that synthesis will not use shallow blocks and a multiplexer."""
     if len(words) <= 1 << (BANK_BITS - 2) or width <= COLUMN_BITS:
         return [Contents(name, width, list(words))]
     columns = []

@@ -40,7 +40,7 @@ class Utf8Decoder(Stage):
         options = Signal(OPTIONS, reset_less=True)
         m.d.comb += o.p.options.eq(Mux(started, options, i.p.user))
 
-        def send(value: Any, kind: Kind = Kind.TEXT) -> None:
+        def send(value: Any, kind: Any = Kind.TEXT) -> None:
             m.d.comb += [o.valid.eq(1), o.p.value.eq(value), o.p.kind.eq(kind)]
 
         def replace() -> None:

@@ -12,6 +12,8 @@ from .design import Document, Packet
 
 Payloads = NDArray[np.int64]
 
+TEXT, ID, END = (Kind[name].value for name in ("TEXT", "ID", "END"))  # type: ignore[misc]
+
 
 def _field(layout: Any, name: str, payload: Any) -> Any:
     return payload >> layout[name].offset & (1 << layout[name].width) - 1
@@ -39,7 +41,7 @@ def output_packets(beats: Payloads) -> list[Packet]:
     ids, kept, status = (_field(ID_BEAT, name, beats) for name in ("data", "keep", "user"))
     packets = []
     start = 0
-    for end in np.flatnonzero(_field(ID_BEAT, "last", beats)) + 1:
+    for end in (np.flatnonzero(_field(ID_BEAT, "last", beats)) + 1).tolist():
         packets.append(Packet(ids[start:end][kept[start:end] == 1].tolist(), int(status[end - 1])))
         start = end
     return packets
@@ -50,16 +52,16 @@ def items_of(parts: Sequence[Part], document: Document, status: int) -> list[int
     items = []
     for part in parts:
         if isinstance(part, int):
-            items.append(_pack(ITEM, value=part, kind=Kind.ID.value))
+            items.append(_pack(ITEM, value=part, kind=ID))
         else:
             values = map(ord, part) if isinstance(part, str) else part
             items += [_pack(ITEM, value=value, first=n == 0) for n, value in enumerate(values)]
-    items.append(_pack(ITEM, value=status, kind=Kind.END.value))
+    items.append(_pack(ITEM, value=status, kind=END))
     return [item | _pack(ITEM, options=document.user) for item in items]
 
 
 def is_end(item: int) -> bool:
-    return bool(_field(ITEM, "kind", item) == Kind.END.value)
+    return bool(_field(ITEM, "kind", item) == END)
 
 
 def meaning(items: Iterable[int]) -> list[tuple[int, int, bool]]:
@@ -68,7 +70,7 @@ def meaning(items: Iterable[int]) -> list[tuple[int, int, bool]]:
     after_text = False
     for item in items:
         kind, value, first = (_field(ITEM, name, item) for name in ("kind", "value", "first"))
-        is_text = kind == Kind.TEXT.value
+        is_text = kind == TEXT
         meant.append((kind, value, is_text and bool(first or not after_text)))
         after_text = is_text
     return meant

@@ -20,7 +20,9 @@ PERIOD_NS = 10
 CLOCKS_A_BYTE = 400
 AFTERWARD = 200
 
-ItemBus, Item, ItemSource, ItemSink, _ = define_stream("Item", signals=["payload", "valid", "ready"])
+ItemBus, Item, ItemSource, ItemSink, _ = define_stream(
+    "Item", signals=["payload", "valid", "ready"]
+)
 
 
 def _vectors() -> list[dict[str, Any]]:
@@ -90,7 +92,9 @@ class CoreBench(Bench):
     def send(self, vector: dict[str, Any]) -> None:
         beats = [(byte, 1) for byte in bytes.fromhex(vector["data"])]
         for _ in range(random.randrange(4) if self.gaps else 0):
-            beats.insert(random.choice((0, len(beats) // 2, len(beats))), (random.randrange(256), 0))
+            beats.insert(
+                random.choice((0, len(beats) // 2, len(beats))), (random.randrange(256), 0)
+            )
         data, keep = zip(*beats or [(0, 0)], strict=True)
         # Only the first beat's options count, so the others carry the opposite ones.
         user = [vector["user"]] + [vector["user"] ^ 0b11] * (len(data) - 1)
@@ -151,7 +155,9 @@ async def stage_items(dut: Any, pauses: bool) -> None:
     dut.rst.value = 1
     await ClockCycles(dut.clk, 2)
     dut.rst.value = 0
-    cocotb.start_soon(bench.hold_steady(dut.o__valid, dut.o__ready, [dut.o__payload], lambda: False))
+    cocotb.start_soon(
+        bench.hold_steady(dut.o__valid, dut.o__ready, [dut.o__payload], lambda: False)
+    )
 
     vectors = _vectors()
     for vector in vectors:

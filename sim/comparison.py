@@ -52,7 +52,7 @@ class Comparison:
     different: int
     """The documents that differ. `differences` explains the first few."""
     flagged: int
-    """The documents whose status says that the ids may differ. They are not counted as different."""
+    """The documents whose status says that the ids may differ. They do not count as different."""
     invalid_utf8: int
     differences: list[Difference]
     simulator: str
@@ -126,7 +126,9 @@ def _stage_unlike_reference(spec: Spec, reference: Reference, document: Document
         for text in dict.fromkeys(part for part in parts if isinstance(part, str)):
             if stage == "split" and reference.split(text) != model.split(text, spec.pattern or ""):
                 return stage
-            if stage == "symbols" and reference.merge(text) != model.merge(text.encode(), spec.model):
+            if stage == "symbols" and reference.merge(text) != model.merge(
+                text.encode(), spec.model
+            ):
                 return "bpe"
     return "added"
 

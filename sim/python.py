@@ -26,9 +26,11 @@ def stream_through(
     is_last: Callable[[int], bool],
     taps: Mapping[str, Any] = {},
 ) -> tuple[list[int], int, dict[str, list[int]]]:
-    """What `component.o` sends for `payloads` on `i`, the clocks that takes, and what `taps` saw."""
+    """What `component` sends for `payloads`, the clocks that takes, and what `taps` saw."""
     i, o = component.i, component.o
-    watched = [(stream.valid & stream.ready, Value.cast(stream.p)) for stream in (o, *taps.values())]
+    watched = [
+        (stream.valid & stream.ready, Value.cast(stream.p)) for stream in (o, *taps.values())
+    ]
     seen: list[list[int]] = [[] for _ in watched]
     rng = random.Random(traffic.seed)
     clocks = 0

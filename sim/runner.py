@@ -58,7 +58,11 @@ def _plan(
     for stage in design.stages:
         outputs = [stages[stage] for stages in items]
         cases = zip(vectors, inputs, outputs, strict=True)
-        yield f"{design.name}_{stage}", "stage_", [v | {"inputs": i, "outputs": o} for v, i, o in cases]
+        yield (
+            f"{design.name}_{stage}",
+            "stage_",
+            [v | {"inputs": i, "outputs": o} for v, i, o in cases],
+        )
         inputs = outputs
     yield design.name, "core_", vectors
 
@@ -104,7 +108,9 @@ def _run(
         raise TokrtlError(f"Icarus could not run the bench on {module}: {' '.join(said[-3:])}")
     if waves is not None:
         shutil.copy(build / f"{module}.fst", waves)
-    return [BenchTest(module=module, test=case.attrib["name"], failure=_failure(case)) for case in cases]
+    return [
+        BenchTest(module=module, test=case.attrib["name"], failure=_failure(case)) for case in cases
+    ]
 
 
 def _failure(case: ElementTree.Element) -> str | None:

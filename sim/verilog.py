@@ -98,7 +98,9 @@ def _build(command: Sequence[str], here: Path) -> None:
 def _icarus(design: Design, here: Path) -> list[str]:
     require("iverilog", "iverilog")
     require("vvp", "iverilog")
-    _build(["iverilog", "-g2005", "-s", "TOKRTL_CLOCK", "-o", "a.vvp", BENCH, *design.verilog], here)
+    _build(
+        ["iverilog", "-g2005", "-s", "TOKRTL_CLOCK", "-o", "a.vvp", BENCH, *design.verilog], here
+    )
     return ["vvp", "-n", "a.vvp"]
 
 

@@ -170,7 +170,9 @@ class Barrel(wiring.Component):
             address = Cat(side.boundary, due.slot)
             is_merged = delay(m, side.merged, name=f"{name}_merged")
             at_edge = delay(m, side.boundary == edge, name=f"{name}_edge")
-            code = Mux(at_edge, self._none, Mux(is_merged, tokens.read(address), symbols.read(address)))
+            code = Mux(
+                at_edge, self._none, Mux(is_merged, tokens.read(address), symbols.read(address))
+            )
             neighbours.append(delay(m, code, name=f"{name}_code"))
         code = delay(m, due.choice.rank, 2, name="asked_code")
         m.d.comb += [

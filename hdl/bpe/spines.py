@@ -113,7 +113,9 @@ class Spines(wiring.Component):
         m.d.sync += [
             grown.code.eq(self.response.p),
             grown.length.eq(current.length + operand.token.length),
-            grown.birth.eq(_greater(self.response.p, _greater(birth(current), birth(operand.token)))),
+            grown.birth.eq(
+                _greater(self.response.p, _greater(birth(current), birth(operand.token)))
+            ),
         ]
 
         with m.FSM():

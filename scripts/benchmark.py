@@ -1,0 +1,24 @@
+"""Times `tokrtl generate`, and reports its peak memory."""
+
+import os
+import subprocess
+import sys
+import time
+from tempfile import TemporaryDirectory
+
+
+def generate(source: str, label: str) -> None:
+    with TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "tokrtl", "generate", source, "-o", folder]
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+    if status:
+        sys.exit(f"generate failed for {label}")
+    print(f"{label}: {seconds:.1f} s, {usage.ru_maxrss / 1024:.0f} MB in the largest process")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["openai-community/gpt2"]:
+        generate(name, name)

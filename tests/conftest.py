@@ -1,0 +1,71 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from filelock import FileLock
+from hypothesis import HealthCheck, settings
+
+import tokrtl
+from support import GPT2, SMALL
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared(tmp_path_factory):
+    """A folder that all workers of this run share. It holds the cache, so builds are fresh."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    os.environ["TOKRTL_CACHE"] = str(folder / "cache")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def core_of(shared):
+    """Generates a core once for the whole run. Tests must not change it."""
+
+    def generate(label, source, **options):
+        with FileLock(shared / f"{label}.lock"):
+            if not (shared / label).exists():
+                tokrtl.generate(source, shared / label, **options)
+        return shared / label
+
+    return generate
+
+
+@pytest.fixture(scope="session")
+def small(core_of):
+    return core_of("small", SMALL)
+
+
+@pytest.fixture(scope="session")
+def gpt2(core_of):
+    return core_of("gpt2", GPT2)
+
+
+@pytest.fixture
+def copy(small, tmp_path):
+    """The small core, for a test to change."""
+    return shutil.copytree(small, tmp_path / "my core's $HOME; é")
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, **environment):
+        command = [sys.executable, "-m", "tokrtl", *map(str, arguments)]
+        result = subprocess.run(
+            command, capture_output=True, text=True, env=os.environ | environment
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run

@@ -1,0 +1,44 @@
+"""The real tools on stand-in designs; `make route` runs them on a real core."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.xdist_group("yowasp")
+
+MEMORY = """
+module tokenizer (input aclk, input [8:0] word, output reg [8:0] sum);
+    reg [8:0] words [0:{blocks} * 2048 - 1];
+    reg [8:0] read;
+    reg [$clog2({blocks} * 2048) - 1:0] at = 0;
+    always @(posedge aclk) begin
+        at <= at + 1;
+        if (at[0]) words[~at ^ word] <= word; else read <= words[~at ^ word];
+        sum <= sum + read;
+    end
+endmodule
+"""
+
+
+def test_a_routed_design(copy, cli):
+    (copy / "tokenizer.v").write_text(MEMORY.format(blocks=2))
+    result = cli("synth", copy, "--target", "ecp5-85f", "--json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["fits"], report["brams"]) == (0, True, 2)
+    assert report["luts"] > 0 and report["ffs"] > 0 and report["constraint_mhz"] == 70
+    path = report["critical_path"]
+    assert path["logic_ns"] + path["routing_ns"] == pytest.approx(1000 / report["fmax_mhz"], 0.05)
+
+
+def test_an_overflow_is_counted(copy, cli):
+    (copy / "tokenizer.v").write_text(MEMORY.format(blocks=210))
+    result = cli("synth", copy, "--target", "ecp5-85f")
+    assert result.returncode == 1
+    assert "it needs 2 more block RAMs than ecp5-85f has" in result.stdout
+
+
+def test_a_tools_error_is_one_message(copy, cli):
+    (copy / "tokenizer.v").write_text("module tokenizer (")
+    result = cli("synth", copy, "--target", "ecp5-85f")
+    assert result.returncode == 2
+    assert "yosys failed: tokenizer.v:1: ERROR" in result.stderr

@@ -1,0 +1,123 @@
+import json
+import random
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tokrtl
+from support import ROUGH, bpe_json, check_stage, load, random_merges, random_piece, seeded
+from tokrtl import MergeEngine, TokrtlError
+from tokrtl.golden import model
+from tokrtl.golden.spec import Bpe
+from tokrtl.hdl.bpe.merges import number_merges
+from tokrtl.hdl.perfect_hash import PerfectHash
+from tokrtl.hdl.streams import delay
+
+# These leave no safe cut among a, b and c.
+NO_CUTS = [(left, right) for left in "abc" for right in "abc"]
+
+
+@settings(max_examples=200)
+@given(seeded, st.booleans())
+def test_kept_merges_and_safe_cuts_change_no_ids(rng, ill_ordered):
+    merges = random_merges(rng, ill_ordered=ill_ordered)
+    spec, _ = load(bpe_json(merges))
+    numbered = number_merges(spec.model)
+    text_of = [spec.token_bytes()[id_] for id_ in numbered.ids]
+    kept = Bpe(
+        spec.model.ids, {(text_of[a], text_of[b]): c for (a, b), c in numbered.pairs.items()}
+    )
+    piece = random_piece(rng, merges, 80).encode()
+    cuts = [n for n, pair in enumerate(pairwise(piece), 1) if pair not in numbered.joinable]
+    fragments = [piece[start:end] for start, end in pairwise([0, *cuts, len(piece)])]
+    assert [id_ for f in fragments for id_ in model.merge(f, kept)] == model.merge(
+        piece, spec.model
+    )
+
+
+@settings(max_examples=8)
+@given(seeded, st.booleans())
+def test_random_vocabularies(rng, ill_ordered):
+    merges = random_merges(rng, ill_ordered=ill_ordered)
+    merges += [merge for merge in NO_CUTS if merge not in merges and rng.random() < 0.9]
+    spec, _ = load(bpe_json(merges, without="z", shuffle=rng.random()))
+    lengths = [1, 2, 3, 7, 20, rng.randint(62, 64), rng.randint(65, 67)]
+    pieces = [random_piece(rng, merges, length) for length in rng.sample(lengths, len(lengths))]
+    texts = [" ".join(pieces), "", "zazbz zz,zc", pieces[0][:9]]
+    check_stage(MergeEngine(spec), spec, "bpe", texts, ROUGH)
+
+
+@pytest.fixture(scope="module", params=["ordered", "ill-ordered", "ill-ordered again"])
+def random_core(request, core_of, tmp_path_factory):
+    rng = random.Random(request.param)
+    merges = random_merges(rng, ill_ordered=request.param != "ordered", count=80)
+    if request.param == "ordered":  # each token once, so that none is made again after its use
+        first = {left + right: (left, right) for left, right in reversed(merges)}
+        merges = [merge for merge in dict.fromkeys(merges) if merge in first.values()]
+    merges += [merge for merge in NO_CUTS if merge not in merges]
+    source = tmp_path_factory.mktemp("source") / "tokenizer.json"
+    source.write_text(json.dumps(bpe_json(merges, without="z", shuffle=1)))
+    assert number_merges(tokrtl.load_spec(source).model).well_ordered == (
+        request.param == "ordered"
+    )
+    return core_of(request.param, source), merges
+
+
+@settings(max_examples=15)
+@given(seeded, st.sampled_from([0, 0.5, 0.95]), st.sampled_from([0, 0.5, 0.95]))
+def test_verilog_of_random_vocabularies(random_core, rng, gaps, stalls):
+    core, merges = random_core
+    lengths = [*range(1, 12), *range(60, 70), 127, 128, 129, 400, 2500]
+    documents = [
+        rng.choice(" z").join(random_piece(rng, merges, rng.choice(lengths)) for _ in range(words))
+        for words in rng.choices([0, 1, 2, 20], k=12)
+    ]
+    result = tokrtl.compare(core, documents, gaps=gaps, stalls=stalls, seed=rng.randrange(999))
+    assert (result.differences, result.flagged) == ([], 0)
+
+
+def test_a_vocabulary_with_no_merges():
+    spec, _ = load(bpe_json(regex=False))
+    assert check_stage(MergeEngine(spec), spec, "bpe", ["a" * 300]) <= 300 + 50
+
+
+def test_a_byte_a_clock_while_nearly_every_byte_merges():
+    spec, _ = load(bpe_json([("a", "b"), ("Ġ", "ab"), ("c", "d"), ("Ġab", "cd")]))
+    assert check_stage(MergeEngine(spec), spec, "bpe", [" abcd" * 200]) <= 1000 + 120
+
+
+def test_a_slower_table_changes_no_ids(monkeypatch):
+    def answer_late(table, m, values):
+        table.latency += 25
+        super(PerfectHash, table).answer(m, [delay(m, value, 25, name="late") for value in values])
+
+    monkeypatch.setattr(PerfectHash, "answer", answer_late)
+    spec, _ = load(bpe_json([("a", "a"), ("aa", "a"), ("a", "b"), ("b", "a")]))
+    assert check_stage(MergeEngine(spec), spec, "bpe", ["aaab aa " * 20, "ab" * 33]) > 66 * 25
+
+
+def test_past_the_look_ahead_is_flagged_and_the_next_document_is_untouched(tmp_path):
+    # Each pair outranks the one before it, so the first token hangs on the last letter.
+    letters = [chr(code) for code in range(0x21, 0x7F)]
+    source = tmp_path / "tokenizer.json"
+    source.write_text(json.dumps(bpe_json(list(pairwise(letters))[::-1], regex=False)))
+    tokrtl.generate(source, tmp_path / "core", piece_lookahead=70)
+    spec = tokrtl.load_spec(source)
+    texts = ["".join(letters[:length]).encode() for length in (70, 94, 71, 93, 5)]
+    packets = tokrtl.encode(tmp_path / "core", texts, simulator="icarus").documents
+    assert [packet.status for packet in packets] == [0, 2, 0, 2, 0]
+    for text, packet in zip(texts, packets, strict=True):
+        assert packet.status or packet.ids == model.encode(spec, text)
+        assert b"".join(spec.token_bytes()[id_] for id_ in packet.ids) == text
+    result = tokrtl.compare(tmp_path / "core", texts, simulator="icarus")
+    assert (result.flagged, result.different) == (2, 0)
+
+
+def test_limits_are_refused():
+    spec, _ = load(bpe_json([("a" * 2**n, "a" * 2**n) for n in range(11)]))
+    with pytest.raises(TokrtlError, match="2,048 bytes"):
+        MergeEngine(spec)
+    with pytest.raises(TokrtlError, match="look-ahead"):
+        MergeEngine(spec, piece_lookahead=0)

@@ -1,0 +1,56 @@
+import random
+
+import numpy as np
+import pytest
+from amaranth.sim import Simulator
+
+from tokrtl.hdl.paged import PagedTable
+from tokrtl.hdl.perfect_hash import PerfectHash
+from tokrtl.hdl.tables import Rom
+
+
+def ask(table, keys):
+    """The table's values, for a key a clock in each lane. They must come after its latency."""
+    values = []
+
+    async def bench(context):
+        for clock in range(len(keys) + table.latency):
+            context.set(table.request.valid, clock < len(keys))
+            context.set(table.request.p, [keys[clock % len(keys)]] * table.lanes)
+            *_, valid, lanes = await context.tick().sample(table.response.valid, table.response.p)
+            assert valid == (clock >= table.latency)
+            if valid:
+                [value] = set(lanes)
+                values.append(value)
+
+    simulator = Simulator(table)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+    return values
+
+
+@pytest.mark.parametrize(("depth", "latency"), [(1, 2), (300, 2), (16384, 2), (40000, 4)])
+def test_rom(depth, latency):
+    rng = random.Random(depth)
+    words = [rng.getrandbits(19) for _ in range(depth)]
+    keys = [0, depth - 1, *rng.choices(range(depth), k=100)]
+    rom = Rom("rom", words, lanes=2)
+    assert ask(rom, keys) == [words[key] for key in keys]
+    assert rom.latency == latency
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 7, 125, 128, 700, 1023, 1024])
+def test_perfect_hash_is_exact_for_every_key(count):
+    rng = random.Random(count)
+    entries = {key: rng.randrange(255) for key in rng.sample(range(1024), count)}
+    table = PerfectHash("hash", entries, key_bits=10, value_bits=8, miss=255)
+    assert ask(table, range(1024)) == [entries.get(key, 255) for key in range(1024)]
+    assert table.latency == 6
+
+
+def test_paged_table():
+    values = np.zeros(0x110000, dtype=np.int64)
+    values[65:91], values[0x4E00:0xA000], values[0x10FFFF] = 1, 2, 3
+    keys = [0, 64, 65, 90, 91, 0x4DFF, 0x4E00, 0x9FFF, 0xA000, 0x10FFFE, 0x10FFFF, 0x1FFFFF]
+    assert ask(PagedTable("paged", values), keys) == [0, 0, 1, 1, 0, 0, 2, 2, 0, 0, 3, 0]

@@ -1,0 +1,88 @@
+"""Small tokenizers for tests, and ways to run hardware against the golden model."""
+
+import json
+import random
+from pathlib import Path
+
+from hypothesis import strategies as st
+
+from tokrtl.golden.byte_level import BYTE_OF_LETTER
+from tokrtl.golden.tokenizer_json import read_tokenizer_json
+from tokrtl.sim.beats import is_end, meaning
+from tokrtl.sim.design import Document, Traffic
+from tokrtl.sim.expected import expected_items
+from tokrtl.sim.python import stream_through
+
+ROOT = Path(__file__).parent.parent
+SMALL = ROOT / "examples" / "small-bpe.json"
+SAMPLE = ROOT / "examples" / "sample.txt"
+GPT2 = "openai-community/gpt2"
+
+STEADY = Traffic()
+ROUGH = Traffic(gaps=0.3, stalls=0.4)
+
+
+def added_token(content, **options):
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), False)
+    return {"id": 0, "content": content, **flags, **options}
+
+
+def bpe_json(merges=(), *, added=(), without="", regex=True, shuffle=None, **parts):
+    """A byte-level tokenizer.json. `without` lists bytes with no token; `shuffle` seeds the ids."""
+    tokens = [letter for letter in BYTE_OF_LETTER if letter not in without]
+    tokens += dict.fromkeys(left + right for left, right in merges)
+    if shuffle is not None:
+        random.Random(shuffle).shuffle(tokens)
+    vocab = {token: id_ for id_, token in enumerate(tokens)}
+    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+    return {
+        "version": "1.0",
+        "added_tokens": list(added),
+        "pre_tokenizer": byte_level | {"use_regex": regex},
+        "model": {"type": "BPE", "vocab": vocab, "merges": [list(merge) for merge in merges]},
+        **parts,
+    }
+
+
+def load(tokenizer):
+    """The spec and the reference."""
+    return read_tokenizer_json(json.dumps(tokenizer).encode(), "tokenizer.json")
+
+
+def random_merges(rng, *, ill_ordered, letters="abc", count=30):
+    tokens, merges = list(letters), []
+    for _ in range(count):
+        left, right = (rng.choice(tokens[: rng.randint(len(letters), len(tokens))]) for _ in "lr")
+        if len(left + right) <= 12:
+            merges.append((left, right))
+            tokens.append(left + right)
+    if ill_ordered:
+        rng.shuffle(merges)
+    return merges
+
+
+def random_piece(rng, merges, length):
+    """Letters made of the vocabulary's own tokens, so that deep merges happen."""
+    tokens = rng.choices([left + right for left, right in merges] or ["a"], k=rng.randint(1, 6))
+    return "".join(rng.choices(tokens, k=length))[:length]
+
+
+seeded = st.integers(0, 2**32).map(random.Random)
+
+
+def run_stage(stage, inputs, traffic=STEADY):
+    """The meaning of what a stage sends, given a list of payloads a document; and the clocks."""
+    payloads = [payload for document in inputs for payload in document]
+    sent, clocks, _ = stream_through(stage, payloads, traffic, packets=len(inputs), is_last=is_end)
+    return meaning(sent), clocks
+
+
+def check_stage(stage, spec, name, documents, traffic=STEADY):
+    """Feeds `stage` what the golden stage before `name` gives, and returns the clocks it took."""
+    documents = [d if isinstance(d, Document) else Document(d.encode()) for d in documents]
+    traces = [expected_items(spec, document) for document in documents]
+    names = list(traces[0])
+    before = names[names.index(name) - 1]
+    sent, clocks = run_stage(stage, [trace[before] for trace in traces], traffic)
+    assert sent == meaning(item for trace in traces for item in trace[name])
+    return clocks
