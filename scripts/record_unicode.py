@@ -15,5 +15,7 @@ def ask(escape: str) -> list[list[int]]:
 
 
 if __name__ == "__main__":
-    rows = (f"{json.dumps(name)}:{json.dumps(ask(name), separators=(',', ':'))}" for name in CLASSES)
+    rows = (
+        f"{json.dumps(name)}:{json.dumps(ask(name), separators=(',', ':'))}" for name in CLASSES
+    )
     print("{\n" + ",\n".join(rows) + "\n}")
