@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from .golden.spec import Spec
     from .hdl.bpe.engine import MergeEngine
     from .hdl.core import Core
+    from .hdl.normalizer.plan import Normalizer
+    from .hdl.unigram.scorer import UnigramScorer
     from .inspection import Inspection, inspect
     from .sim.comparison import Comparison
     from .sim.runner import BenchTest
@@ -23,9 +25,11 @@ __all__ = [
     "Encoding",
     "Inspection",
     "MergeEngine",
+    "Normalizer",
     "Spec",
     "Synthesis",
     "TokrtlError",
+    "UnigramScorer",
     "compare",
     "encode",
     "generate",
@@ -43,6 +47,8 @@ _HOMES = {
     ".golden.spec": ("Spec",),
     ".hdl.bpe.engine": ("MergeEngine",),
     ".hdl.core": ("Core",),
+    ".hdl.normalizer.plan": ("Normalizer",),
+    ".hdl.unigram.scorer": ("UnigramScorer",),
     ".inspection": ("Inspection", "inspect"),
     ".sim.comparison": ("Comparison",),
     ".sim.runner": ("BenchTest",),

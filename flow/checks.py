@@ -5,18 +5,24 @@ from dataclasses import dataclass
 
 from .folder import Folder, make_afresh
 from .golden.errors import TokrtlError
+from .golden.model import Document
 from .hdl.core import Core
+from .options import separate
 from .paths import PathLike, explained
 from .sim import comparison, simulators
-from .sim.design import Design, Document, Packet, Traffic
+from .sim.design import Design, Packet, Traffic
 from .sim.runner import BenchTest, run_benches
-from .source import load_source, load_spec
+from .source import load_source
+
+Text = str | bytes
+Texts = Iterable[Text | tuple[Text, Text]]
+"""Documents. In a core that takes pairs, each may be two halves."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Encoding:
     documents: list[Packet]
-    """The `ids` and `status` of each document."""
+    """The `ids`, `status`, `type_ids` and `attention_mask` of each document."""
     bytes: int
     clocks: int
     """From the first beat in to the last beat out."""
@@ -25,7 +31,7 @@ class Encoding:
 
 def encode(
     directory: PathLike,
-    documents: Iterable[str | bytes],
+    documents: Texts,
     *,
     plain_text: bool = False,
     template: bool = True,
@@ -35,8 +41,8 @@ def encode(
 
     `simulator` is "verilator", "icarus" or "amaranth"; by default, the fastest one installed.
     """
-    design = _design(Folder.open(directory))
-    sent = _documents(documents, plain_text, template)
+    folder = Folder.open(directory)
+    design, sent = _design(folder), _documents(folder, documents, plain_text, template)
     simulator = simulators.choose(simulator)
     with explained("run the simulation"):
         run = simulators.run(design, sent, simulator)
@@ -45,13 +51,13 @@ def encode(
             f"the core sent {len(run.packets)} packets for {len(sent)} documents: "
             f"the files in {design.folder} are damaged"
         )
-    size = sum(len(document.data) for document in sent)
+    size = sum(document.size for document in sent)
     return Encoding(documents=run.packets, bytes=size, clocks=run.clocks, simulator=simulator)
 
 
 def compare(
     directory: PathLike,
-    documents: Iterable[str | bytes],
+    documents: Texts,
     *,
     plain_text: bool = False,
     template: bool = True,
@@ -67,8 +73,8 @@ def compare(
     """
     folder = Folder.open(directory)
     traffic = Traffic(gaps=gaps, stalls=stalls, seed=seed)
-    source = load_source(folder.source)
-    sent = _documents(documents, plain_text, template)
+    source = load_source(folder.source, folder.options)
+    sent = _documents(folder, documents, plain_text, template)
     with explained("run the simulation"):
         return comparison.compare(
             _design(folder),
@@ -83,28 +89,40 @@ def compare(
 def simulate(directory: PathLike, *, waves: bool = False, seed: int = 1) -> list[BenchTest]:
     """Runs the cocotb benches on the core in `directory`. `waves` keeps waveforms in NAME_waves."""
     folder = Folder.open(directory)
-    spec = load_spec(folder.source)
+    spec = load_source(folder.source, folder.options).spec
     if waves:
         make_afresh(folder.waves)
     with explained("run the benches"):
         return run_benches(_design(folder), spec, seed=seed, waves=folder.waves if waves else None)
 
 
-def _documents(texts: Iterable[str | bytes], plain_text: bool, template: bool) -> list[Document]:
+def _documents(folder: Folder, texts: Texts, plain_text: bool, template: bool) -> list[Document]:
     if isinstance(texts, str | bytes):
         raise TypeError("documents must be a list of texts, not one text")
-    data = (t.encode(errors="surrogatepass") if isinstance(t, str) else t for t in texts)
-    return [Document(one, plain_text, template) for one in data]
+
+    def data(text: Text) -> bytes:
+        return text.encode(errors="surrogatepass") if isinstance(text, str) else text
+
+    documents = []
+    for text in texts:
+        if isinstance(text, str | bytes):
+            documents.append(Document(data(text), plain_text, template))
+        elif folder.options.get("pairs"):
+            first, second = map(data, text)
+            documents.append(Document(first, plain_text, template, second))
+        else:
+            raise TokrtlError(f"the core in {folder.path} takes no pairs: generate it with --pairs")
+    return documents
 
 
 def _design(folder: Folder) -> Design:
-    lookahead = folder.options["piece_lookahead"]
+    _, limits = separate(folder.options)
     return Design(
         folder=folder.path,
         name=folder.name,
         verilog=folder.files_ending(".v"),
         tables=folder.files_ending(".mem"),
         stages=folder.stages[:-1],
-        piece_lookahead=lookahead,
-        rebuild=lambda: Core(load_spec(folder.source), piece_lookahead=lookahead),
+        limits=limits,
+        rebuild=lambda: Core(load_source(folder.source, folder.options).spec, **limits),
     )

@@ -7,15 +7,16 @@ import sys
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import typer
 from typer import Argument, Option
 
 from . import checks, generator, inspection, reports, synthesis
 from .documents import read_documents
+from .flags import with_core_options
 from .golden.errors import TokrtlError
-from .hdl.bpe.engine import PIECE_LOOKAHEAD
+from .options import Options
 from .sim.progress import log
 
 app = typer.Typer(
@@ -30,7 +31,9 @@ Source = Annotated[str, Argument(metavar="SOURCE", help="A Hub name, a folder or
 Directory = Annotated[Path, Argument(metavar="DIR", help="A folder from `tokrtl generate`.")]
 Files = Annotated[
     list[Path] | None,
-    Argument(metavar="FILE...", help="Text files, or .jsonl files with a field `text`."),
+    Argument(
+        metavar="FILE...", help="Text files, or .jsonl files with `text` and perhaps `text_pair`."
+    ),
 ]
 Texts = Annotated[list[str] | None, Option("--text", help="A document; may be repeated.")]
 Lines = Annotated[bool, Option("--lines", help="Each line of a text file is a document.")]
@@ -52,7 +55,7 @@ def _report(data: Any, lines: Iterable[str], as_json: bool, *, ok: bool = True) 
 
 def _documents(
     files: list[Path] | None, texts: list[str] | None, lines: bool
-) -> tuple[list[str], list[str | bytes]]:
+) -> tuple[list[str], checks.Texts]:
     if bool(files) == bool(texts):
         raise TokrtlError("give either files or --text")
     found = [entry for path in files or [] for entry in read_documents(path, lines=lines)]
@@ -61,17 +64,16 @@ def _documents(
 
 
 @app.command()
+@with_core_options
 def generate(
     source: Source,
     output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write.")],
     name: Annotated[str, Option(help="The name of the top module.")] = "tokenizer",
-    piece_lookahead: Annotated[
-        int, Option(help="Bytes of its piece, after its start, on which a token may depend.")
-    ] = PIECE_LOOKAHEAD,
     as_json: Json = False,
+    **options: Unpack[Options],
 ) -> None:
     """Write the Verilog core of a tokenizer."""
-    result = generator.generate(source, output, name=name, piece_lookahead=piece_lookahead)
+    result = generator.generate(source, output, name=name, **options)
     summary = (
         f"Wrote module {name} to {output}: {result.tokens:,} tokens "
         f"({result.added_tokens:,} added), {result.table_bits:,} bits of tables"
@@ -159,9 +161,10 @@ def synth(
 
 
 @app.command()
-def inspect(source: Source, as_json: Json = False) -> None:
+@with_core_options
+def inspect(source: Source, as_json: Json = False, **options: Unpack[Options]) -> None:
     """List a tokenizer's stages, its table sizes and the targets it fits."""
-    result = inspection.inspect(source)
+    result = inspection.inspect(source, **options)
     _report(result, reports.inspection_lines(result), as_json)
 
 

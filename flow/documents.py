@@ -10,7 +10,9 @@ from .paths import read_file
 from .sim.progress import log
 
 
-def read_documents(path: Path, *, lines: bool) -> Iterator[tuple[str, str | bytes]]:
+def read_documents(
+    path: Path, *, lines: bool
+) -> Iterator[tuple[str, str | bytes | tuple[str, str]]]:
     """Each document of a file, after a label that says where it is."""
     data = read_file(path).removeprefix(codecs.BOM_UTF8)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -30,10 +32,12 @@ def read_documents(path: Path, *, lines: bool) -> Iterator[tuple[str, str | byte
             yield label, _text_field(parse_json(row, label), label)
 
 
-def _text_field(record: object, label: str) -> str:
+def _text_field(record: object, label: str) -> str | tuple[str, str]:
     match record:
-        case {"text_pair": str()}:
-            raise TokrtlError(f'{label} has a "text_pair", and this core takes no pairs')
+        case {"text": str(text), "text_pair": str(pair)}:
+            return text, pair
+        case {"text_pair": pair} if not isinstance(pair, str | None):
+            raise TokrtlError(f'{label} has no string in its field "text_pair"')
         case {"text": str(text)}:
             return text
     raise TokrtlError(f'{label} has no string in a field "text"')

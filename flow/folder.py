@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Self, cast
 
 from .golden.errors import TokrtlError
 from .golden.files import parse_json
 from .names import check_name
+from .options import Options, are_options
 from .paths import PathLike, explained, read_file
 
 MANIFEST = "manifest.json"
@@ -24,7 +25,7 @@ class Folder:
     name: str
     files: list[str]
     stages: list[str]
-    options: dict[str, Any]
+    options: Options
     source_files: list[str]
 
     @property
@@ -66,9 +67,9 @@ class Folder:
                 "name": str(name),
                 "files": list(files),
                 "stages": list(stages),
-                "options": {"piece_lookahead": int()} as options,
+                "options": dict(options),
                 "source": {"sha256": dict(hashes)},
-            }:
+            } if are_options(options):
                 # These names reach Verilog and tool scripts, and a manifest is anyone's to edit.
                 check_name(name)
                 words = (*files, *stages, *hashes)
@@ -78,7 +79,7 @@ class Folder:
                         name=name,
                         files=list(map(str, files)),
                         stages=stages,
-                        options=options,
+                        options=cast(Options, options),
                         source_files=list(hashes),
                     )
         raise TokrtlError(f"{path / MANIFEST} is damaged, or was not written by tokrtl")

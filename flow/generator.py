@@ -4,13 +4,15 @@ import hashlib
 import json
 from importlib.metadata import version
 from pathlib import Path
+from typing import Unpack
 
 from .folder import FORMAT_VERSION, MANIFEST, own_entries, write_folder
-from .hdl.bpe.engine import PIECE_LOOKAHEAD
 from .hdl.core import Core
 from .hdl.export import export
+from .hdl.limits import LIMITS, with_defaults
 from .inspection import Inspection, describe
 from .names import check_name
+from .options import Options
 from .paths import PathLike
 from .sim.progress import log
 from .source import load_source
@@ -21,35 +23,34 @@ def generate(
     directory: PathLike,
     *,
     name: str = "tokenizer",
-    piece_lookahead: int = PIECE_LOOKAHEAD,
+    **options: Unpack[Options],
 ) -> Inspection:
     """Writes the core for `source` into `directory`, and describes it.
 
     `directory` may be absent, empty or an earlier core, which is replaced only if all goes well.
-    `name` is that of the top module. For `piece_lookahead`, see `MergeEngine`.
+    `name` is that of the top module. `options` are those of the command, with underscores.
     """
     check_name(name)
     own_entries(Path(directory))
-    loaded = load_source(source)
+    loaded = load_source(source, options)
     log.info("Building the tables")
-    core = Core(loaded.spec, piece_lookahead=piece_lookahead)
+    core = Core(loaded.spec, **loaded.limits)
     log.info("Writing Verilog")
     texts = export(core, name)
     inspection = describe(loaded.spec, core)
+    limits = {name: v for name, v in with_defaults(loaded.limits).items() if name in core.limits}
     hashes = {file: hashlib.sha256(data).hexdigest() for file, data in loaded.files.items()}
     manifest = {
         "generator": "tokrtl",
         "generator_version": version("tokrtl"),
         "format_version": FORMAT_VERSION,
         "name": name,
-        "options": {"piece_lookahead": piece_lookahead},
+        "options": dict(sorted({**loaded.settings, **limits}.items())),
         "source": {"sha256": hashes},
         "reference": {"library": loaded.reference.library, "version": loaded.reference.version},
         "limits": {
-            "piece_lookahead": {
-                "value": piece_lookahead,
-                "meaning": "bytes of its piece, after its start, on which a token may depend",
-            }
+            limit: {"value": value, "meaning": LIMITS[limit].meaning}
+            for limit, value in limits.items()
         },
         "table_bits": inspection.table_bits,
         "stages": [stage.name for stage in inspection.stages],

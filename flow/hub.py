@@ -37,5 +37,5 @@ def download(model: str, choices: Sequence[Sequence[str]]) -> list[Path]:
                 raise TokrtlError(f"the Hub answered HTTP {status} for {model}") from None
         except Exception as error:  # its HTTP client differs between releases, and so do its errors
             raise TokrtlError(f"cannot download {model} from the Hub: {error}") from None
-    wanted = ", or ".join(" with ".join(names) for names in choices)
-    raise TokrtlError(f"{neither} was not found on the Hub as a model that has {wanted}")
+    wanted = ", ".join(dict.fromkeys(names[0] for names in choices))
+    raise TokrtlError(f"{neither} was not found on the Hub as a model that has one of {wanted}")

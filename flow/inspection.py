@@ -1,13 +1,15 @@
 """What a core is made of, and which targets have room for it."""
 
 from dataclasses import dataclass
+from typing import Unpack
 
 from .constraints import TARGETS
-from .golden.spec import Spec
+from .golden.spec import Bpe, Spec
 from .hdl.core import Core, stages_of
 from .hdl.export import working_memories
+from .options import Options
 from .paths import PathLike
-from .source import load_spec
+from .source import load_source
 
 LUT_RAM_DEPTH = 128
 """Memories up to this deep are taken to go into LUTs."""
@@ -47,10 +49,10 @@ class Inspection:
     targets: list[Fit]
 
 
-def inspect(source: PathLike) -> Inspection:
+def inspect(source: PathLike, **options: Unpack[Options]) -> Inspection:
     """The stages and tables of the core that `source` would give. Nothing is written."""
-    spec = load_spec(source)
-    return describe(spec, Core(spec))
+    loaded = load_source(source, options)
+    return describe(loaded.spec, Core(loaded.spec, **loaded.limits))
 
 
 def describe(spec: Spec, core: Core) -> Inspection:
@@ -73,8 +75,8 @@ def describe(spec: Spec, core: Core) -> Inspection:
         fits.append(Fit(target=target.name, brams=brams, brams_available=room, fits=brams <= room))
     return Inspection(
         tokens=len(spec.token_bytes()),
-        merges=len(spec.model.ranks),
-        added_tokens=sum(map(len, spec.added_passes().values())),
+        merges=len(spec.model.ranks) if isinstance(spec.model, Bpe) else 0,
+        added_tokens=len(spec.added_tokens),
         table_bits=sum(stage.table_bits for stage in stages),
         stages=stages,
         targets=fits,

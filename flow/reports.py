@@ -20,7 +20,8 @@ def status_text(status: int) -> str:
 
 
 def inspection_lines(result: Inspection) -> Iterator[str]:
-    yield f"{result.tokens:,} tokens ({result.added_tokens:,} added), {result.merges:,} merges"
+    merges = f", {result.merges:,} merges" * (result.merges > 0)
+    yield f"{result.tokens:,} tokens ({result.added_tokens:,} added){merges}"
     yield f"{'stage':<12}{'table bits':>12}"
     for stage in result.stages:
         yield f"{stage.name:<12}{stage.table_bits:>12,}"
@@ -40,7 +41,11 @@ def fit_lines(result: Inspection) -> Iterator[str]:
 def _side_line(side: Side) -> str:
     if side.status is None:
         return f"  {side.name:<10} sent no packet"
-    tokens = "  ".join(f"{id_} {text!r}" for id_, text in zip(side.ids, side.tokens, strict=True))
+    rows = zip(side.ids, side.tokens, side.type_ids, side.attention_mask, strict=True)
+    tokens = "  ".join(
+        f"{id_} {text!r}" + " (type 1)" * type_id + " (padding)" * (not attended)
+        for id_, text, type_id, attended in rows
+    )
     return f"  {side.name:<10} {tokens}" + f"  (status: {status_text(side.status)})" * (
         side.status > 0
     )

@@ -1,49 +1,91 @@
 """Finds the files that a SOURCE stands for, and reads them."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
 from .folder import MANIFEST, Folder
 from .golden.errors import TokrtlError
 from .golden.files import parse_json
+from .golden.readers.sentencepiece_model import is_sentencepiece, read_sentencepiece
+from .golden.readers.tokenizer_json import read_tokenizer_json
+from .golden.readers.vocab_merges import read_vocab_merges
+from .golden.readers.vocab_txt import CONFIG, read_vocab_txt
 from .golden.reference import Reference
+from .golden.settings import Settings, apply_settings
 from .golden.spec import Spec
-from .golden.tokenizer_json import read_tokenizer_json
-from .golden.vocab_merges import read_vocab_merges
+from .hdl.limits import Limits
+from .options import Options, separate
 from .paths import PathLike, explained, read_file
 
-FORMATS = (("tokenizer.json",), ("vocab.json", "merges.txt"))
+JSON, VOCAB, MERGES = "tokenizer.json", "vocab.json", "merges.txt"
+WORDS, MODEL = "vocab.txt", "tokenizer.model"
+MODEL_NAMES = (MODEL, "spiece.model", "sentencepiece.bpe.model", "sentencepiece.model", "spm.model")
+FORMATS = ((JSON,), (VOCAB, MERGES), *((name,) for name in MODEL_NAMES), (WORDS, CONFIG), (WORDS,))
 """The files of each format, in order of preference."""
 
 FILE_SUFFIXES = (".json", ".txt", ".model", ".bin", ".tiktoken")
+EXPECTED = "tokenizer.json, vocab.json with merges.txt, SentencePiece .model or vocab.txt"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Source:
     spec: Spec
     reference: Reference
     files: dict[str, bytes]
     """What was read, under the format's own file names."""
+    settings: Settings
+    limits: Limits
 
 
-def load_spec(source: PathLike) -> Spec:
-    """Reads a tokenizer from a file, a folder, a generated folder or a Hugging Face Hub name."""
-    return load_source(source).spec
+def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
+    """Reads a tokenizer from a file, a folder, a generated folder or a Hugging Face Hub name.
+
+    `settings` are the options of `generate` that are not limits.
+    """
+    return load_source(source, Options(**settings)).spec
 
 
-def load_source(source: PathLike) -> Source:
+def load_source(source: PathLike, options: Options) -> Source:
+    """A generated folder brings its own options, which `options` override."""
     if not os.fspath(source):
         raise TokrtlError("the source's name is empty")
     path = Path(source)
     with explained(f"read {path}"):
+        if path.is_dir() and not _in_folder(path) and (path / MANIFEST).exists():
+            folder = Folder.open(path, whole=False)
+            path, options = folder.source, _overridden(folder.options, options)
         if path.is_dir():
-            return _read(_in_folder(path))
-        if path.exists() or not _may_be_hub_name(source):
-            return _read_file(path)
-    from .hub import download  # slow to import, and seldom needed
+            if not (paths := _in_folder(path)):
+                raise TokrtlError(f"{path} holds no {EXPECTED}")
+        elif path.exists() or not _may_be_hub_name(source):
+            paths = [path]
+        else:
+            from .hub import download  # slow to import, and seldom needed
 
-    return _read(download(os.fspath(source), FORMATS))
+            paths = download(os.fspath(source), FORMATS)
+        files = _files(paths[0])
+
+    settings, limits = separate(options)
+    if "lowercase" in settings and WORDS not in files:
+        raise TokrtlError("--lowercase and --cased are for a vocab.txt: this source sets its own")
+    spec, reference = _parse(files, str(paths[0]), settings)
+    spec = apply_settings(spec, reference, settings)
+    return Source(spec=spec, reference=reference, files=files, settings=settings, limits=limits)
+
+
+def _overridden(stored: Options, given: Options) -> Options:
+    """Turning truncation or padding off also drops the stored options that refine it."""
+    options = stored | given
+    if given.get("max_length") == 0:
+        options.pop("truncation", None)
+        options.pop("truncate_side", None)
+    if given.get("pad") is False:
+        options.pop("pad_side", None)
+        options.pop("pad_id", None)
+    return options | given
 
 
 def _may_be_hub_name(source: PathLike) -> bool:
@@ -56,33 +98,37 @@ def _may_be_hub_name(source: PathLike) -> bool:
 
 
 def _in_folder(folder: Path) -> list[Path]:
-    for names in FORMATS:
-        if (folder / names[0]).exists():
-            return [folder / name for name in names]
-    if (folder / MANIFEST).exists():
-        return _in_folder(Folder.open(folder, whole=False).source)
-    raise TokrtlError(f"{folder} holds no tokenizer.json, and no vocab.json with merges.txt")
+    known = [folder / names[0] for names in FORMATS if (folder / names[0]).exists()]
+    others = list(folder.glob("*.model"))
+    return known or (others if len(others) == 1 else [])
 
 
-def _read_file(path: Path) -> Source:
-    """A single file is told by its content, since people rename them."""
+def _files(path: Path) -> dict[str, bytes]:
+    """The file and those that go with it. It is told by its content, since people rename them."""
     data = read_file(path)
-    if path.name == "merges.txt":
-        return _read([path.with_name("vocab.json"), path])
+    if path.name == MERGES:
+        return {VOCAB: read_file(path.with_name(VOCAB)), MERGES: data}
+    if is_sentencepiece(data):
+        return {MODEL: data}
+    if path.suffix == ".model":
+        raise TokrtlError(f"{path} is empty or damaged, or is no SentencePiece model")
+    if path.name == WORDS or re.search(rb"(?m)^(\xef\xbb\xbf)?\[(UNK|PAD|CLS)\]\r?$", data):
+        config = path.with_name(CONFIG)
+        return {WORDS: data} | ({CONFIG: read_file(config)} if config.exists() else {})
     try:
         content = parse_json(data, str(path))
     except TokrtlError as error:
-        raise TokrtlError(f"{error}; expected a tokenizer.json or a vocab.json") from None
+        raise TokrtlError(f"{error}; expected a {EXPECTED}") from None
     if isinstance(content, dict) and content and all(type(v) is int for v in content.values()):
-        return _parse(str(path), data, read_file(path.with_name("merges.txt")))
-    return _parse(str(path), data)
+        return {VOCAB: data, MERGES: read_file(path.with_name(MERGES))}
+    return {JSON: data}
 
 
-def _read(paths: list[Path]) -> Source:
-    return _parse(str(paths[0]), *map(read_file, paths))
-
-
-def _parse(name: str, *contents: bytes) -> Source:
-    if len(contents) == 1:
-        return Source(*read_tokenizer_json(contents[0], name), {"tokenizer.json": contents[0]})
-    return Source(*read_vocab_merges(*contents), dict(zip(FORMATS[1], contents, strict=True)))
+def _parse(files: dict[str, bytes], name: str, settings: Settings) -> tuple[Spec, Reference]:
+    if JSON in files:
+        return read_tokenizer_json(files[JSON], name)
+    if MODEL in files:
+        return read_sentencepiece(files[MODEL], name)
+    if WORDS in files:
+        return read_vocab_txt(files[WORDS], files.get(CONFIG), settings.get("lowercase"))
+    return read_vocab_merges(files[VOCAB], files[MERGES])

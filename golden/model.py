@@ -1,18 +1,38 @@
-"""The tokenizer in software, a function for each stage. It has no limits.
+"""The whole tokenizer in software, stage by stage. It has no limits."""
 
-Between stages a document is a list of parts: text that is still to be tokenized, or an id.
-"""
-
-import heapq
-import re
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, partial
-from typing import Any, cast
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
-from .spec import AddedToken, Bpe, Spec
-from .unicode import spell_out_classes
+from .finish import INVALID_UTF8, Token, fill_template, pad, truncate
+from .segment import segmenter
+from .spec import Spec
+from .text import AddedPass, Step, run_steps, with_origin
 
-Part = str | bytes | int
+Part = str | int | Token
+"""Text still to be tokenized, an id, or a token of the output."""
+
+
+class Document(NamedTuple):
+    data: bytes
+    plain_text: bool = False
+    template: bool = True
+    pair: bytes | None = None
+
+    @property
+    def halves(self) -> list[bytes]:
+        return [self.data] if self.pair is None else [self.data, self.pair]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.halves))
+
+
+class Output(NamedTuple):
+    """What a stage sends for a document, or before the template for one half of it."""
+
+    parts: Sequence[Part]
+    status: int
 
 
 def decode(data: bytes) -> str:
@@ -23,76 +43,56 @@ def is_valid(data: bytes) -> bool:
     return decode(data).encode() == data
 
 
-def find_added(text: str, tokens: Sequence[AddedToken], *, plain_text: bool) -> list[Part]:
-    """Replaces the leftmost, longest tokens. One that is turned off still hides what it covers."""
-    by_text = {token.text: token for token in tokens}
-    longest_first = "|".join(map(re.escape, sorted(by_text, key=len, reverse=True)))
-    parts: list[Part] = []
-    done = 0
-    for match in re.finditer(longest_first, text):
-        token = by_text[match[0]]
-        if not (plain_text and token.special):
-            parts += [text[done : match.start()], token.id]
-            done = match.end()
-    return [part for part in (*parts, text[done:]) if part != ""]
+class Model:
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.stages: dict[str, Callable[..., Sequence[Part]]] = {}
+        """What each stage up to the model does to one text, under the hardware's names."""
+        if spec.raw_tokens:
+            self.stages["added_raw"] = AddedPass(spec.raw_tokens)
+        if spec.normalizer:
+            self.stages["normalizer"] = partial(run_steps, list(map(Step, spec.normalizer)))
+        if spec.normalized_tokens:
+            self.stages["added"] = AddedPass(spec.normalized_tokens)
+        self.stages |= {name: Step(step) for name, step in spec.pre_tokenizer_stages().items()}
+        self.segment = lru_cache(maxsize=1 << 16)(segmenter(spec.model))
+        self.stages[spec.model_name] = self.segment
 
+    def trace(self, document: Document) -> dict[str, list[Output]]:
+        """The outputs of every stage that the spec uses, in order."""
+        spec = self.spec
+        halves = [self._trace_half(half, document.plain_text) for half in document.halves]
+        outputs = {name: [half[name] for half in halves] for name in halves[0]}
+        statuses = [output.status for output in outputs["utf8"]]
+        ids: list[Any] = [output.parts for output in outputs[spec.model_name]]
+        kept, cut = truncate(spec, ids, document.template)
+        if spec.truncation:
+            outputs["truncate"] = [
+                Output(half, status | cut) for half, status in zip(kept, statuses, strict=True)
+            ]
+        status = max(statuses) | cut
+        tokens = fill_template(spec, kept, document.template)
+        if spec.has_template:
+            outputs["template"] = [Output(tokens, status)]
+        tokens = pad(tokens, spec.padding)
+        if spec.padding:
+            outputs["pad"] = [Output(tokens, status)]
+        return outputs | {"packets": [Output(tokens, status)]}
 
-@lru_cache(maxsize=16)
-def _compile(pattern: str) -> re.Pattern[str]:
-    return re.compile(spell_out_classes(pattern))
+    def encode(self, document: Document) -> tuple[list[Token], int]:
+        """The tokens and the status."""
+        [(tokens, status)] = self.trace(document)["packets"]
+        return [token for token in tokens if isinstance(token, Token)], status
 
-
-def split(text: str, pattern: str) -> list[str]:
-    """The pieces of `text`. The pattern must leave no character unmatched."""
-    return [match[0] for match in _compile(pattern).finditer(text)]
-
-
-def merge(piece: bytes, model: Bpe) -> list[int]:
-    """Merges one pair at a time: the lowest rank, and of those the leftmost."""
-    symbols = [piece[i : i + 1] for i in range(len(piece)) if piece[i : i + 1] in model.ids]
-    starting_at = dict(enumerate(symbols))
-    ending_at = dict(enumerate(symbols, 1))
-    queue: list[tuple[int, int]] = []
-
-    def rank_at(boundary: int) -> int | None:
-        return model.ranks.get((ending_at.get(boundary, b""), starting_at.get(boundary, b"")))
-
-    def offer(boundary: int) -> None:
-        if (rank := rank_at(boundary)) is not None:
-            heapq.heappush(queue, (rank, boundary))
-
-    for boundary in starting_at:
-        offer(boundary)
-    while queue:
-        rank, boundary = heapq.heappop(queue)
-        if rank == rank_at(boundary):
-            left, right = ending_at.pop(boundary), starting_at.pop(boundary)
-            start, end = boundary - len(left), boundary + len(right)
-            starting_at[start] = ending_at[end] = left + right
-            offer(start)
-            offer(end)
-    return [model.ids[token] for token in starting_at.values()]
-
-
-def trace(spec: Spec, data: bytes, *, plain_text: bool = False) -> dict[str, list[Part]]:
-    """The output of every stage that `spec` uses, in order, under the hardware's names."""
-    parts: list[Part] = [decode(data)] if data else []
-    outputs = {"utf8": parts}
-
-    def run(name: str, stage: Callable[[Any], Sequence[Part]]) -> None:
-        nonlocal parts
-        parts = [new for old in parts for new in ([old] if isinstance(old, int) else stage(old))]
-        outputs[name] = parts
-
-    for name, tokens in spec.added_passes().items():
-        run(name, partial(find_added, tokens=tokens, plain_text=plain_text))
-    if spec.pattern is not None:
-        run("split", partial(split, pattern=spec.pattern))
-    run("symbols", lambda piece: [piece.encode()])
-    run("bpe", cache(lambda piece: merge(piece, spec.model)))
-    return outputs
-
-
-def encode(spec: Spec, data: bytes, *, plain_text: bool = False) -> list[int]:
-    *_, ids = trace(spec, data, plain_text=plain_text).values()
-    return cast(list[int], ids)
+    def _trace_half(self, data: bytes, plain_text: bool) -> dict[str, Output]:
+        status = 0 if is_valid(data) else INVALID_UTF8
+        parts: list[Part] = [with_origin(decode(data), 1)] if data else []
+        outputs = {"utf8": Output(parts, status)}
+        for name, stage in self.stages.items():
+            if isinstance(stage, AddedPass):
+                stage = partial(stage, plain_text=plain_text)
+            parts = [
+                new for old in parts for new in (stage(old) if isinstance(old, str) else [old])
+            ]
+            outputs[name] = Output(parts, status)
+        return outputs

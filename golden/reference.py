@@ -1,46 +1,134 @@
-"""The adapter to `tokenizers`, whose ids are the right ones by definition."""
+"""The adapters to the libraries whose ids are the right ones by definition."""
 
+from abc import ABC, abstractmethod
 from typing import Any, Self
 
+import sentencepiece
 import tokenizers
 
 from .errors import TokrtlError
+from .finish import LIMIT_PASSED, Token, fill_template, pad, truncate
+from .model import Document, decode
+from .spec import Spec
 
 
-class Reference:
+class Reference(ABC):
+    library: str
+    version: str
+
+    @abstractmethod
+    def encode(self, document: Document) -> list[Token] | None:
+        """None if the document cannot be truncated in the way that was asked."""
+
+    @abstractmethod
+    def normalize(self, text: str) -> str: ...
+
+    def segment(self, text: str) -> list[tuple[str, list[int]]] | None:
+        """The pieces of normalized text with their ids, if the library can tell."""
+        return None
+
+    @abstractmethod
+    def id_of(self, role: str) -> int | None:
+        """The id for `pad`, `bos` or `eos`."""
+
+    @abstractmethod
+    def follow(self, spec: Spec, *, read: Spec) -> None:
+        """Takes over what the user's options changed in the spec that was `read`."""
+
+
+class Tokenizers(Reference):
     library = "tokenizers"
     version: str = tokenizers.__version__
 
     def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
 
     @classmethod
     def from_json(cls, text: str, name: str) -> Self:
         try:
             return cls(tokenizers.Tokenizer.from_str(text))
-        except Exception as error:  # the library raises nothing narrower
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in the library is not even an Exception
             raise TokrtlError(f"tokenizers cannot load {name}: {error}") from None
 
-    @classmethod
-    def from_merges(cls, vocab: dict[str, int], merges: list[tuple[str, str]]) -> Self:
-        tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, merges))
-        tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
-        return cls(tokenizer)
+    def encode(self, document: Document) -> list[Token] | None:
+        self.tokenizer.encode_special_tokens = document.plain_text
+        texts = map(decode, document.halves)
+        try:
+            encoding = self.tokenizer.encode(*texts, add_special_tokens=document.template)
+        except Exception as error:  # the library raises nothing narrower
+            if str(error).startswith("Truncation error"):
+                return None
+            raise TokrtlError(f"tokenizers cannot encode a document: {error}") from None
+        padding = (not attended for attended in encoding.attention_mask)
+        return list(map(Token, encoding.ids, encoding.type_ids, padding))
 
-    def added_tokens(self) -> list[tuple[int, Any]]:
-        """The added tokens by id. The library renumbers them, whatever the file says."""
-        return sorted(self._tokenizer.get_added_tokens_decoder().items())
+    def normalize(self, text: str) -> str:
+        return str(self.tokenizer.normalizer.normalize_str(text))
 
-    def encode(self, text: str, *, plain_text: bool = False, template: bool = True) -> list[int]:
-        self._tokenizer.encode_special_tokens = plain_text
-        [encoding] = self._tokenizer.encode_batch_fast([text], add_special_tokens=template)
-        return list(encoding.ids)
+    def segment(self, text: str) -> list[tuple[str, list[int]]]:
+        splitter, model = self.tokenizer.pre_tokenizer, self.tokenizer.model
+        pieces = [text] if splitter is None else [p for p, _ in splitter.pre_tokenize_str(text)]
+        return [(piece, [token.id for token in model.tokenize(piece)]) for piece in pieces]
 
-    def split(self, text: str) -> list[str]:
-        pieces = self._tokenizer.pre_tokenizer.pre_tokenize_str(text)
-        return [text[start:end] for _, (start, end) in pieces]
+    def id_of(self, role: str) -> int | None:
+        names = {"pad": ("[PAD]", "<pad>"), "bos": ("<s>",), "eos": ("</s>",)}[role]
+        return next((i for i in map(self.tokenizer.token_to_id, names) if i is not None), None)
 
-    def merge(self, piece: str) -> list[int]:
-        spell = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-        [(letters, _)] = spell.pre_tokenize_str(piece)
-        return [token.id for token in self._tokenizer.model.tokenize(letters)]
+    def follow(self, spec: Spec, *, read: Spec) -> None:
+        tokenizer, sides = self.tokenizer, ("right", "left")
+        if spec.template != read.template:
+            ids = {slot.id for slot in spec.template.single} - {None}
+            words = []
+            for slots in (spec.template.single, spec.template.pair or ()):
+                halves = iter(("$A", "$B"))
+                words.append([f"{next(halves) if i is None else f'id{i}'}:{t}" for i, t in slots])
+            special = [(f"id{id_}", id_) for id_ in ids]
+            tokenizer.post_processor = tokenizers.processors.TemplateProcessing(*words, special)
+        if (cut := spec.truncation) != read.truncation:
+            tokenizer.no_truncation()
+            if cut:
+                tokenizer.enable_truncation(
+                    cut.max_length, strategy=cut.strategy, direction=sides[cut.left]
+                )
+        if (fill := spec.padding) != read.padding:
+            tokenizer.no_padding()
+            if fill:
+                tokenizer.enable_padding(
+                    direction=sides[fill.left],
+                    pad_id=fill.id,
+                    pad_type_id=fill.type_id,
+                    length=fill.length or None,
+                    pad_to_multiple_of=fill.multiple,
+                )
+
+
+class SentencePiece(Reference):
+    """This library neither truncates nor pads, so for those steps the golden model stands alone."""
+
+    library = "sentencepiece"
+    version: str = sentencepiece.__version__
+
+    def __init__(self, data: bytes, name: str, spec: Spec) -> None:
+        self._spec = spec
+        try:
+            self._processor = sentencepiece.SentencePieceProcessor(model_proto=data)
+        except (RuntimeError, OSError, ValueError) as error:
+            raise TokrtlError(f"sentencepiece cannot load {name}: {error}") from None
+
+    def encode(self, document: Document) -> list[Token] | None:
+        halves = [self._processor.encode(decode(half)) for half in document.halves]
+        kept, status = truncate(self._spec, halves, document.template)
+        tokens = pad(fill_template(self._spec, kept, document.template), self._spec.padding)
+        return None if status & LIMIT_PASSED else tokens
+
+    def normalize(self, text: str) -> str:
+        return str(self._processor.normalize(text))
+
+    def id_of(self, role: str) -> int | None:
+        id_ = int(getattr(self._processor, f"{role}_id")())
+        return id_ if id_ >= 0 else None
+
+    def follow(self, spec: Spec, *, read: Spec) -> None:
+        self._spec = spec

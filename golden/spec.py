@@ -1,7 +1,11 @@
 """A tokenizer as plain data. Every reader produces this, and nothing later knows the format."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from .unicode import Ranges
 
 ID_BITS = 21
 """Ids are as wide as code points, so that one field of a stream item holds either."""
@@ -13,7 +17,83 @@ class AddedToken:
 
     text: str
     id: int
-    special: bool
+    special: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+    single_word: bool = False
+
+
+@dataclass(frozen=True)
+class Map:
+    """Replaces each code point of `table` by any number of others."""
+
+    table: Mapping[int, str] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class SortMarks:
+    """Puts each run of combining marks in canonical order."""
+
+
+@dataclass(frozen=True)
+class Compose:
+    """Canonical composition, of text that is decomposed and in order."""
+
+
+@dataclass(frozen=True)
+class Strip:
+    members: Ranges
+    left: bool
+    right: bool
+
+
+@dataclass(frozen=True)
+class ReplaceText:
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class ReplaceRun:
+    """Replaces each whole run of `least` or more `members`."""
+
+    members: Ranges
+    least: int
+    new: str
+
+
+@dataclass(frozen=True)
+class Charsmap:
+    """SentencePiece's rules: the longest key wins, or `by_grapheme` as `tokenizers` has it."""
+
+    rules: Mapping[str, str] = field(repr=False)
+    by_grapheme: bool
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """Puts `text` before each piece, or only before those that come from the first character."""
+
+    text: str
+    unless_present: bool = False
+    only_at_origin: bool = False
+
+
+@dataclass(frozen=True)
+class Split:
+    """Each match is a piece, unless it starts with one of `drop`. Every character must match."""
+
+    pattern: str
+    drop: Ranges = ()
+
+
+@dataclass(frozen=True)
+class Bytes:
+    """Replaces each character by its UTF-8, as code points below 256."""
+
+
+NormalizerStep = Map | SortMarks | Compose | Strip | ReplaceText | ReplaceRun | Charsmap | Prefix
+PreTokenizerStep = Map | Prefix | Split | Bytes
 
 
 @dataclass(frozen=True)
@@ -25,21 +105,125 @@ class Bpe:
 
 
 @dataclass(frozen=True, kw_only=True)
+class WordPiece:
+    ids: Mapping[str, int] = field(repr=False)
+    prefix: str
+    unknown: int
+    longest_word: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unigram:
+    ids: Mapping[str, int] = field(repr=False)
+    scores: Mapping[str, float] = field(repr=False)
+    unknown: int
+    unknown_score: float
+    byte_ids: Mapping[int, int] | None = field(default=None, repr=False)
+    """With byte fallback, the id of each byte."""
+    precision: Literal[24, 53]
+    """The significant bits of a sum."""
+    rebase_past: float | None = None
+    """A best score of greater magnitude is subtracted from all live ones."""
+
+
+class Slot(NamedTuple):
+    """A place in a template, for an id or (None) for the next half of the document."""
+
+    id: int | None
+    type_id: int = 0
+
+
+@dataclass(frozen=True)
+class Template:
+    single: tuple[Slot, ...] = (Slot(None),)
+    pair: tuple[Slot, ...] | None = (Slot(None), Slot(None, 1))
+    """None if it is one that a core cannot follow."""
+
+    def slots(self, *, pair: bool, with_ids: bool) -> tuple[Slot, ...]:
+        slots = (self.pair or ()) if pair else self.single
+        return tuple(slot for slot in slots if with_ids or slot.id is None)
+
+    def added(self, *, pair: bool, with_ids: bool) -> int:
+        return sum(slot.id is not None for slot in self.slots(pair=pair, with_ids=with_ids))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Truncation:
+    max_length: int
+    strategy: str = "longest_first"
+    left: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Padding:
+    """Pads to `length`, or with a `length` of 0 to the next `multiple`."""
+
+    length: int
+    multiple: int = 1
+    id: int
+    type_id: int = 0
+    left: bool = False
+
+
+_STAGE_NAMES = {
+    Map: "respell",
+    Prefix: "prefix",
+    Split: "split",
+    Bytes: "symbols",
+    Bpe: "bpe",
+    WordPiece: "wordpiece",
+    Unigram: "unigram",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Spec:
     """A tokenizer, as `tokrtl.load_spec` returns it. Its fields are private."""
 
     raw_tokens: tuple[AddedToken, ...] = ()
+    normalizer: tuple[NormalizerStep, ...] = ()
     normalized_tokens: tuple[AddedToken, ...] = ()
-    pattern: str | None = None
-    model: Bpe
+    pre_tokenizer: tuple[PreTokenizerStep, ...] = ()
+    model: Bpe | WordPiece | Unigram
+    template: Template = Template()
+    truncation: Truncation | None = None
+    padding: Padding | None = None
+    pairs: bool = False
 
-    def added_passes(self) -> dict[str, tuple[AddedToken, ...]]:
-        """The passes over added tokens that have any, in order, by the name of their stage."""
-        passes = {"added_raw": self.raw_tokens, "added": self.normalized_tokens}
-        return {name: tokens for name, tokens in passes.items() if tokens}
+    @property
+    def added_tokens(self) -> tuple[AddedToken, ...]:
+        return self.raw_tokens + self.normalized_tokens
+
+    @property
+    def model_name(self) -> str:
+        return _STAGE_NAMES[type(self.model)]
+
+    @property
+    def has_template(self) -> bool:
+        return self.pairs or self.template.single != Template().single or self.padding is not None
+
+    @property
+    def needs_origin(self) -> bool:
+        return any(isinstance(s, Prefix) and s.only_at_origin for s in self.pre_tokenizer)
+
+    def pre_tokenizer_stages(self) -> dict[str, PreTokenizerStep]:
+        """The steps by the names of their stages, which old folders rely on."""
+        seen: Counter[str] = Counter()
+        stages = {}
+        for step in self.pre_tokenizer:
+            name = _STAGE_NAMES[type(step)]
+            seen[name] += 1
+            stages[name if seen[name] == 1 else f"{name}{seen[name]}"] = step
+        return stages
+
+    def highest_id(self) -> int:
+        """Of those that text can give."""
+        ids = [*self.model.ids.values(), *(token.id for token in self.added_tokens)]
+        if isinstance(self.model, Unigram):
+            ids += [self.model.unknown, *(self.model.byte_ids or {}).values()]
+        return max(ids, default=0)
 
     def token_bytes(self) -> dict[int, bytes]:
-        """The text of every id, for showing tokens to people."""
-        added = (*self.raw_tokens, *self.normalized_tokens)
-        texts = {id_: text for text, id_ in self.model.ids.items()}
-        return texts | {token.id: token.text.encode() for token in added}
+        """The text of every id that text can give, for showing tokens to people."""
+        texts = {i: t.encode() if isinstance(t, str) else t for t, i in self.model.ids.items()}
+        return texts | {token.id: token.text.encode() for token in self.added_tokens}

@@ -1,22 +1,84 @@
-"""Character classes as the reference's regex engine sees them; `make unicode` records them."""
+"""Unicode as the reference knows it; `make unicode` records it.
+
+A class is named by its regex escape. Those that the reference builds into its components, and no
+user's pattern can name, are written `\\p{:name}`.
+"""
 
 import json
 import re
 from functools import cache
 from importlib.resources import files
+from itertools import product
+from typing import Any
 
 from .errors import UnsupportedError
 
 CODE_POINTS = 0x110000
+
+Ranges = tuple[tuple[int, int], ...]
+"""A set of code points, as inclusive ranges."""
+
+SYLLABLES = range(0xAC00, 0xD7A4)
+LEADS, VOWELS, TAILS = range(0x1100, 0x1113), range(0x1161, 0x1176), range(0x11A8, 0x11C3)
 
 # Escapes and brackets are matched in one pass, so that `\\s` and `\[` are not misread.
 _PATTERN_PART = re.compile(r"\\[pP]\{[^}]*\}|\\.|\[|\]", re.DOTALL)
 
 
 @cache
-def recorded_classes() -> dict[str, list[list[int]]]:
-    """The inclusive ranges of code points of each class, by its escape."""
+def _recorded() -> dict[str, Any]:
     return dict(json.loads(files(__package__).joinpath("unicode.json").read_bytes()))
+
+
+def escaped_class(escape: str) -> Ranges:
+    if escape not in _recorded():
+        raise UnsupportedError(f"the class {escape} in a pattern")
+    return tuple((low, high) for low, high in _recorded()[escape])
+
+
+def named_class(name: str) -> Ranges:
+    return escaped_class(f"\\p{{:{name}}}")
+
+
+def codes_in(ranges: Ranges) -> list[int]:
+    return [code for low, high in ranges for code in range(low, high + 1)]
+
+
+@cache
+def syllable_parts() -> dict[int, str]:
+    """The two or three jamo of each Hangul syllable."""
+    parts = product(map(chr, LEADS), map(chr, VOWELS), ["", *map(chr, TAILS)])
+    return dict(zip(SYLLABLES, map("".join, parts), strict=True))
+
+
+@cache
+def mapping(name: str) -> dict[int, str]:
+    """What `lowercase`, `nfd` or `nfkd` does to each code point that it changes."""
+    own = {ord(old): new for old, new in _recorded()[name].items()}
+    if name == "nfkd":
+        return mapping("nfd") | own
+    return syllable_parts() | own if name == "nfd" else own
+
+
+@cache
+def mark_order() -> dict[str, int]:
+    """The place, from 1, of each mark that normal forms put in order."""
+    groups = enumerate(_recorded()["combining"], 1)
+    return {chr(code): place for place, group in groups for code in codes_in(group)}
+
+
+@cache
+def compositions() -> dict[str, str]:
+    """The character that each pair composes into."""
+    pairs = dict(_recorded()["compositions"])
+    for code, jamo in syllable_parts().items():
+        pairs[pairs.get(jamo[:-1], jamo[0]) + jamo[-1]] = chr(code)
+    return pairs
+
+
+def spell_out(ranges: Ranges) -> str:
+    """What goes between the brackets of a class in Python's `re`."""
+    return "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges)
 
 
 def spell_out_classes(pattern: str) -> str:
@@ -30,9 +92,12 @@ def spell_out_classes(pattern: str) -> str:
             in_brackets = part == "["
         if len(part) == 1 or part[1] not in "pPsSdDwWbB":
             return part
-        if part not in recorded_classes():
-            raise UnsupportedError(f"the class {part} in a split pattern")
-        ranges = "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in recorded_classes()[part])
+        ranges = spell_out(escaped_class(part))
         return ranges if in_brackets else f"[{ranges}]"
 
     return _PATTERN_PART.sub(rewrite, pattern)
+
+
+@cache
+def regex(pattern: str) -> re.Pattern[str]:
+    return re.compile(spell_out_classes(pattern))

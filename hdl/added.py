@@ -3,88 +3,114 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Const, Module, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data
 
-from ..golden.errors import UnsupportedError
-from ..golden.spec import AddedToken
-from .items import ITEM, Kind
+from ..golden.spec import ID_BITS, AddedToken
+from ..golden.unicode import named_class
+from .draft import Draft, changed
+from .fields import looked_up, registered, with_next
+from .items import Kind, is_text
+from .limits import flagged
+from .paged import code_table, members_of
 from .stage import Stage
-from .streams import skid_into
+from .trie import LongestMatch
 
-MAX_PREFIXES = 512
+FLAGS = ("special", "lstrip", "rstrip", "single_word")
+TOKEN = data.StructLayout({"id": ID_BITS, **dict.fromkeys(FLAGS, 1)})
+CLASSES = data.StructLayout({"space": 1, "word": 1})
+
+
+def _pack(token: AddedToken) -> int:
+    return sum(getattr(token, name) << field.offset for name, field in TOKEN)
 
 
 class AddedTokens(Stage):
-    """Replaces the leftmost, longest matches of `tokens` with their ids.
+    """Replaces the leftmost, longest matches of `tokens` with their ids, or `as_text` with codes.
 
-    Items pass down a line as long as the longest token. With each travels the walk of the trie that
-    it started, and every walk takes its next step on the newest item. So an item leaves the line
-    knowing the longest token that starts with it.
+    A match's characters, and white space that a token may yet swallow, go into a draft. At the
+    match's last character all is known, and the id takes their place.
 
     Timing
-        One item a clock. The latency is the longest token's length, plus one.
+        One item a clock, whatever the number of tokens.
 
     Limits
-        The trie is logic, with a flip-flop for each of at most `MAX_PREFIXES` prefixes.
+        `lstrip` takes back up to `space_run` characters.
     """
 
-    def __init__(self, tokens: Sequence[AddedToken]) -> None:
-        self._tokens = tokens
-        prefixes = set()
-        for token in tokens:
-            for length in range(1, len(token.text) + 1):
-                prefixes.add(token.text[:length])
-                if len(prefixes) > MAX_PREFIXES:
-                    raise UnsupportedError(
-                        f"a set of added tokens with over {MAX_PREFIXES} distinct prefixes"
-                    )
-        self._prefixes = sorted(prefixes)
-        super().__init__()
+    def __init__(
+        self, name: str, tokens: Sequence[AddedToken], *, space_run: int = 0, as_text: bool = False
+    ) -> None:
+        self._as_text = as_text
+        self._uses = uses = {flag: any(getattr(t, flag) for t in tokens) for flag in FLAGS}
+        self._space_run = space_run * uses["lstrip"]
+        keys = {token.text: _pack(token) for token in tokens}
+        self._matches = LongestMatch(name, [keys], value=TOKEN, in_pieces=False)
+        classes = members_of(named_class("space")) * (uses["lstrip"] or uses["rstrip"])
+        classes |= members_of(named_class("word")) * uses["single_word"] << CLASSES["word"].offset
+        self._classes = code_table(f"{name}_classes", classes) if classes.any() else None
+        super().__init__(self._matches, self._classes, limits=["space_run"] * uses["lstrip"])
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        i, o = self.i, skid_into(m, self.o)
-        longest = max(len(token.text) for token in self._tokens)
-        alive = {prefix: Signal(name=f"node_{n}") for n, prefix in enumerate(self._prefixes)}
-        items = [Signal(ITEM, name=f"item_{n}", reset_less=True) for n in range(longest)]
-        valid = Signal(longest)
-        # The longest token found so far that starts with each item, counting tokens from 1.
-        found = [
-            Signal(range(len(self._tokens) + 1), name=f"found_{n}", reset_less=True)
-            for n in range(longest + 1)
-        ]
-        best = [Signal.like(found[0], name=f"best_{n}") for n in range(longest)]
-        m.d.comb += [
-            now.eq(before) for now, before in zip(best, [Const(0), *found[1:]], strict=False)
-        ]
-        for number, token in enumerate(self._tokens, 1):
-            with m.If(alive[token.text]):
-                m.d.comb += best[len(token.text) - 1].eq(number)
+        matches = self._matches
+        i = looked_up(m, self.i, "match", matches, key=self.i.p, shape=matches.match)
+        if self._classes:
+            i = looked_up(m, i, "classes", self._classes, shape=CLASSES)
+        if self._uses["single_word"]:
+            i = with_next(m, i, "word_after", i.p.classes.word & is_text(i.p.item))
+            word_after = i.p.word_after
+        else:
+            i, word_after = registered(m, i, "matched"), Const(0)
+        item, match = i.p.item, i.p.match
+        classes = CLASSES(Mux(is_text(item), i.p.classes, 0) if self._classes else Const(0, 2))
 
-        # With no walk alive, a gap in the input may enter the line: nothing can match across it.
-        shift = o.ready & (i.valid | ~Cat(alive.values()).any())
-        m.d.comb += i.ready.eq(o.ready)
-        with m.If(shift):
-            m.d.sync += valid.eq(Cat(i.valid, valid))
-            m.d.sync += [later.eq(item) for later, item in zip(items, [i.p, *items], strict=False)]
-            m.d.sync += [later.eq(now) for later, now in zip(found[1:], best, strict=True)]
-            is_text = i.valid & (i.p.kind == Kind.TEXT)
-            for prefix, node in alive.items():
-                parent = alive.get(prefix[:-1], 1)
-                m.d.sync += node.eq(parent & is_text & (i.p.value == ord(prefix[-1])))
+        draft = Draft(m, self.o, self._space_run + 2 * matches.longest)
+        moves = i.valid & draft.room
+        m.d.comb += i.ready.eq(draft.room)
+        blanks = Signal.like(draft.tail)  # where the white space at the draft's end starts
+        blank_count = Signal(range(self._space_run + 1))
+        spilled, swallowing, word_before = Signal(), Signal(), Signal()
+        left = Signal(range(matches.longest + 1))
 
-        covered = Signal(range(longest + 1))
-        replaced = Signal(reset_less=True)
-        m.d.comb += o.p.eq(items[-1])
-        with m.If(covered == 0):
-            for number, token in enumerate(self._tokens, 1):
-                with m.If(best[-1] == number):
-                    wanted = ~items[-1].options.plain_text if token.special else Const(1)
-                    with m.If(wanted):
-                        m.d.comb += [o.p.kind.eq(Kind.ID), o.p.value.eq(token.id)]
-                    with m.If(shift):
-                        m.d.sync += [covered.eq(len(token.text) - 1), replaced.eq(wanted)]
-        with m.Elif(shift):
-            m.d.sync += covered.eq(covered - 1)
-        m.d.comb += o.valid.eq(shift & valid[-1] & ((covered == 0) | ~replaced))
+        pending = data.StructLayout({"token": TOKEN, "at": len(blanks), "wanted": 1, "spilled": 1})
+        held, now = Signal(pending, reset_less=True), Signal(pending)
+        m.d.comb += now.eq(held)
+        with m.If(left == 0):
+            new = match.value
+            refused = new.special & item.options.plain_text | new.single_word & word_before
+            at = Mux(new.lstrip, blanks, draft.tail)
+            m.d.comb += now.eq(Cat(new, at, ~refused, new.lstrip & spilled))
+        remaining = Mux(left == 0, match.length, left)
+        token = now.token
+        accepts = (remaining == 1) & now.wanted & ~(token.single_word & word_after)
+        plain = flagged(m, item, moves, accepts & now.spilled)
+        if self._as_text:
+            result = changed(m, item, value=token.id)
+        else:
+            result = changed(m, item, value=token.id, kind=Kind.ID, first=0, origin=0)
+
+        def settle(position: Any) -> None:
+            """Nothing before `position` is white space that a later token could take."""
+            m.d.sync += [blanks.eq(position), blank_count.eq(0)]
+            with m.If(remaining <= 1):
+                m.d.sync += draft.final.eq(position)
+
+        with m.If(moves):
+            m.d.sync += [held.eq(now), word_before.eq(classes.word)]
+            m.d.sync += left.eq(Mux(remaining == 0, 0, remaining - 1))
+            with m.If(accepts):
+                draft.end_with(now.at, result)
+                settle(now.at + 1)
+                m.d.sync += [swallowing.eq(token.rstrip), spilled.eq(0)]
+            with m.Elif(~(swallowing & classes.space)):
+                draft.append(plain)
+                m.d.sync += swallowing.eq(0)
+                with m.If(classes.space & (blank_count != self._space_run)):
+                    m.d.sync += blank_count.eq(blank_count + 1)
+                    with m.If(remaining <= 1):
+                        m.d.sync += draft.final.eq(blanks)
+                with m.Else():
+                    settle(draft.tail + 1)
+                    m.d.sync += spilled.eq(classes.space)
         return m

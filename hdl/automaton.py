@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..golden.errors import UnsupportedError
-from ..golden.unicode import CODE_POINTS, spell_out_classes
+from ..golden.unicode import CODE_POINTS, Ranges, spell_out_classes
+from .paged import members_of
 
 MAX_LOOKAHEAD = 8
 MAX_STATES = 2000
@@ -35,6 +36,15 @@ class Automaton:
     """The class of each code point."""
     steps: list[list[Step]]
     """By state and class. State 0 is the start of a text, and the last class is its end."""
+    dropped: tuple[int, ...] = ()
+    """The classes that are left out of the text."""
+
+    def always_first(self) -> set[str]:
+        """The characters that start a piece wherever they stand."""
+        starting = [
+            all(step.starts & 1 for step in column) for column in zip(*self.steps, strict=True)
+        ]
+        return set(map(chr, np.flatnonzero(np.array(starting)[self.classes]).tolist()))
 
     @property
     def held(self) -> int:
@@ -42,15 +52,21 @@ class Automaton:
         return max(step.starts.bit_length() - 1 for row in self.steps for step in row)
 
 
-def compile_pattern(pattern: str) -> Automaton:
+def compile_pattern(pattern: str, drop: Ranges = ()) -> Automaton:
     program = _Program(pattern)
+    classes, holds = partition([*program.sets, members_of(drop) > 0])
+    dropped = tuple(class_ for class_, row in enumerate(holds) if row[-1])
+    return Automaton(classes, minimize(_Runner(program, holds).explore()), dropped)
+
+
+def partition(sets: list[Members]) -> tuple[NDArray[np.int64], list[list[bool]]]:
+    """The class of each code point, and for each class the sets that hold it."""
     classes = np.zeros(CODE_POINTS, dtype=np.int64)
-    for members in program.sets:
+    for members in sets:
         split = classes * 2 + members
         classes = np.cumsum(np.bincount(split) > 0)[split] - 1
     _, examples = np.unique(classes, return_index=True)
-    holds = [[bool(members[code]) for members in program.sets] for code in examples]
-    return Automaton(classes, _minimize(_Runner(program, holds).explore()))
+    return classes, [[bool(members[code]) for members in sets] for code in examples]
 
 
 class _Node(NamedTuple):
@@ -210,7 +226,7 @@ class _Runner:
         return tuple(moved), False
 
 
-def _minimize(steps: list[list[Step]]) -> list[list[Step]]:
+def minimize(steps: list[list[Step]]) -> list[list[Step]]:
     """Joins the states that no input can tell apart."""
     groups = [0] * len(steps)
     while True:

@@ -37,3 +37,19 @@ def below(index: Any, width: int) -> Any:
 def only(index: Any, width: int) -> Any:
     """A mask of bit `index` alone."""
     return Cat(index == bit for bit in range(width))
+
+
+def count_set(bits: Any) -> Any:
+    if len(bits) == 1:
+        return bits
+    return count_set(bits[: len(bits) // 2]) + count_set(bits[len(bits) // 2 :])
+
+
+def within(value: Any, low: int, high: int) -> Any:
+    """`low <= value <= high`, as a sum of products, which needs no carry chain."""
+    terms = []
+    while low <= high:
+        free = min((low & -low or 1 << len(value)).bit_length(), (high + 1 - low).bit_length()) - 1
+        terms.append(value[free:] == low >> free)
+        low += 1 << free
+    return Cat(terms).any()

@@ -1,5 +1,7 @@
 """What travels between stages. These layouts are part of the generated folder's format."""
 
+from typing import Any
+
 from amaranth.lib import data, enum, stream
 from amaranth.lib.wiring import In, Out, Signature
 
@@ -17,14 +19,28 @@ class Kind(enum.Enum, shape=2):  # type: ignore[call-arg]
 
 OPTIONS = data.StructLayout({"plain_text": 1, "no_template": 1, "pair": 1})
 
-INVALID_UTF8 = 1 << 0
-LIMIT_PASSED = 1 << 1
+ITEM = data.StructLayout(
+    {"value": ID_BITS, "kind": Kind, "first": 1, "origin": 1, "options": OPTIONS}
+)
+"""`first` marks text that starts a piece; text after an id or an end starts one regardless.
+`origin` marks text that comes from the document's first character. On an id both are 0."""
 
-ITEM = data.StructLayout({"value": ID_BITS, "kind": Kind, "first": 1, "options": OPTIONS})
-"""`first` marks text that starts a piece. Text after an id or an end starts one regardless."""
+OUTPUT = data.StructLayout(
+    {"value": ID_BITS, "kind": Kind, "padding": 1, "type_id": 1, "options": OPTIONS}
+)
+"""An item from the template on."""
 
 BYTE_BEAT = data.StructLayout({"data": 8, "keep": 1, "last": 1, "user": 8})
 ID_BEAT = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 16})
+PADDING_BIT, TYPE_ID_BIT = 8, 9
+
+
+def is_text(item: Any) -> Any:
+    return item.kind == Kind.TEXT
+
+
+def is_end(item: Any) -> Any:
+    return item.kind == Kind.END
 
 
 def stage_members(i: data.Layout = ITEM, o: data.Layout = ITEM) -> Signature:

@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth import Module, Mux, Signal
 
-from .items import ID_BEAT, Kind
+from .items import ID_BEAT, ITEM, OUTPUT, PADDING_BIT, TYPE_ID_BIT, Kind
 from .stage import Stage
 from .streams import skid_into
 
@@ -16,23 +16,27 @@ class Packets(Stage):
         One item a clock.
     """
 
-    def __init__(self) -> None:
-        super().__init__(o=ID_BEAT)
+    def __init__(self, *, after_template: bool) -> None:
+        self._after_template = after_template
+        super().__init__(i=OUTPUT if after_template else ITEM, o=ID_BEAT)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
-        newest = Signal.like(i.p.value, reset_less=True)
+        newest = Signal.like(i.p, reset_less=True)
         holding = Signal()
         ends = i.p.kind == Kind.END
         m.d.comb += [
             i.ready.eq(o.ready),
             o.valid.eq(i.valid & (holding | ends)),
-            o.p.data.eq(Mux(holding, newest, 0)),
+            o.p.data.eq(Mux(holding, newest.value, 0)),
             o.p.keep.eq(holding),
             o.p.last.eq(ends),
             o.p.user.eq(Mux(ends, i.p.value[:8], 0)),
         ]
+        if self._after_template:
+            m.d.comb += o.p.user[PADDING_BIT].eq(holding & newest.padding)
+            m.d.comb += o.p.user[TYPE_ID_BIT].eq(holding & newest.type_id)
         with m.If(i.valid & i.ready):
-            m.d.sync += [newest.eq(i.p.value), holding.eq(~ends)]
+            m.d.sync += [newest.eq(i.p), holding.eq(~ends)]
         return m

@@ -1,17 +1,23 @@
-"""A table over all code points, small because equal pages are stored once."""
+"""Tables over all code points: in logic, or small because equal pages are stored once."""
 
-from itertools import product
+from collections.abc import Mapping
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
-from amaranth import Cat, Module
+from amaranth import Cat, Module, Signal
 from numpy.typing import NDArray
 
 from ..golden.spec import ID_BITS
+from ..golden.unicode import CODE_POINTS, Ranges
+from .bits import within
 from .streams import delay
 from .tables import Rom, Table
 
 Words = NDArray[np.int64]
+
+MAX_RUNS = 40
+"""Up to this many runs of equal values, a table is logic."""
 
 
 def _share_pages(words: Words, page_bits: int) -> tuple[Words, Words]:
@@ -60,3 +66,45 @@ class PagedTable(Table):
         m.d.comb += leaf.request.p[0].eq(Cat(key, middle.response.p[0]))
         self.answer(m, [leaf.response.p[0]])
         return m
+
+
+class RangeTable(Table):
+    """`values[key]` in logic, for a few runs of equal values. Timing: one clock."""
+
+    def __init__(self, values: Words) -> None:
+        self._runs = _runs(values)
+        self.contents = []
+        self.latency = 1
+        super().__init__(ID_BITS, max(1, int(values.max()).bit_length()), 1)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        inside = Signal(len(self._runs))
+        m.d.comb += inside.eq(Cat(within(self.request.p[0], a, b) for a, b, _ in self._runs))
+        masks = (
+            sum((value >> bit & 1) << n for n, (*_, value) in enumerate(self._runs))
+            for bit in range(self.value_bits)
+        )
+        self.answer(m, [delay(m, Cat((inside & mask).any() for mask in masks), name="value")])
+        return m
+
+
+def _runs(values: Words) -> list[tuple[int, int, int]]:
+    edges = np.flatnonzero(np.diff(values, prepend=0, append=0)).tolist()
+    return [(low, end - 1, int(values[low])) for low, end in pairwise(edges) if values[low]]
+
+
+def code_table(name: str, values: Words | Mapping[int, int]) -> Table:
+    """A value for each code point, 0 for those not given, in logic or in ROMs."""
+    if isinstance(values, Mapping):
+        given, values = values, np.zeros(max(values, default=0) + 1, dtype=np.int64)
+        values[list(given)] = list(given.values())
+    return RangeTable(values) if len(_runs(values)) <= MAX_RUNS else PagedTable(name, values)
+
+
+def members_of(ranges: Ranges) -> Words:
+    """1 for each code point in `ranges`."""
+    members = np.zeros(CODE_POINTS, dtype=np.int64)
+    for low, high in ranges:
+        members[low : high + 1] = 1
+    return members

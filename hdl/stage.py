@@ -1,18 +1,53 @@
 """What every stage of a core has in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from typing import Any
 
+from amaranth import Module
 from amaranth.lib import data, wiring
 
 from .items import ITEM, stage_members
-from .primitives import Contents
 
 
 class Stage(wiring.Component):
-    """A component with one stream in, `i`, and one out, `o`. `contents` lists the ROMs it reads."""
+    """A component with one stream in, `i`, and one out, `o`.
+
+    `contents` lists the ROMs of its `parts`, and `limits` names its limits and theirs.
+    """
 
     def __init__(
-        self, *, i: data.Layout = ITEM, o: data.Layout = ITEM, contents: Sequence[Contents] = ()
+        self,
+        *parts: Any,
+        i: data.Layout = ITEM,
+        o: data.Layout = ITEM,
+        limits: Iterable[str] = (),
     ) -> None:
-        self.contents = list(contents)
+        parts = tuple(part for part in parts if part is not None)
+        self.contents = [rom for part in parts for rom in part.contents]
+        self.limits = {*limits, *(name for part in parts for name in getattr(part, "limits", ()))}
         super().__init__(stage_members(i, o))
+
+
+def connect_in_a_row(m: Module, i: Any, stages: Mapping[str, Stage]) -> Any:
+    """Adds `stages`, feeds the first from the stream `i`, and gives the stream from the last."""
+    for name, stage in stages.items():
+        m.submodules[name] = stage
+        wiring.connect(m, i, stage.i)
+        i = stage.o
+    return i
+
+
+class Row(Stage):
+    """Several stages as one."""
+
+    def __init__(
+        self, stages: Mapping[str, Stage], *, i: data.Layout = ITEM, o: data.Layout = ITEM
+    ) -> None:
+        self._stages = stages
+        super().__init__(*stages.values(), i=i, o=o)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        o = connect_in_a_row(m, wiring.flipped(self.i), self._stages)
+        wiring.connect(m, o, wiring.flipped(self.o))
+        return m

@@ -85,10 +85,11 @@ class Lookup(wiring.Component):
         i: an `item` and its `key`. o: the `item` and its `value`.
 
     Timing
-        One item a clock while the table answers within `depth` - 3 clocks.
+        One item a clock while the table keeps to its `latency`.
     """
 
-    def __init__(self, item: Any, table: Any, *, depth: int = 16) -> None:
+    def __init__(self, item: Any, table: Any) -> None:
+        depth = max(16, 1 << (table.latency + 2).bit_length())
         self._table = table
         self._items = Queue(item, depth)
         self._values = Queue(table.value_bits, depth)

@@ -10,6 +10,11 @@ from .stage import Stage
 from .streams import Queue, skid_into
 
 
+def trailing_bytes(code: Any) -> Any:
+    """The bytes of a code point's UTF-8 after the first."""
+    return Mux(code[16:].any(), 3, Mux(code[11:].any(), 2, code[7:].any()))
+
+
 class ByteSymbols(Stage):
     """Spells each code point in UTF-8 again; the first byte keeps its `first` flag.
 
@@ -20,8 +25,7 @@ class ByteSymbols(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.queue = queue = Queue(data.StructLayout({"item": ITEM, "trailing": 2}), 32)
-        code = self.i.p.value
-        trailing = Mux(code[16:].any(), 3, Mux(code[11:].any(), 2, code[7:].any()))
+        trailing = trailing_bytes(self.i.p.value)
         m.d.comb += [
             queue.i.valid.eq(self.i.valid),
             queue.i.p.item.eq(self.i.p),

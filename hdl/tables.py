@@ -11,8 +11,10 @@ from .bits import select
 from .primitives import Contents, own_register, read_rom
 from .streams import delay, pulses
 
-BANK_BITS = 14
-"""A block RAM is at most 2**14 words deep, so a bank of that depth needs no multiplexer."""
+BLOCK_WIDTHS = {9: 36, 10: 18, 11: 9, 12: 4, 13: 2, 14: 1}
+"""The width of a block RAM, by its address bits. A bank of one such depth needs no multiplexer."""
+
+BANK_BITS = (14, 13, 12, 11)
 
 COLUMN_BITS = 8
 
@@ -60,7 +62,8 @@ class Rom(Table):
 
     def __init__(self, name: str, words: Sequence[int], *, width: int = 0, lanes: int = 1) -> None:
         width = width or max(1, max(words).bit_length())
-        size = 1 << BANK_BITS
+        self._bank_bits = _bank_bits(len(words), width)
+        size = 1 << self._bank_bits
         self._banks = [
             _columns(f"{name}_{start // size}" if len(words) > size else name, bank, width)
             for start in range(0, len(words), size)
@@ -75,7 +78,7 @@ class Rom(Table):
         banked = len(self._banks) > 1
 
         def read(column: Contents) -> list[Any]:
-            addresses = [key[:BANK_BITS] for key in self.request.p]
+            addresses = [key[: self._bank_bits] for key in self.request.p]
             if banked:
                 addresses = [
                     own_register(m, platform, address, name=f"{column.name}_address_{lane}")
@@ -91,15 +94,27 @@ class Rom(Table):
             return m
         values = []
         for lane, key in enumerate(self.request.p):
-            wanted = delay(m, key[BANK_BITS:], 3, name="bank")
+            wanted = delay(m, key[self._bank_bits :], 3, name="bank")
             values.append(delay(m, select(wanted, [words[lane] for words in banks]), name="chosen"))
         self.answer(m, values)
         return m
 
 
+def _bank_bits(depth: int, width: int) -> int:
+    """The depth of bank that wastes the fewest blocks. A large ROM has the deepest, and so few."""
+
+    def blocks(words: int) -> int:
+        return words and -(-width // BLOCK_WIDTHS[max(9, (words - 1).bit_length())])
+
+    def total(bits: int) -> int:
+        return (depth >> bits) * blocks(1 << bits) + blocks(depth % (1 << bits))
+
+    return BANK_BITS[0] if depth >= 1 << BANK_BITS[0] else min(BANK_BITS, key=total)
+
+
 def _columns(name: str, words: Sequence[int], width: int) -> list[Contents]:
     """A deep bank, cut so narrow that synthesis will not use shallow blocks and a multiplexer."""
-    if len(words) <= 1 << (BANK_BITS - 2) or width <= COLUMN_BITS:
+    if len(words) <= 1 << 12 or width <= COLUMN_BITS:
         return [Contents(name, width, list(words))]
     columns = []
     for low in range(0, width, COLUMN_BITS):

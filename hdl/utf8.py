@@ -4,7 +4,8 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 
-from .items import BYTE_BEAT, INVALID_UTF8, OPTIONS, Kind
+from ..golden.finish import INVALID_UTF8
+from .items import BYTE_BEAT, OPTIONS, Kind
 from .stage import Stage
 from .streams import skid_from, skid_into
 
@@ -36,9 +37,13 @@ class Utf8Decoder(Stage):
         so_far = Signal(15, reset_less=True)
         invalid = Signal()
         started = Signal()
+        at_origin = Signal(init=1)
         last_byte_done = Signal()
         options = Signal(OPTIONS, reset_less=True)
         m.d.comb += o.p.options.eq(Mux(started, options, i.p.user))
+        with m.If(o.valid & o.ready):
+            m.d.sync += at_origin.eq(o.p.kind == Kind.END)
+        m.d.comb += o.p.origin.eq(at_origin)
 
         def send(value: Any, kind: Any = Kind.TEXT) -> None:
             m.d.comb += [o.valid.eq(1), o.p.value.eq(value), o.p.kind.eq(kind)]

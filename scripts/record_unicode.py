@@ -1,21 +1,145 @@
-"""Asks `tokenizers` which code points each regex class holds, and prints golden/unicode.json."""
+"""Asks `tokenizers` what it knows of every code point, and prints golden/unicode.json."""
 
 import json
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from tokenizers import Regex
-from tokenizers.pre_tokenizers import Split
+from sentencepiece import SentencePieceNormalizer, set_min_log_level
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from tokenizers import Regex, normalizers, pre_tokenizers
 
-CLASSES = (r"\p{L}", r"\p{N}", r"\s", r"\S")
+CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
+SYLLABLES = set(map(chr, range(0xAC00, 0xD7A4)))
+REGEX_CLASSES = (r"\p{L}", r"\p{N}", r"\s", r"\S", r"\d")
 
 
-def ask(escape: str) -> list[list[int]]:
-    text = "".join(chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000)
-    runs = Split(Regex(f"{escape}+"), "removed", invert=True).pre_tokenize_str(text)
-    return [[ord(run[0]), ord(run[-1])] for run, _ in runs]
+def ranges(characters: Iterable[str]) -> list[list[int]]:
+    numbered = enumerate(sorted(map(ord, characters)))
+    runs = ([code for _, code in run] for _, run in groupby(numbered, lambda at: at[1] - at[0]))
+    return [[run[0], run[-1]] for run in runs]
+
+
+def where(holds: Callable[[str], Any], among: Iterable[str] = CHARACTERS) -> set[str]:
+    return set(filter(holds, among))
+
+
+def changes(normalizer: Any) -> dict[str, str]:
+    return {c: new for c in CHARACTERS if (new := normalizer.normalize_str(c)) != c}
+
+
+def regex_class(escape: str) -> set[str]:
+    keep = pre_tokenizers.Split(Regex(f"{escape}+"), "removed", invert=True)
+    return {c for run, _ in keep.pre_tokenize_str("".join(CHARACTERS)) for c in run}
+
+
+def splitter_classes() -> dict[str, set[str]]:
+    def giving(pieces: int, splitter: Any) -> set[str]:
+        return where(lambda c: len(splitter.pre_tokenize_str(f"a{c}a")) == pieces)
+
+    return {
+        "space": giving(2, pre_tokenizers.WhitespaceSplit()),
+        "word": giving(1, pre_tokenizers.Whitespace()),
+        "punctuation": giving(3, pre_tokenizers.Punctuation()),
+        "numeric": giving(3, pre_tokenizers.Digits()),
+    }
+
+
+def normalizer_classes(decomposed: dict[str, str]) -> dict[str, set[str]]:
+    def bert(option: str) -> dict[str, str]:
+        options = ("clean_text", "handle_chinese_chars", "strip_accents", "lowercase")
+        return changes(normalizers.BertNormalizer(**{name: name == option for name in options}))
+
+    cleaned = bert("clean_text")
+    return {
+        "bert_control": {c for c, new in cleaned.items() if not new},
+        "bert_space": {c for c, new in cleaned.items() if new},
+        "bert_chinese": set(bert("handle_chinese_chars")),
+        "bert_accent": {c for c, new in bert("strip_accents").items() if not new} - {*decomposed},
+        "mark": set(changes(normalizers.StripAccents())),
+    }
+
+
+def combining_classes(decomposed: dict[str, str]) -> list[list[list[int]]]:
+    """The marks that are put in order, in groups that keep theirs, lowest first."""
+    nfd = normalizers.NFD().normalize_str
+
+    def swap(first: str, second: str) -> bool:
+        return bool(nfd(first + second) != first + second)
+
+    marks = where(lambda c: c not in decomposed and (swap("\u0345", c) or swap(c, "\u0334")))
+    groups: list[list[str]] = []
+    for mark in nfd("".join(sorted(marks))):
+        if not groups or swap(mark, groups[-1][0]):
+            groups.append([])
+        groups[-1].append(mark)
+    return [ranges(group) for group in groups]
+
+
+def grapheme_classes() -> dict[str, set[str]]:
+    """Precompiled swallows the accent after a key only if that key starts a grapheme."""
+    accent, joiner, picture, consonant, linker = "\u0301", "\u200d", "©", "\u0915", "\u094d"
+    lead, vowel, tail, accent_key = "\u1100", "\u1161", "\u11a8", "\u0300"
+    keys = ("a", picture, consonant, lead, vowel, tail, accent_key)
+    set_min_log_level(2)
+    with TemporaryDirectory() as folder:
+        rules = Path(folder, "rules.tsv")
+        rules.write_text("".join(f"{ord(key):X}\t4B\n" for key in keys))
+        model = SentencePieceNormalizer(rule_tsv=str(rules)).serialized_model_proto()
+    charsmap = ModelProto.FromString(model).normalizer_spec.precompiled_charsmap
+    normalize = normalizers.Precompiled(charsmap).normalize_str
+
+    def joining(before: str, after: str, among: Iterable[str] = CHARACTERS) -> set[str]:
+        def joins(c: str) -> bool:
+            new = normalize(before + c + after + accent)
+            return bool(new.endswith(accent) or new == "K")
+
+        return where(joins, among)
+
+    extender = where(lambda c: normalize("a" + c) == "K")
+    prepend = joining("", "a")
+    leads, before_vowel, before_tail = (joining("", jamo) - prepend for jamo in (lead, vowel, tail))
+    return {
+        "control": set(CHARACTERS) - joining("", accent_key),
+        "prepend": prepend,
+        "extender": extender,
+        "picture": joining("", joiner + picture),
+        "in_picture": joining(picture, joiner + picture, extender),
+        "consonant": joining("", linker + consonant),
+        "linker": joining(consonant, consonant, extender),
+        "in_conjunct": joining(consonant + linker, consonant, extender),
+        "lead": leads,
+        "vowel": before_vowel - leads - SYLLABLES,
+        "tail": before_tail - before_vowel - SYLLABLES,
+        "open_syllable": before_vowel & SYLLABLES,
+        "closed_syllable": SYLLABLES - before_vowel,
+    }
+
+
+def record() -> dict[str, Any]:
+    nfd, nfc = changes(normalizers.NFD()), normalizers.NFC().normalize_str
+    classes = splitter_classes() | normalizer_classes(nfd) | grapheme_classes()
+    maps = {
+        "nfd": nfd,
+        "nfkd": {c: new for c, new in changes(normalizers.NFKD()).items() if new != nfd.get(c)},
+        "lowercase": changes(normalizers.Lowercase()),
+    }
+    maps = {
+        name: {c: table[c] for c in table if c not in SYLLABLES} for name, table in maps.items()
+    }
+    return {
+        **{escape: ranges(regex_class(escape)) for escape in REGEX_CLASSES},
+        **{f"\\p{{:{name}}}": ranges(members) for name, members in classes.items()},
+        **maps,
+        "combining": combining_classes(nfd),
+        "compositions": {nfc(d[:-1]) + d[-1]: c for c, d in maps["nfd"].items() if nfc(d) == c},
+    }
 
 
 if __name__ == "__main__":
     rows = (
-        f"{json.dumps(name)}:{json.dumps(ask(name), separators=(',', ':'))}" for name in CLASSES
+        json.dumps({key: value}, separators=(",", ":"))[1:-1] for key, value in record().items()
     )
     print("{\n" + ",\n".join(rows) + "\n}")

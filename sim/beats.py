@@ -1,14 +1,17 @@
 """Documents as bus beats and stage items, and back."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..golden.model import Part
-from ..hdl.items import BYTE_BEAT, ID_BEAT, ITEM, Kind
-from .design import Document, Packet
+from ..golden.finish import Token
+from ..golden.model import Document, Output
+from ..golden.text import origin_size
+from ..hdl.items import BYTE_BEAT, ID_BEAT, ITEM, OPTIONS, OUTPUT, PADDING_BIT, TYPE_ID_BIT, Kind
+from .design import Packet
 
 Payloads = NDArray[np.int64]
 
@@ -23,13 +26,19 @@ def _pack(layout: Any, **fields: Any) -> Any:
     return sum(value << layout[name].offset for name, value in fields.items())
 
 
+def options_of(document: Document) -> list[int]:
+    """The `tuser` of each of a document's packets."""
+    bits = _pack(OPTIONS, plain_text=document.plain_text, no_template=not document.template)
+    return [bits] if document.pair is None else [bits | _pack(OPTIONS, pair=1), bits]
+
+
 def input_beats(documents: Sequence[Document]) -> Payloads:
-    """A beat for each byte; an empty document is one beat with no byte."""
-    lengths = np.array([max(1, len(document.data)) for document in documents], dtype=np.int64)
-    text = b"".join(document.data or b"\0" for document in documents)
-    beats = np.frombuffer(text, dtype=np.uint8).astype(np.int64)
-    kept = np.array([bool(document.data) for document in documents], dtype=np.int64)
-    users = np.array([document.user for document in documents], dtype=np.int64)
+    """A beat for each byte; an empty packet is one beat with no byte."""
+    packets = [half for document in documents for half in document.halves]
+    lengths = np.array([max(1, len(packet)) for packet in packets], dtype=np.int64)
+    beats = np.frombuffer(b"".join(p or b"\0" for p in packets), dtype=np.uint8).astype(np.int64)
+    kept = np.array(list(map(bool, packets)), dtype=np.int64)
+    users = np.array([bits for d in documents for bits in options_of(d)], dtype=np.int64)
     ends = np.cumsum(lengths)
     beats |= np.repeat(_pack(BYTE_BEAT, keep=kept), lengths)
     beats[ends - lengths] |= _pack(BYTE_BEAT, user=users)
@@ -38,39 +47,54 @@ def input_beats(documents: Sequence[Document]) -> Payloads:
 
 
 def output_packets(beats: Payloads) -> list[Packet]:
-    ids, kept, status = (_field(ID_BEAT, name, beats) for name in ("data", "keep", "user"))
-    packets = []
-    start = 0
-    for end in (np.flatnonzero(_field(ID_BEAT, "last", beats)) + 1).tolist():
-        packets.append(Packet(ids[start:end][kept[start:end] == 1].tolist(), int(status[end - 1])))
-        start = end
-    return packets
+    kept, last = (_field(ID_BEAT, name, beats) == 1 for name in ("keep", "last"))
+    ids, user = (_field(ID_BEAT, name, beats[kept]) for name in ("data", "user"))
+    statuses = _field(ID_BEAT, "user", beats[last]) & 0xFF
+    columns = [c.tolist() for c in (ids, user >> TYPE_ID_BIT & 1, ~user >> PADDING_BIT & 1)]
+    spans = pairwise([0, *np.cumsum(kept)[last].tolist()])
+    return [
+        Packet(columns[0][start:end], status, columns[1][start:end], columns[2][start:end])
+        for (start, end), status in zip(spans, statuses.tolist(), strict=True)
+    ]
 
 
-def items_of(parts: Sequence[Part], document: Document, status: int) -> list[int]:
-    """The items that carry one stage's output for a document."""
+def items_of(output: Output, options: int) -> list[int]:
+    """The items that carry one stage's output."""
     items = []
-    for part in parts:
-        if isinstance(part, int):
+    for part in output.parts:
+        if isinstance(part, Token):
+            flags = {"padding": part.padding, "type_id": part.type_id}
+            items.append(_pack(OUTPUT, value=part.id, kind=ID, **flags))
+        elif isinstance(part, int):
             items.append(_pack(ITEM, value=part, kind=ID))
         else:
-            values = map(ord, part) if isinstance(part, str) else part
-            items += [_pack(ITEM, value=value, first=n == 0) for n, value in enumerate(values)]
-    items.append(_pack(ITEM, value=status, kind=END))
-    return [item | _pack(ITEM, options=document.user) for item in items]
+            origin = origin_size(part)
+            items += [
+                _pack(ITEM, value=ord(character), first=n == 0, origin=n < origin)
+                for n, character in enumerate(part)
+            ]
+    items.append(_pack(ITEM, value=output.status, kind=END))
+    return [item | _pack(ITEM, options=options) for item in items]
 
 
 def is_end(item: int) -> bool:
     return bool(_field(ITEM, "kind", item) == END)
 
 
-def meaning(items: Iterable[int]) -> list[tuple[int, int, bool]]:
-    """The kind, value and piece start of each item, with the bits that carry nothing left out."""
+class Meaning(NamedTuple):
+    kind: int
+    value: int
+    flags: tuple[int, ...]
+    options: int
+
+
+def meaning(items: Iterable[int]) -> list[Meaning]:
+    """The items, without the bits that carry nothing."""
     meant = []
     after_text = False
     for item in items:
-        kind, value, first = (_field(ITEM, name, item) for name in ("kind", "value", "first"))
-        is_text = kind == TEXT
-        meant.append((kind, value, is_text and bool(first or not after_text)))
-        after_text = is_text
+        value, kind, first, origin, options = (_field(ITEM, name, item) for name, _ in ITEM)
+        flags = {TEXT: (int(first or not after_text),), ID: (first, origin)}.get(kind, ())
+        meant.append(Meaning(kind, value, flags, options))
+        after_text = kind == TEXT
     return meant

@@ -13,7 +13,8 @@ from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 from cocotbext.axi.stream import define_stream
 
-from ..hdl.items import LIMIT_PASSED
+from ..golden.finish import LIMIT_PASSED
+from ..hdl.items import PADDING_BIT, TYPE_ID_BIT
 from .beats import is_end, meaning
 
 PERIOD_NS = 10
@@ -28,6 +29,10 @@ ItemBus, Item, ItemSource, ItemSink, _ = define_stream(
 def _vectors() -> list[dict[str, Any]]:
     vectors: list[dict[str, Any]] = json.loads(Path(os.environ["TOKRTL_VECTORS"]).read_text())
     return vectors
+
+
+def _text(vector: dict[str, Any]) -> bytes:
+    return b" | ".join(map(bytes.fromhex, vector["halves"]))
 
 
 def _pauses() -> Iterator[bool]:
@@ -90,27 +95,39 @@ class CoreBench(Bench):
         self.sink.clear()
 
     def send(self, vector: dict[str, Any]) -> None:
-        beats = [(byte, 1) for byte in bytes.fromhex(vector["data"])]
+        for half, options in zip(vector["halves"], vector["options"], strict=True):
+            self._send_packet(bytes.fromhex(half), options)
+
+    def _send_packet(self, text: bytes, options: int) -> None:
+        beats = [(byte, 1) for byte in text]
         for _ in range(random.randrange(4) if self.gaps else 0):
             beats.insert(
                 random.choice((0, len(beats) // 2, len(beats))), (random.randrange(256), 0)
             )
         data, keep = zip(*beats or [(0, 0)], strict=True)
         # Only the first beat's options count, so the others carry the opposite ones.
-        user = [vector["user"]] + [vector["user"] ^ 0b11] * (len(data) - 1)
+        user = [options] + [options ^ 0b111] * (len(data) - 1)
         self.source.send_nowait(AxiStreamFrame(bytes(data), tkeep=list(keep), tuser=user))
 
     async def expect(self, vector: dict[str, Any]) -> None:
-        data = bytes.fromhex(vector["data"])
-        frame = await self.receive(len(data), compact=False)
-        *users, status = frame.tuser[::4]
-        assert not any(users), f"a status before the last beat, for {data!r}"
+        data, expected = _text(vector), vector["packet"]
+        frame = await self.receive(len(data) + len(expected["ids"]), compact=False)
+        users = frame.tuser[::4]
+        *earlier, status = (user & ~(1 << PADDING_BIT | 1 << TYPE_ID_BIT) for user in users)
+        assert not any(earlier), f"a status before the last beat, for {data!r}"
         if status & LIMIT_PASSED and vector["past_limit"]:
             return
         ids = [int.from_bytes(frame.tdata[n : n + 4], "little") for n in range(0, len(frame), 4)]
-        kept = ids if all(frame.tkeep) else []
-        assert kept or list(frame.tkeep) == [0] * 4, f"an empty beat among ids, for {data!r}"
-        assert (kept, status) == (vector["ids"], vector["status"]), f"for {data!r}"
+        if not all(frame.tkeep):
+            assert list(frame.tkeep) == [0] * 4, f"an empty beat among ids, for {data!r}"
+            ids = users = []
+        packet = {
+            "ids": ids,
+            "status": status,
+            "type_ids": [user >> TYPE_ID_BIT & 1 for user in users],
+            "attention_mask": [~user >> PADDING_BIT & 1 for user in users],
+        }
+        assert packet == expected, f"for {data!r}"
 
     async def check(self, vectors: list[dict[str, Any]]) -> None:
         for vector in vectors:
@@ -165,9 +182,11 @@ async def stage_items(dut: Any, pauses: bool) -> None:
             source.send_nowait(Item(payload=payload))
     for vector in vectors:
         items: list[int] = []
-        while not (items and is_end(items[-1])):
+        ends = sum(map(is_end, vector["outputs"]))
+        while ends:
             items.append(int((await bench.receive(len(vector["inputs"]))).payload))
-        if not (meaning(items)[-1][1] & LIMIT_PASSED and vector["past_limit"]):
-            data = bytes.fromhex(vector["data"])
-            assert meaning(items) == meaning(vector["outputs"]), f"for {data!r}"
+            ends -= is_end(items[-1])
+        flagged = any(end.value & LIMIT_PASSED for end in meaning(filter(is_end, items)))
+        if not (flagged and vector["past_limit"]):
+            assert meaning(items) == meaning(vector["outputs"]), f"for {_text(vector)!r}"
     await bench.expect_silence()

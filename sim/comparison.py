@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
-from ..golden import model
+from ..golden.finish import INVALID_UTF8
+from ..golden.model import Document, Model
 from ..golden.reference import Reference
 from ..golden.spec import Spec
-from ..hdl.items import INVALID_UTF8
+from ..golden.text import Step, run_steps, with_origin
 from . import simulators
 from .beats import meaning
-from .design import Design, Document, Packet, Traffic
+from .design import Design, Packet, Traffic
 from .expected import expected_items, expected_packet
 from .progress import bar
 
@@ -25,6 +25,8 @@ class Side:
     name: str
     ids: list[int]
     tokens: list[str]
+    type_ids: list[int]
+    attention_mask: list[int]
     status: int | None
     """None if the core sent no packet."""
 
@@ -68,30 +70,31 @@ def compare(
     traffic: Traffic,
 ) -> Comparison:
     run = simulators.run(design, documents, simulator, traffic)
-    size = sum(len(document.data) for document in documents)
+    model = Model(spec)
+    size = sum(document.size for document in documents)
     different = 0
     differences = []
     with bar("comparing", size) as progress:
         for number, document in enumerate(documents):
             core = run.packets[number] if number < len(run.packets) else None
-            golden = expected_packet(spec, document)
-            text = model.decode(document.data)
-            ids = reference.encode(text, plain_text=document.plain_text, template=document.template)
+            golden = expected_packet(model, document)
+            tokens = reference.encode(document)
+            trusted = Packet.of(tokens or [], golden.status)
+            golden_agrees = golden.flagged if tokens is None else golden == trusted
             one_too_many = number == len(documents) - 1 and len(run.packets) > len(documents)
             core_agrees = core is not None and (core == golden or core.flagged) and not one_too_many
-            progress.update(len(document.data))
-            if core_agrees and golden.ids == ids:
+            progress.update(document.size)
+            if core_agrees and golden_agrees:
                 continue
             different += 1
             if different > EXPLAINED:
                 continue
-            if golden.ids != ids:
-                stage = _stage_unlike_reference(spec, reference, document)
-                sides = {"golden": golden, "reference": Packet(ids, golden.status)}
-                differences.append(_explain(spec, number, stage, **sides))
-            else:
-                stage = _stage_unlike_golden(design, spec, document, simulator, traffic)
+            if golden_agrees:
+                stage = _stage_unlike_golden(design, model, document, simulator, traffic)
                 differences.append(_explain(spec, number, stage, core=core, golden=golden))
+            else:
+                stage = _stage_unlike_reference(model, reference, document)
+                differences.append(_explain(spec, number, stage, golden=golden, reference=trusted))
     return Comparison(
         documents=len(documents),
         bytes=size,
@@ -108,51 +111,63 @@ def compare(
 
 
 def _stage_unlike_golden(
-    design: Design, spec: Spec, document: Document, simulator: str, traffic: Traffic
+    design: Design, model: Model, document: Document, simulator: str, traffic: Traffic
 ) -> str:
     run = simulators.run(design, [document], simulator, traffic, trace=True)
-    for stage, items in expected_items(spec, document).items():
+    for stage, items in expected_items(model, document).items():
         if stage in run.items and meaning(run.items[stage]) != meaning(items):
             return stage
-    if run.packets == [expected_packet(spec, document)]:
+    if run.packets == [expected_packet(model, document)]:
         return "none when the document runs alone"
     return "packets"
 
 
-def _stage_unlike_reference(spec: Spec, reference: Reference, document: Document) -> str:
-    """Gives each of the reference's later stages the golden model's input to it."""
-    outputs = model.trace(spec, document.data, plain_text=document.plain_text)
-    for (_, parts), (stage, _) in pairwise(outputs.items()):
-        for text in dict.fromkeys(part for part in parts if isinstance(part, str)):
-            if stage == "split" and reference.split(text) != model.split(text, spec.pattern or ""):
-                return stage
-            if stage == "symbols" and reference.merge(text) != model.merge(
-                text.encode(), spec.model
-            ):
-                return "bpe"
-    return "added"
+def _stage_unlike_reference(model: Model, reference: Reference, document: Document) -> str:
+    """Gives the reference's own components the golden model's input to them."""
+    spec, trace = model.spec, model.trace(document)
+
+    def texts_after(*stages: str) -> list[str]:
+        outputs = next(trace[stage] for stage in stages if stage in trace)
+        return [str(part) for output in outputs for part in output.parts if isinstance(part, str)]
+
+    for text in texts_after("added_raw", "utf8") if spec.normalizer else ():
+        if reference.normalize(text) != "".join(map(str, model.stages["normalizer"](text))):
+            return "normalizer"
+    for text in texts_after("added", "normalizer", "added_raw", "utf8"):
+        pieces = run_steps(list(map(Step, spec.pre_tokenizer)), with_origin(text, 1))
+        if (theirs := reference.segment(text)) is None:
+            return spec.model_name
+        if list(map(len, pieces)) != [len(piece) for piece, _ in theirs]:
+            return "split"
+        if [model.segment(piece) for piece in pieces] != [ids for _, ids in theirs]:
+            return spec.model_name
+    return "added tokens, truncation, the template or padding"
 
 
 def _explain(spec: Spec, document: int, stage: str, **packets: Packet | None) -> Difference:
     """`packets` are the side in doubt, then the side that is trusted."""
-    got, expected = (packet.ids if packet else [] for packet in packets.values())
-    pairs = enumerate(zip(got, expected, strict=False))
+    sides = [packet or Packet.of([], 0) for packet in packets.values()]
+    got, expected = (side.ids for side in sides)
+    rows = (zip(side.ids, side.type_ids, side.attention_mask, strict=True) for side in sides)
+    pairs = enumerate(zip(*rows, strict=False))
     token = next((n for n, (a, b) in pairs if a != b), min(len(got), len(expected)))
     around = slice(max(0, token - TOKENS_BEFORE), token + TOKENS_AFTER)
     texts = spec.token_bytes()
 
     def spell(*ids: int) -> str:
-        joined = b"".join(texts.get(id_, b"<no such id>") for id_ in ids)
+        joined = b"".join(texts.get(id_, b"<%d>" % id_) for id_ in ids)
         return joined.decode(errors="backslashreplace")
 
     got_side, expected_side = (
         Side(
             name=name,
-            ids=ids[around],
-            tokens=[spell(id_) for id_ in ids[around]],
+            ids=side.ids[around],
+            tokens=[spell(id_) for id_ in side.ids[around]],
+            type_ids=side.type_ids[around],
+            attention_mask=side.attention_mask[around],
             status=packet.status if packet else None,
         )
-        for (name, packet), ids in zip(packets.items(), (got, expected), strict=True)
+        for (name, packet), side in zip(packets.items(), sides, strict=True)
     )
     return Difference(
         document=document,

@@ -1,14 +1,16 @@
 """What simulation needs to know of a generated core, and what goes through one."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 from ..golden.errors import TokrtlError
+from ..golden.finish import Token
+from ..hdl.limits import Limits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +21,7 @@ class Design:
     tables: list[str]
     stages: list[str]
     """The stages whose output is items, in order."""
-    piece_lookahead: int
+    limits: Limits
     rebuild: Callable[[], Any]
     """Makes the core again as an Amaranth component, for Amaranth's simulator."""
 
@@ -32,23 +34,24 @@ class Design:
             yield Path(scratch)
 
 
-class Document(NamedTuple):
-    data: bytes
-    plain_text: bool = False
-    template: bool = True
-
-    @property
-    def user(self) -> int:
-        return self.plain_text | (not self.template) << 1
-
-
 @dataclass(frozen=True)
 class Packet:
     """What a core sent for one document."""
 
     ids: list[int]
     status: int
-    """Bit 0: invalid UTF-8. Bit 1: a limit was passed, and the ids may differ."""
+    """Bit 0: invalid UTF-8. Bit 1: a limit was passed, and the ids may differ. Bit 2: truncated."""
+    type_ids: list[int]
+    attention_mask: list[int]
+
+    @classmethod
+    def of(cls, tokens: Sequence[Token], status: int) -> Self:
+        return cls(
+            ids=[token.id for token in tokens],
+            status=status,
+            type_ids=[token.type_id for token in tokens],
+            attention_mask=[int(not token.padding) for token in tokens],
+        )
 
     @property
     def flagged(self) -> bool:

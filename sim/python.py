@@ -8,10 +8,11 @@ import numpy as np
 from amaranth import Value
 from amaranth.sim import Simulator
 
+from ..golden.model import Document
 from ..hdl.core import stages_of
 from ..hdl.items import ID_BEAT
 from .beats import input_beats, output_packets
-from .design import Design, Document, Run, Traffic
+from .design import Design, Run, Traffic
 from .progress import bar
 
 PATIENCE = 200_000

@@ -13,9 +13,11 @@ from xml.etree import ElementTree
 from cocotb_tools.runner import get_runner
 
 from ..golden.errors import TokrtlError
+from ..golden.model import Document, Model
 from ..golden.spec import Spec
-from .beats import input_beats
-from .design import Design, Document, require
+from ..hdl.limits import LIMITS, with_defaults
+from .beats import input_beats, options_of
+from .design import Design, require
 from .expected import expected_items, expected_packet
 from .progress import log
 from .stimulus import documents_for
@@ -44,16 +46,19 @@ def _plan(
     design: Design, spec: Spec, documents: list[Document]
 ) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
     """Each module, a pattern for its tests, and its vectors."""
+    model = Model(spec)
+    # The documents are within the default limits.
+    lowered = [v for name, v in with_defaults(design.limits).items() if v < LIMITS[name].default]
     vectors: list[dict[str, Any]] = [
         {
-            "data": document.data.hex(),
-            "user": document.user,
-            "past_limit": len(document.data) > design.piece_lookahead,
-            **vars(expected_packet(spec, document)),
+            "halves": [half.hex() for half in document.halves],
+            "options": options_of(document),
+            "past_limit": any(document.size > limit for limit in lowered),
+            "packet": vars(expected_packet(model, document)),
         }
         for document in documents
     ]
-    items = [expected_items(spec, document) for document in documents]
+    items = [expected_items(model, document) for document in documents]
     inputs = [input_beats([document]).tolist() for document in documents]
     for stage in design.stages:
         outputs = [stages[stage] for stages in items]

@@ -4,7 +4,8 @@ import shutil
 from collections.abc import Sequence
 
 from ..golden.errors import TokrtlError
-from .design import Design, Document, Run, Traffic
+from ..golden.model import Document
+from .design import Design, Run, Traffic
 from .progress import log
 from .python import run_python
 from .verilog import run_verilog

@@ -2,9 +2,9 @@
 
 import random
 
-from ..golden.spec import Spec
+from ..golden.model import Document
+from ..golden.spec import Bpe, Spec, WordPiece
 from ..hdl.bpe.layouts import POSITIONS
-from .design import Document
 
 TEXTS = (
     "",
@@ -14,23 +14,45 @@ TEXTS = (
     "žluťoučký 水 น้ำ 🧭 ٣٤ 2026",
     "",
 )
+TO_NORMALIZE = (
+    " \u00b4İ\x00e\u0302\u0323ﬁ½\u200b ™\u0301 ",
+    "\x01각\u1100\u1161\u11a8 a\U0001d16d\u034f\U0001d165\u0344",
+)
 INVALID = (b"\xff", b"a\xe2\x82", b"\xf0\x9f\xa7z\xed\xa0\x80\xc0\xaf\xf4\x90\x80\x80")
+LONGEST_TO_TRUNCATE = 130
 
 
 def documents_for(spec: Spec, seed: int) -> list[Document]:
+    """The last three are the long ones."""
     rng = random.Random(seed)
-    documents = [Document(text.encode()) for text in TEXTS] + [Document(data) for data in INVALID]
-    for tokens in spec.added_passes().values():
+    texts = TEXTS + TO_NORMALIZE * bool(spec.normalizer)
+    documents = [Document(text.encode()) for text in texts] + [Document(data) for data in INVALID]
+    for tokens in (spec.raw_tokens, spec.normalized_tokens):
         for token in rng.sample(tokens, min(3, len(tokens))):
             data = f"a {token.text}{token.text} {token.text[:-1]}b{token.text}".encode()
             documents += [Document(data), Document(data, plain_text=True)]
 
-    words = sorted(spec.model.ids)
+    words = sorted(spec.token_bytes().values())
     for count in (2, 8, 30):
         documents.append(Document(b"".join(rng.choices(words, k=count)), template=count != 8))
-    # Runs that no safe cut can shorten, on both sides of a slot's size.
-    doubled = sorted(left for left, right in spec.model.ranks if left == right and left.isalpha())
-    letter = rng.choice(doubled)[:1] if doubled else b"a"
-    for length in (POSITIONS - 1, POSITIONS, POSITIONS + 1):
-        documents.append(Document(letter * length + b" x"))
-    return documents
+    if spec.truncation and (most := spec.truncation.max_length) <= LONGEST_TO_TRUNCATE:
+        documents += [Document(b"a " * most), Document(b"a " * most, template=False)]
+    if spec.pairs:
+        halves = [document.data for document in documents]
+        documents += [
+            Document(first, template=template, pair=rng.choice([b"", *halves[-3:]]))
+            for first in (b"", b"\xff", *halves[-2:])
+            for template in (True, False)
+        ]
+    letter, edge = _long_run(spec, rng)
+    return documents + [Document(letter * (edge + more) + b" x") for more in (-1, 0, 1)]
+
+
+def _long_run(spec: Spec, rng: random.Random) -> tuple[bytes, int]:
+    """A letter, and a length at which the model changes what it does with a run of it."""
+    model = spec.model
+    if isinstance(model, WordPiece):
+        return b"a", min(model.longest_word, 2 * POSITIONS)
+    ranks = model.ranks if isinstance(model, Bpe) else {}
+    doubled = sorted(left for left, right in ranks if left == right and left.isalpha())
+    return rng.choice(doubled)[:1] if doubled else b"a", POSITIONS

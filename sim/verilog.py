@@ -13,8 +13,9 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from ..golden.errors import TokrtlError
+from ..golden.model import Document
 from .beats import input_beats, output_packets
-from .design import Design, Document, Run, Traffic, require
+from .design import Design, Run, Traffic, require
 from .progress import bar, log
 
 BENCH, HARNESS = "tokrtl-bench.v", "tokrtl-harness.cpp"  # no core's file has a hyphen

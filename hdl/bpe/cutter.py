@@ -5,7 +5,7 @@ from typing import Any
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
 
-from ..items import ITEM, Kind
+from ..items import ITEM, OPTIONS, Kind
 from ..perfect_hash import PerfectHash
 from ..stage import Stage
 from ..streams import Lookup, skid_into
@@ -34,12 +34,14 @@ class Cutter(Stage):
         self._table = PerfectHash(
             "pairs", entries, key_bits=2 * SYMBOL_BITS, value_bits=merges.code_bits, miss=CUT
         )
-        super().__init__(o=symbol_layout(merges.code_bits), contents=self._table.contents)
+        super().__init__(self._table, o=symbol_layout(merges.code_bits))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
-        waiting = data.StructLayout({"value": len(i.p.value), "kind": Kind, "ends_piece": 1})
+        waiting = data.StructLayout(
+            {"value": len(i.p.value), "kind": Kind, "ends_piece": 1, "options": OPTIONS}
+        )
         m.submodules.lookup = lookup = Lookup(waiting, self._table)
 
         symbol = i.p.value[:SYMBOL_BITS]
@@ -57,6 +59,7 @@ class Cutter(Stage):
             lookup.i.p.item.value.eq(held.value),
             lookup.i.p.item.kind.eq(held.kind),
             lookup.i.p.item.ends_piece.eq(ends_piece),
+            lookup.i.p.item.options.eq(held.options),
             lookup.i.p.key.eq(Cat(held.value[:SYMBOL_BITS], symbol)),
         ]
         with m.If(lookup.i.ready):
@@ -74,6 +77,7 @@ class Cutter(Stage):
             o.p.kind.eq(found.item.kind),
             o.p.rank.eq(Mux(last, self._merges.none, found.value)),
             o.p.last.eq(last),
+            o.p.options.eq(found.item.options),
             lookup.o.ready.eq(o.ready),
         ]
         return m

@@ -1,12 +1,13 @@
 """The merge engine: its parts, and the merge table that two of them share."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from amaranth import Module, Mux
 from amaranth.lib import wiring
 
 from ...golden.errors import TokrtlError
-from ...golden.spec import Spec
+from ...golden.spec import Bpe, Spec
+from ..limits import Limits, with_defaults
 from ..perfect_hash import PerfectHash
 from ..stage import Stage
 from ..streams import Queue, delay
@@ -19,9 +20,6 @@ from .long_pieces import LongPieces
 from .merges import number_merges
 from .reorder import Reorder
 from .spines import IN_FLIGHT
-
-PIECE_LOOKAHEAD = 768
-MAX_PIECE_LOOKAHEAD = 16384
 
 
 class MergeEngine(Stage):
@@ -45,11 +43,10 @@ class MergeEngine(Stage):
         that follow its start. Otherwise they are exact, or bit 1 of the status is set.
     """
 
-    def __init__(self, spec: Spec, *, piece_lookahead: int = PIECE_LOOKAHEAD) -> None:
-        if not 1 <= piece_lookahead <= MAX_PIECE_LOOKAHEAD:
-            raise TokrtlError(
-                f"the piece look-ahead must be 1 to {MAX_PIECE_LOOKAHEAD:,}, not {piece_lookahead}"
-            )
+    def __init__(self, spec: Spec, **limits: Unpack[Limits]) -> None:
+        if not isinstance(spec.model, Bpe):
+            raise TokrtlError(f"the merge engine cannot run a {spec.model_name} model")
+        lookahead = with_defaults(limits)["piece_lookahead"]
         merges = number_merges(spec.model)
         self._code_bits = bits = merges.code_bits
         entries = {left | right << bits: code for (left, right), code in merges.pairs.items()}
@@ -57,9 +54,9 @@ class MergeEngine(Stage):
             "merges", entries, key_bits=2 * bits, value_bits=bits, miss=merges.none, lanes=2
         )
         self._cutter = Cutter(merges)
-        self._long = LongPieces(merges, lookahead=piece_lookahead)
+        self._long = LongPieces(merges, lookahead=lookahead)
         self._ids = Ids(merges)
-        super().__init__(contents=self._cutter.contents + self._table.contents + self._ids.contents)
+        super().__init__(self._cutter, self._table, self._ids, limits=["piece_lookahead"])
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

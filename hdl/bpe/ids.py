@@ -6,7 +6,7 @@ from amaranth import Module, Mux
 from amaranth.lib import data
 
 from ...golden.spec import ID_BITS
-from ..items import Kind
+from ..items import OPTIONS, Kind
 from ..stage import Stage
 from ..streams import Lookup, skid_into
 from ..tables import Rom
@@ -30,12 +30,12 @@ class Ids(Stage):
         while self._listed > SYMBOLS and ids[self._listed - 1] == self._listed - 1 + self._offset:
             self._listed -= 1
         self._rom = Rom("ids", ids[: self._listed])
-        super().__init__(i=TOKEN, contents=self._rom.contents)
+        super().__init__(self._rom, i=TOKEN)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
-        waiting = data.StructLayout({"value": ID_BITS, "ends": 1, "listed": 1})
+        waiting = data.StructLayout({"value": ID_BITS, "ends": 1, "listed": 1, "options": OPTIONS})
         m.submodules.lookup = lookup = Lookup(waiting, self._rom)
         is_code = i.p.kind == Kind.TEXT
         found = lookup.o.p
@@ -45,10 +45,12 @@ class Ids(Stage):
             lookup.i.p.item.value.eq(Mux(is_code, i.p.value + self._offset, i.p.value)),
             lookup.i.p.item.ends.eq(i.p.kind == Kind.END),
             lookup.i.p.item.listed.eq(is_code & (i.p.value < self._listed)),
+            lookup.i.p.item.options.eq(i.p.options),
             i.ready.eq(lookup.i.ready),
             o.valid.eq(lookup.o.valid),
             o.p.value.eq(Mux(found.item.listed, found.value, found.item.value)),
             o.p.kind.eq(Mux(found.item.ends, Kind.END, Kind.ID)),
+            o.p.options.eq(found.item.options),
             lookup.o.ready.eq(o.ready),
         ]
         return m

@@ -3,7 +3,7 @@
 from amaranth.lib import data
 
 from ...golden.spec import ID_BITS
-from ..items import Kind
+from ..items import OPTIONS, Kind
 
 POSITION_BITS = 6
 POSITIONS = 1 << POSITION_BITS
@@ -18,7 +18,7 @@ RING_BITS = 10
 RING = 1 << RING_BITS
 """The symbols that may wait for an earlier fragment: about the clocks that a full slot takes."""
 
-TOKEN = data.StructLayout({"value": ID_BITS, "kind": Kind, "raw": 1, "last": 1})
+TOKEN = data.StructLayout({"value": ID_BITS, "kind": Kind, "raw": 1, "last": 1, "options": OPTIONS})
 """Text is a code by now, or with `raw` a symbol of a long fragment, whose end `last` marks."""
 
 MERGED = data.StructLayout({"joined": BOUNDARIES, "count": POSITION_BITS})
@@ -27,7 +27,9 @@ MERGED = data.StructLayout({"joined": BOUNDARIES, "count": POSITION_BITS})
 
 def symbol_layout(code_bits: int) -> data.StructLayout:
     """An item, the `rank` of its merge with the next one, and whether it ends its fragment."""
-    return data.StructLayout({"value": ID_BITS, "kind": Kind, "rank": code_bits, "last": 1})
+    return data.StructLayout(
+        {"value": ID_BITS, "kind": Kind, "rank": code_bits, "last": 1, "options": OPTIONS}
+    )
 
 
 def choice_layout(code_bits: int) -> data.StructLayout:

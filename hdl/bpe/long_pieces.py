@@ -6,7 +6,8 @@ from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..items import LIMIT_PASSED, Kind
+from ...golden.finish import LIMIT_PASSED
+from ..items import OPTIONS, Kind
 from ..streams import pulses, skid_into
 from ..traceback import Traceback
 from .layouts import TOKEN
@@ -55,6 +56,9 @@ class LongPieces(wiring.Component):
             spines.i.p.last.eq(i.p.last),
         ]
 
+        options = Signal(OPTIONS, reset_less=True)
+        with m.If(spines.i.valid):
+            m.d.sync += options.eq(i.p.options)
         was_cut = Signal()
         with m.If(spines.o.valid & spines.o.ready & traceback.cut & ~spines.o.p.last):
             m.d.sync += was_cut.eq(1)
@@ -64,7 +68,7 @@ class LongPieces(wiring.Component):
             m.d.comb += i.ready.eq(spines.i.ready)
         with m.If(working):
             m.d.comb += [o.valid.eq(traceback.o.valid), o.p.value.eq(traceback.o.p)]
-            m.d.comb += traceback.o.ready.eq(o.ready)
+            m.d.comb += [o.p.options.eq(options), traceback.o.ready.eq(o.ready)]
         with m.Elif(~i.p.raw):
             m.d.comb += [o.valid.eq(i.valid), o.p.eq(i.p), i.ready.eq(o.ready)]
             with m.If((i.p.kind == Kind.END) & was_cut):

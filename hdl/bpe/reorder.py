@@ -87,7 +87,9 @@ class Reorder(wiring.Component):
             read_merged = delay(m, is_merged, name="read_merged")
             reading = delay(m, valid, name="reading", reset=True)
             value = Mux(read.kind == Kind.TEXT, Mux(read_merged, code, symbol), read.value)
-            ready = delay(m, TOKEN(Cat(value, read.kind, read.raw, read.last)), name="ready")
+            ready = delay(
+                m, TOKEN(Cat(value, read.kind, read.raw, read.last, read.options)), name="ready"
+            )
             m.d.sync += o.valid.eq(reading)
         m.d.comb += o.p.eq(ready)
 
@@ -117,6 +119,7 @@ class Reorder(wiring.Component):
             entry.token.kind.eq(placed.symbol.kind),
             entry.token.raw.eq(placed.raw),
             entry.token.last.eq(placed.symbol.last),
+            entry.token.options.eq(placed.symbol.options),
             entry.slot.eq(placed.slot),
             entry.last_position.eq(placed.position),
             entry.merges.eq(placed.starts),

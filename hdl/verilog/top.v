@@ -1,7 +1,9 @@
 // @NAME@: a tokenizer. Packets of UTF-8 go in, packets of token ids come out, on AXI4-Stream.
 //
-// s_axis_tuser, on a packet's first beat: bit 0, special tokens are plain text; bit 1, no template.
-// m_axis_tuser, on a packet's last beat: bit 0, invalid UTF-8; bit 1, a limit was passed.
+// s_axis_tuser, on a packet's first beat: bit 0, special tokens are plain text; bit 1, no template;
+//   bit 2, in a core that takes pairs, the next packet is this document's second half.
+// m_axis_tuser, on a packet's last beat: bit 0, invalid UTF-8; bit 1, a limit was passed;
+//   bit 2, truncated. With each id: bit 8, padding; bit 9, type id.
 // m_axis_tkeep is 0 only on the single beat of a document with no ids.
 module @NAME@ #(
     // The folder of the .mem files, as the simulator or synthesizer sees it.

@@ -1,13 +1,15 @@
 """Reads vocab.json with merges.txt: byte-level BPE with GPT-2's pattern and no added tokens."""
 
+import tokenizers
+
+from ..errors import TokrtlError, UnsupportedError
+from ..files import parse_json, parse_text
+from ..reference import Tokenizers
+from ..spec import Bytes, Spec, Split
 from .byte_level import GPT2_PATTERN, read_bpe, unspell
-from .errors import TokrtlError, UnsupportedError
-from .files import parse_json, parse_text
-from .reference import Reference
-from .spec import Spec
 
 
-def read_vocab_merges(vocab_data: bytes, merges_data: bytes) -> tuple[Spec, Reference]:
+def read_vocab_merges(vocab_data: bytes, merges_data: bytes) -> tuple[Spec, Tokenizers]:
     vocab = parse_json(vocab_data, "vocab.json")
     lines = parse_text(merges_data, "merges.txt").splitlines()
     if not any(map(str.strip, lines)):
@@ -26,7 +28,9 @@ def read_vocab_merges(vocab_data: bytes, merges_data: bytes) -> tuple[Spec, Refe
     if b" " not in model.ids or not all(unspell(left + right) for left, right in pairs):
         raise UnsupportedError("a vocab.json that is not byte-level")
     _check_complete(vocab, pairs)
-    return Spec(pattern=GPT2_PATTERN, model=model), Reference.from_merges(vocab, pairs)
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, pairs))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    return Spec(pre_tokenizer=(Split(GPT2_PATTERN), Bytes()), model=model), Tokenizers(tokenizer)
 
 
 def _check_complete(vocab: dict[str, int], pairs: list[tuple[str, str]]) -> None:

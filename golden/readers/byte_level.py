@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from .errors import TokrtlError, UnsupportedError
-from .spec import ID_BITS, Bpe
+from ..errors import TokrtlError, UnsupportedError
+from ..spec import Bpe
+from .vocabulary import checked_ids
 
 GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
@@ -25,20 +26,11 @@ def unspell(token: str) -> bytes | None:
     return None
 
 
-def check_id(token: str, id_: object) -> None:
-    if type(id_) is not int or id_ < 0:
-        raise TokrtlError(f"the id of the token {token!r} is {id_!r}, not a whole number")
-    if id_ >> ID_BITS:
-        raise UnsupportedError(f"the id {id_} of {token!r}, over {(1 << ID_BITS) - 1:,},")
-
-
 def read_bpe(vocab: object, merges: Iterable[tuple[str, object]]) -> Bpe:
     """Checks a vocabulary and its merges, each of which comes with its place for messages."""
-    if not isinstance(vocab, dict) or not vocab:
-        raise TokrtlError("the vocabulary is not a table from tokens to ids, or is empty")
+    vocab = checked_ids(vocab)
     owners: dict[int, str] = {}
     for token, id_ in vocab.items():
-        check_id(token, id_)
         if owners.setdefault(id_, token) != token:
             raise UnsupportedError(f"one id, {id_}, for both {owners[id_]!r} and {token!r}")
     texts = {token: text for token in vocab if (text := unspell(token))}

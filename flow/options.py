@@ -1,0 +1,29 @@
+"""The options of `generate`: choices about the tokenizer, and limits on text."""
+
+from typing import Any, cast, get_origin, get_type_hints
+
+from .golden.settings import Settings
+from .hdl.limits import Limits
+
+
+class Options(Settings, Limits, total=False):
+    pass
+
+
+def are_options(given: dict[str, Any]) -> bool:
+    """Whether each is an option, and of its type."""
+    kinds = {
+        name: str if get_origin(hint) else hint for name, hint in get_type_hints(Options).items()
+    }
+    return all(type(value) is kinds.get(name) for name, value in given.items())
+
+
+def separate(options: Options) -> tuple[Settings, Limits]:
+    for name, value in options.items():
+        if not are_options({name: value}):
+            raise TypeError(f"{name}={value!r} is not an option, or is of the wrong type")
+    settings, limits = (
+        {name: value for name, value in options.items() if name in kind.__annotations__}
+        for kind in (Settings, Limits)
+    )
+    return cast(Settings, settings), cast(Limits, limits)

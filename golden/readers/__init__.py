@@ -1,0 +1,1 @@
+"""One reader for each file format. Each gives a spec and its reference."""

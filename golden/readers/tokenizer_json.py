@@ -1,0 +1,140 @@
+"""Reads tokenizer.json, the format of `tokenizers` 0.x."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import TokrtlError, UnsupportedError
+from ..files import parse_json, parse_text
+from ..reference import Tokenizers
+from ..spec import AddedToken, Bytes, Compose, Map, Prefix, PreTokenizerStep, SortMarks, Spec
+from ..text import Step, run_steps
+from ..unicode import regex
+from . import models
+from .normalizers import NORMALIZERS, read_normalizer
+from .post_processors import PROCESSORS, read_padding, read_template, read_truncation
+from .pre_tokenizers import PRE_TOKENIZERS, SPELL_BYTES, UNSPELL_BYTES, read_pre_tokenizer
+from .vocabulary import check_id
+
+MAX_STEPS = 32
+
+# Each component: its name in messages, the key of a Sequence's members, and the types it may have.
+_COMPONENTS = {
+    "normalizer": ("normalizer", "normalizers", NORMALIZERS),
+    "pre_tokenizer": ("pre-tokenizer", "pretokenizers", PRE_TOKENIZERS),
+    "post_processor": ("post-processor", "processors", PROCESSORS),
+}
+
+
+def read_tokenizer_json(data: bytes, name: str) -> tuple[Spec, Tokenizers]:
+    root = parse_json(data, name)
+    if not isinstance(root, dict) or not isinstance(root.get("model"), dict):
+        raise TokrtlError(f'{name} is not a tokenizer.json: it has no "model"')
+    if root.get("version", "1.0") != "1.0":
+        raise TokrtlError(
+            f"{name} has format version {root['version']!r}, as tokenizers 1.0 saves it; "
+            "only version '1.0', from tokenizers 0.x, can be read"
+        )
+    _refuse_unsupported(root)
+    kind = models.model_type(root["model"])
+    bpe = models.read_byte_level_bpe(root["model"]) if kind == "BPE" else None
+    # From here on the file is well formed, and the reference gives its parts with all defaults.
+    reference = Tokenizers.from_json(parse_text(data, name), name)
+    loaded = reference.tokenizer
+
+    def steps(key: str) -> list[dict[str, Any]]:
+        component = getattr(loaded, key)
+        return [] if component is None else _flatten(json.loads(component.__getstate__()), key)
+
+    normalizer = tuple(new for step in steps("normalizer") for new in read_normalizer(step))
+    pre_tokenizer = [new for step in steps("pre_tokenizer") for new in read_pre_tokenizer(step)]
+    raw, normalized = _added_tokens(loaded, list(map(Step, normalizer)))
+    spec = Spec(
+        raw_tokens=raw,
+        normalizer=normalizer,
+        normalized_tokens=normalized,
+        pre_tokenizer=tuple(_ending_in_bytes(pre_tokenizer) if bpe else pre_tokenizer),
+        model=bpe
+        or (
+            models.read_word_piece(root["model"])
+            if kind == "WordPiece"
+            else models.read_unigram(json.loads(loaded.model.__getstate__()))
+        ),
+        template=read_template(steps("post_processor")),
+        truncation=read_truncation(loaded.truncation),
+        padding=read_padding(loaded.padding),
+    )
+    _check_origin(spec)
+    return spec, reference
+
+
+def _flatten(component: Any, key: str) -> list[dict[str, Any]]:
+    """The steps of a component that may be absent, or a Sequence."""
+    _, members, _ = _COMPONENTS[key]
+    if component is None:
+        return []
+    if not isinstance(component, dict):
+        raise TokrtlError(f"one of the {members} is not a JSON object: {component!r:.60}")
+    if component.get("type") == "Sequence" and isinstance(component.get(members), list):
+        return [step for member in component[members] for step in _flatten(member, key)]
+    return [component]
+
+
+def _refuse_unsupported(root: dict[str, Any]) -> None:
+    kind = models.model_type(root["model"])
+    refused = [] if kind in models.MODELS else [f"the model {kind}"]
+    for key, (label, _, known) in _COMPONENTS.items():
+        types = [step.get("type") for step in _flatten(root.get(key), key)]
+        refused += [f"the {label} {type_}" for type_ in types if type_ not in known]
+        if len(types) > MAX_STEPS:
+            refused.append(f"a {label} of over {MAX_STEPS} steps")
+        if key == "pre_tokenizer" and kind == "BPE" and "ByteLevel" not in types:
+            refused.append("BPE with no ByteLevel pre-tokenizer")
+    if refused:
+        raise UnsupportedError(", with ".join(refused) + "," * (len(refused) > 1))
+
+
+def _ending_in_bytes(steps: list[PreTokenizerStep]) -> list[PreTokenizerStep]:
+    """BPE takes bytes, where the reference has the letters that spell them."""
+    if steps[-1] == SPELL_BYTES:
+        return steps[:-1]
+    later = steps[len(steps) - steps[::-1].index(Bytes()) + 1 :]
+    if any(isinstance(step, Map | Prefix) for step in later):
+        raise UnsupportedError("BPE with Metaspace after ByteLevel")
+    return [*steps, UNSPELL_BYTES]
+
+
+def _added_tokens(loaded: Any, normalizer: Sequence[Step]) -> list[tuple[AddedToken, ...]]:
+    """Those of the raw pass and of the normalized one, with the ids that the reference gives."""
+    passes: list[dict[str, AddedToken]] = [{}, {}]
+    for id_, token in sorted(loaded.get_added_tokens_decoder().items()):
+        check_id(token.content, id_)
+        text = "".join(run_steps(normalizer if token.normalized else (), token.content))
+        if not text:
+            raise UnsupportedError(f"the added token {token.content!r}, normalized to nothing,")
+        if text in passes[token.normalized]:
+            raise UnsupportedError(f"a second added token that is normalized to {text!r}")
+        passes[token.normalized][text] = AddedToken(
+            text, id_, token.special, token.lstrip, token.rstrip, token.single_word
+        )
+    for tokens in passes:
+        blank = [t for t in tokens.values() if t.lstrip and regex(r"\p{:space}+").fullmatch(t.text)]
+        if blank and any(token.rstrip for token in tokens.values()):
+            raise UnsupportedError(f"lstrip on the blank token {blank[0].text!r}, beside rstrip,")
+    return [tuple(tokens.values()) for tokens in passes]
+
+
+def _check_origin(spec: Spec) -> None:
+    """Once marks are sorted, a core knows only whether the text's start is still its origin."""
+    if not spec.needs_origin or SortMarks() not in spec.normalizer:
+        return
+    last = max(n for n, s in enumerate(spec.pre_tokenizer) if getattr(s, "only_at_origin", False))
+    between = spec.normalizer[spec.normalizer.index(SortMarks()) :] + spec.pre_tokenizer[:last]
+    keeps_start = all(
+        all(step.table.values()) if isinstance(step, Map) else isinstance(step, SortMarks | Compose)
+        for step in between
+    )
+    if spec.normalized_tokens or not keeps_start:
+        raise UnsupportedError(
+            "Metaspace's prepend scheme 'first', where text is cut after a Unicode normal form,"
+        )

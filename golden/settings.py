@@ -1,0 +1,126 @@
+"""The choices that a user may make about a tokenizer, beyond what its source says."""
+
+from dataclasses import replace
+from typing import Literal, TypedDict
+
+from .errors import TokrtlError, UnsupportedError
+from .reference import Reference
+from .spec import ID_BITS, Padding, Slot, Spec, Template, Truncation
+
+STRATEGIES = ("longest_first", "only_first", "only_second")
+SIDES = ("left", "right")
+
+MAX_LENGTH = 1 << 31
+MAX_HELD = 1 << 16
+"""The most ids that a core pads to, or holds back to truncate."""
+
+
+class Settings(TypedDict, total=False):
+    lowercase: bool
+    max_length: int
+    truncation: Literal["longest_first", "only_first", "only_second"]
+    truncate_side: Literal["left", "right"]
+    pad: bool
+    pad_side: Literal["left", "right"]
+    pad_id: int
+    pairs: bool
+    bos: bool
+    eos: bool
+
+
+def apply_settings(read: Spec, reference: Reference, settings: Settings) -> Spec:
+    """The spec with `settings`, which `reference` follows from now on."""
+    for key, allowed in (("truncation", STRATEGIES), ("truncate_side", SIDES), ("pad_side", SIDES)):
+        if (given := settings.get(key, allowed[0])) not in allowed:
+            raise TokrtlError(f"{_flag(key)} must be one of {', '.join(allowed)}, not {given!r}")
+    truncation = _truncation(read.truncation, settings)
+    spec = replace(
+        read,
+        template=_template(read.template, reference, settings),
+        truncation=truncation,
+        padding=_padding(read.padding, truncation, reference, settings),
+        pairs=settings.get("pairs", False),
+    )
+    _check(spec)
+    reference.follow(spec, read=read)
+    return spec
+
+
+def _flag(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def _need(what: str, settings: Settings, *keys: str) -> None:
+    for key in keys:
+        if key in settings:
+            raise TokrtlError(f"{_flag(key)} needs {what}")
+
+
+def _template(read: Template, reference: Reference, settings: Settings) -> Template:
+    ids: dict[str, list[int]] = {"bos": [], "eos": []}
+    for role in filter(settings.get, ids):
+        if read.single != Template().single:
+            raise TokrtlError(f"--{role} is for a source with no template, and this one has one")
+        if (id_ := reference.id_of(role)) is None:
+            raise TokrtlError(f"--{role} was given, but this source has no such token")
+        ids[role].append(id_)
+    if not any(ids.values()):
+        return read
+    first, second = ([Slot(i, half) for i in (*ids["bos"], None, *ids["eos"])] for half in (0, 1))
+    return Template(tuple(first), tuple(first + second))
+
+
+def _truncation(read: Truncation | None, settings: Settings) -> Truncation | None:
+    length = settings.get("max_length", read.max_length if read else 0)
+    if not 0 <= length <= MAX_LENGTH:
+        raise TokrtlError(f"the maximum length must be 0 to {MAX_LENGTH:,}, not {length}")
+    if not length:
+        _need("--max-length", settings, "truncation", "truncate_side")
+        return None
+    read = read or Truncation(max_length=length)
+    return Truncation(
+        max_length=length,
+        strategy=settings.get("truncation", read.strategy),
+        left=settings.get("truncate_side", SIDES[not read.left]) == "left",
+    )
+
+
+def _padding(
+    read: Padding | None, truncation: Truncation | None, reference: Reference, settings: Settings
+) -> Padding | None:
+    if settings.get("pad"):
+        if truncation is None:
+            raise TokrtlError("--pad needs --max-length")
+        id_ = settings.get("pad_id", read.id if read else reference.id_of("pad"))
+        if id_ is None:
+            raise TokrtlError("this source has no padding token: give its id with --pad-id")
+        read = replace(read or Padding(length=0, id=id_), length=truncation.max_length, multiple=1)
+    elif read is None or "pad" in settings:
+        _need("--pad", settings, "pad_side", "pad_id")
+        return None
+    left = settings.get("pad_side", SIDES[not read.left]) == "left"
+    return replace(read, id=settings.get("pad_id", read.id), left=left)
+
+
+def _check(spec: Spec) -> None:
+    if spec.pairs and spec.template.pair is None:
+        raise UnsupportedError(
+            "--pairs with a template that does not hold A, then B, once each, in types 0 and 1,"
+        )
+    if cut := spec.truncation:
+        added = [spec.template.added(pair=pair, with_ids=True) for pair in (False, spec.pairs)]
+        if cut.max_length < max(added):
+            raise TokrtlError(
+                f"a maximum length of {cut.max_length} is under the template's {max(added)} ids"
+            )
+        if (cut.left or spec.pairs) and cut.max_length > MAX_HELD:
+            raise UnsupportedError(f"truncating pairs, or on the left, to over {MAX_HELD:,} ids")
+    if fill := spec.padding:
+        if not 0 <= fill.id < 1 << ID_BITS:
+            raise TokrtlError(f"the padding id must be 0 to {(1 << ID_BITS) - 1:,}, not {fill.id}")
+        if max(fill.length, fill.multiple) > MAX_HELD:
+            raise UnsupportedError(f"padding to over {MAX_HELD:,} ids")
+        if fill.left and not fill.length and not (cut and cut.max_length <= MAX_HELD):
+            raise UnsupportedError(
+                f"padding to a multiple on the left, with no truncation to {MAX_HELD:,} or fewer,"
+            )

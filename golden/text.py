@@ -1,0 +1,198 @@
+"""The software model of the stages that work on text: added tokens, normalizer, pre-tokenizer."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from . import spec
+from .unicode import codes_in, compositions, mark_order, named_class, regex, spell_out
+
+SHORT_GRAPHEME = 6
+"""`tokenizers` looks a grapheme up whole if it has fewer bytes than this."""
+
+# Flags are left out: with or without them, no grapheme that holds one and more is short.
+_GRAPHEME = r"""(?x) \r\n | \p{:control} | \p{:prepend}* (?:
+      \p{:lead}* (?: [\p{:vowel}\p{:open_syllable}] \p{:vowel}* | \p{:closed_syllable} ) \p{:tail}*
+    | \p{:lead}+ | \p{:tail}+
+    | \p{:picture} (?: \p{:in_picture}* \u200d \p{:picture} )*
+    | \p{:consonant} (?: (?> \p{:in_conjunct}*? \p{:linker} ) \p{:in_conjunct}* \p{:consonant} )*
+    | [^\p{:control}]
+) \p{:extender}*"""
+
+
+class Origin(str):
+    """Text whose first `size` characters come from the first character of its document."""
+
+    size: int
+
+
+def origin_size(text: str) -> int:
+    return text.size if isinstance(text, Origin) else 0
+
+
+def with_origin(text: str, size: int) -> str:
+    if size <= 0:
+        return str(text)
+    marked = Origin(text)
+    marked.size = size
+    return marked
+
+
+def _cut(text: str, start: int, end: int) -> str:
+    return with_origin(text[start:end], origin_size(text) - start)
+
+
+class Keys:
+    """Finds the leftmost, longest of many strings."""
+
+    def __init__(self, keys: Iterable[str]) -> None:
+        self._keys = set(keys)
+        self._prefixes = {key[:n] for key in self._keys for n in range(1, len(key) + 1)}
+
+    def find(self, text: str) -> Iterator[tuple[int, int]]:
+        start = 0
+        while start < len(text):
+            end, found = start + 1, None
+            while end <= len(text) and text[start:end] in self._prefixes:
+                found = end if text[start:end] in self._keys else found
+                end += 1
+            if found:
+                yield start, found
+            start = found or start + 1
+
+
+class AddedPass:
+    def __init__(self, tokens: Sequence[spec.AddedToken]) -> None:
+        self._tokens = {token.text: token for token in tokens}
+        self._keys = Keys(self._tokens)
+        self._spaces = set(map(chr, codes_in(named_class("space"))))
+
+    def __call__(self, text: str, *, plain_text: bool) -> list[str | int]:
+        """Replaces tokens by their ids. One that is turned down still hides what it covers."""
+        parts: list[str | int] = []
+        done = 0
+        for start, end in self._keys.find(text):
+            token = self._tokens[text[start:end]]
+            neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
+            if (token.special and plain_text) or (
+                token.single_word and regex(r"\p{:word}").search(neighbours)
+            ):
+                continue
+            while token.lstrip and start > done and text[start - 1] in self._spaces:
+                start -= 1
+            while token.rstrip and text[end : end + 1] in self._spaces:
+                end += 1
+            parts += [_cut(text, done, start), token.id]
+            done = end
+        return [part for part in (*parts, _cut(text, done, len(text))) if part != ""]
+
+
+class Step:
+    """One step of a normalizer or a pre-tokenizer. It turns a text into any number of texts."""
+
+    def __init__(self, step: spec.NormalizerStep | spec.PreTokenizerStep) -> None:
+        self._step = step
+
+    def __call__(self, text: str) -> list[str]:
+        origin = origin_size(text)
+        match self._step:
+            case spec.Split(pattern, drop):
+                pieces = (_cut(text, *match.span()) for match in regex(pattern).finditer(text))
+                return [p for p in pieces if not any(a <= ord(p[0]) <= b for a, b in drop)]
+            case spec.Strip(members, left, right):
+                blanks = "".join(map(chr, codes_in(members)))
+                start = len(text) - len(text.lstrip(blanks)) if left else 0
+                new = _cut(text, start, len(text.rstrip(blanks)) if right else len(text))
+            case spec.Prefix(prefix, unless_present, only_at_origin):
+                if (unless_present and text.startswith(prefix)) or (only_at_origin and not origin):
+                    return [text]
+                new = with_origin(prefix + text, origin and origin + len(prefix))
+            case spec.ReplaceText(old, content):
+                new = _replace(text, re.escape(old), content)
+            case spec.ReplaceRun(members, least, content):
+                new = _replace(text, f"[{spell_out(members)}]{{{least},}}", content)
+            case spec.Charsmap(rules, by_grapheme=True):
+                new = _map_graphemes(text, rules)
+            case _:
+                new = with_origin(self._rewrite(text), len(self._rewrite(text[:origin])))
+        return [new] if new else []
+
+    def _rewrite(self, text: str) -> str:
+        match self._step:
+            case spec.Map(table):
+                return text.translate(table)
+            case spec.Bytes():
+                return text.encode().decode("latin-1")
+            case spec.SortMarks():
+                order = mark_order()
+                runs = groupby(text, order.__contains__)
+                return "".join(c for _, run in runs for c in sorted(run, key=_place))
+            case spec.Charsmap(rules):
+                parts, done = [], 0
+                for start, end in self._keys.find(text):
+                    parts += [text[done:start], rules[text[start:end]]]
+                    done = end
+                return "".join(parts) + text[done:]
+        return _compose(text)
+
+    @cached_property
+    def _keys(self) -> Keys:
+        assert isinstance(self._step, spec.Charsmap)
+        return Keys(self._step.rules)
+
+
+def run_steps(steps: Sequence[Step], text: str) -> list[str]:
+    texts = [text] if text else []
+    for step in steps:
+        texts = [new for old in texts for new in step(old)]
+    return texts
+
+
+def _place(character: str) -> int:
+    return mark_order().get(character, 0)
+
+
+def _replace(text: str, pattern: str, content: str) -> str:
+    """A replacement comes from where the last character that it replaces came from."""
+    size = origin = origin_size(text)
+    for match in re.finditer(pattern, text):
+        if match.start() >= origin:
+            break
+        size -= min(match.end(), origin) - match.start()
+        size += len(content) * (match.end() <= origin)
+    return with_origin(re.sub(pattern, lambda _: content, text), size)
+
+
+def _compose(text: str) -> str:
+    out: list[str] = []
+    starter = 0
+    for character in text:
+        reaches = bool(out) and (starter == len(out) - 1 or _place(out[-1]) < _place(character))
+        if reaches and (composed := compositions().get(out[starter] + character)):
+            out[starter] = composed
+            continue
+        if not _place(character):
+            starter = len(out)
+        out.append(character)
+    return "".join(out)
+
+
+def _map_graphemes(text: str, rules: Mapping[str, str]) -> str:
+    units: list[tuple[int, str]] = []  # how many characters give what
+    for grapheme in regex(_GRAPHEME).findall(text):
+        short = len(grapheme.encode()) < SHORT_GRAPHEME
+        prefixes = (grapheme[:n] for n in range(1, len(grapheme) + 1) if short)
+        if key := next(filter(rules.__contains__, prefixes), None):
+            units.append((len(grapheme), rules[key]))
+        else:
+            units += [(1, rules.get(character, character)) for character in grapheme]
+    # The reference lines new characters up with old ones, but forgets deletions at the start.
+    size, left = 0, origin_size(text)
+    for count, new in units:
+        if left <= 0:
+            break
+        if size or new:
+            size += len(new) if count <= left else min(left, len(new))
+            left -= count
+    return with_origin("".join(new for _, new in units), size)

@@ -1,0 +1,1 @@
+"""The normalizer: tables from code points, and small stages for what needs context."""

@@ -1,0 +1,164 @@
+"""The two steps of the normal forms that need context: putting marks in order, and composing."""
+
+from collections import defaultdict
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data
+
+from ...golden.spec import ID_BITS
+from ...golden.unicode import compositions, mark_order
+from ..double_array import DoubleArray, lay_out
+from ..draft import Draft, changed
+from ..fields import looked_up, registered
+from ..items import ITEM, is_text
+from ..limits import flagged
+from ..paged import code_table
+from ..stage import Stage
+from ..streams import delay, skid_into
+
+BARRIER = (1 << ID_BITS) - 1
+"""Stands for a deleted character that still keeps the marks on its two sides apart."""
+
+
+def _places() -> dict[int, int]:
+    return {ord(mark): place for mark, place in mark_order().items()}
+
+
+class MarkSorter(Stage):
+    """Sorts by insertion, in a line of `mark_run` registers, and drops each `BARRIER`.
+
+    Timing
+        One item a clock.
+
+    Limits
+        A mark can pass `mark_run` - 1 others.
+    """
+
+    def __init__(self, name: str, *, mark_run: int) -> None:
+        self._size = mark_run
+        self._places = code_table(f"{name}_places", _places())
+        super().__init__(self._places, limits=["mark_run"])
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i = registered(m, looked_up(m, self.i, "place", self._places), "placed")
+        o = skid_into(m, self.o)
+        place = Mux(i.valid & is_text(i.p.item), i.p.place, 0)
+        line = [Signal(ITEM, name=f"item_{n}", reset_less=True) for n in range(self._size)]
+        places = [Signal(len(place), name=f"place_{n}") for n in range(self._size)]
+        valid, origins = Signal(self._size), Signal(self._size, reset_less=True)
+
+        # Between runs, gaps may enter the line and push its last items out.
+        shift = o.ready & (i.valid | (places[0] == 0))
+        stays = [(place != 0) & (other > place) for other in places]
+        new = flagged(m, i.p.item, shift & i.valid, stays[-1])
+        stays[-1] = Const(0)
+        with m.If(shift):
+            m.d.sync += valid.eq(
+                Cat(i.valid & (new.value != BARRIER) | i.valid & ~is_text(new), valid)
+            )
+            m.d.sync += origins.eq(Cat(new.origin, origins))
+            for n in range(self._size):
+                takes_new = stays[n - 1] if n else 1
+                with m.If(~stays[n]):
+                    m.d.sync += line[n].eq(Mux(takes_new, new, line[n - 1]))
+                    m.d.sync += places[n].eq(Mux(takes_new, place, places[n - 1]))
+                with m.If(place == 0):
+                    m.d.sync += places[n].eq(0)
+        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(shift & valid[-1])]
+        m.d.comb += [o.p.eq(line[-1]), o.p.origin.eq(origins[-1])]
+        return m
+
+
+class Composer(Stage):
+    """Keeps a starter and the marks after it in a draft, and rewrites the starter as it composes.
+
+    The pairs are a double array of differences, so all Hangul syllables share the map of tails.
+
+    Timing
+        One item a clock, and four for one that might compose.
+
+    Limits
+        A character can compose across `mark_run` others.
+    """
+
+    def __init__(self, name: str, *, mark_run: int) -> None:
+        self._mark_run = mark_run
+        seconds = sorted({ord(pair[1]) for pair in compositions()})
+        letters = {code: number for number, code in enumerate(seconds, 1)}
+        composed: dict[int, dict[int, int]] = defaultdict(dict)
+        for (first, second), result in compositions().items():
+            composed[ord(first)][letters[ord(second)]] = ord(result)
+
+        def follows(first: int) -> tuple[Any, ...]:
+            """All that a starter may become, which is equal for starters that can share a base."""
+            results = sorted(composed.get(first, {}).items())
+            return tuple((letter, (code - first, follows(code))) for letter, code in results)
+
+        trees = {first: follows(first) for first in composed}
+        placed, slots = lay_out([dict(tree) for tree in trees.values()])
+        bases = dict(zip(trees.values(), placed, strict=True))
+        self._pair = data.StructLayout({"difference": ID_BITS, "base": max(placed).bit_length()})
+        self._pairs = DoubleArray(
+            f"{name}_pairs",
+            slots,
+            self._pair,
+            lambda pair: pair[0] % (1 << ID_BITS) | bases.get(pair[1], 0) << ID_BITS,
+        )
+        simple = trees.keys() - set(map(ord, compositions().values()))
+        self._bases = code_table(f"{name}_bases", {code: bases[trees[code]] for code in simple})
+        self._letters = code_table(f"{name}_letters", letters)
+        self._places = code_table(f"{name}_places", _places())
+        super().__init__(self._pairs, self._bases, self._letters, self._places, limits=["mark_run"])
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i = looked_up(m, self.i, "base", self._bases)
+        i = looked_up(m, i, "letter", self._letters)
+        i = registered(m, looked_up(m, i, "place", self._places), "classified")
+        item = i.p.item
+        is_mark = is_text(item) & (i.p.place != 0)
+        draft = Draft(m, self.o, self._mark_run + 1)
+        starter = Signal(ITEM, reset_less=True)
+        base = Signal.like(i.p.base)
+        between = Signal(range(self._mark_run + 1), reset_less=True)
+        last_place = Signal.like(i.p.place, reset_less=True)
+        spilled = Signal(reset_less=True)
+
+        reaches = (last_place == 0) | (last_place < i.p.place)
+        asks = is_text(item) & (base != 0) & (i.p.letter != 0) & reaches
+        found, _, pair = self._pairs.find(m, base, i.p.letter)
+        found, pair = delay(m, found, name="found"), delay(m, pair, name="pair")
+        waited = Signal(range(self._pairs.latency + 2))
+        answered = waited == self._pairs.latency + 1
+        m.d.comb += i.ready.eq(draft.room & (~asks | answered))
+        moves = i.valid & i.ready
+        with m.If(moves):
+            m.d.sync += waited.eq(0)
+        with m.Elif(i.valid & ~answered):
+            m.d.sync += waited.eq(waited + 1)
+
+        composes = asks & found
+        plain = flagged(m, item, moves, composes & spilled)
+        grown = changed(m, starter, value=starter.value + pair.difference)
+        with m.If(moves & composes):
+            m.d.sync += [starter.eq(grown), base.eq(pair.base)]
+            with m.If(~spilled):
+                draft.put(draft.final, grown)
+        with m.Elif(moves & is_mark):
+            draft.append(plain)
+            m.d.sync += [last_place.eq(i.p.place), between.eq(between + 1)]
+            with m.If((base == 0) | spilled | (between == self._mark_run)):
+                m.d.sync += [draft.final.eq(draft.tail + 1), spilled.eq(1)]
+        with m.Elif(moves):
+            draft.append(plain)
+            m.d.sync += [
+                draft.final.eq(Mux(is_text(item), draft.tail, draft.tail + 1)),
+                starter.eq(item),
+                base.eq(Mux(is_text(item), i.p.base, 0)),
+                last_place.eq(0),
+                between.eq(0),
+                spilled.eq(0),
+            ]
+        return m

@@ -1,0 +1,84 @@
+"""Fixed point that gives the same sums as the reference's floating point.
+
+Every score is a whole number of units, and so is every rounded sum of them. So a sum is exact in
+fixed point, and only its rounding, to the reference's significant bits, has to be added.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, signed
+
+from ...golden.errors import UnsupportedError
+from ...golden.spec import Unigram
+
+MAX_FRACTION_BITS = 72
+MAX_SCORE = 1 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arithmetic:
+    fraction_bits: int
+    score_bits: int
+    sum_bits: int
+    """With a sign, and a guard bit by which an overflow shows."""
+    precision: int
+
+    def units(self, score: float) -> int:
+        return int(math.ldexp(score, self.fraction_bits))
+
+    def encode(self, score: float) -> int:
+        return self.units(score) % (1 << self.score_bits)
+
+    def overflows(self, total: Any) -> Any:
+        return total[-1] != total[-2]
+
+    def add(self, m: Module, total: Any, score: Any) -> Any:
+        exact = Signal(signed(self.sum_bits))
+        m.d.comb += exact.eq(total + score.as_signed())
+        return exact
+
+    def round(self, m: Module, exact: Any) -> Any:
+        """To `precision` significant bits: the nearest, or on a tie the even one."""
+        high = exact[:-1][self.precision :]
+        if not len(high):
+            return exact
+        magnitude = high ^ exact[-1].replicate(len(high))
+        dropped, half = Signal(len(high)), Signal(len(high))
+        m.d.comb += [
+            dropped.eq(Cat(magnitude[n:].any() for n in range(len(high)))),
+            half.eq(dropped & ~(dropped >> 1)),
+        ]
+        tie = (exact[: len(high)] & dropped) == half
+        cleared = dropped | Mux(tie, half << 1, 0)
+        raised = exact + half
+        rounded = Signal.like(exact)
+        m.d.comb += rounded.eq(Cat(raised[: len(cleared)] & ~cleared, raised[len(cleared) :]))
+        return rounded
+
+
+def arithmetic_for(model: Unigram, *, longest: int, piece_length: int) -> Arithmetic:
+    """The narrowest that holds every score of `model`, and the sum over a piece."""
+    fraction_bits = 0
+    for text, score in (*model.scores.items(), ("an unknown character", model.unknown_score)):
+        if not abs(score) < MAX_SCORE:
+            raise UnsupportedError(f"the score {score} of {text!r}, not within ±{MAX_SCORE:,},")
+        if (bits := score.as_integer_ratio()[1].bit_length() - 1) > MAX_FRACTION_BITS:
+            raise UnsupportedError(
+                f"the score {score} of {text!r}, with over {MAX_FRACTION_BITS} fraction bits,"
+            )
+        fraction_bits = max(fraction_bits, bits)
+    worst = math.floor(max(map(abs, (*model.scores.values(), model.unknown_score)))) + 1
+    most = worst * piece_length
+    if model.rebase_past is not None:
+        # A difference is exact only between numbers within a factor of two of each other.
+        if 4 * longest * worst > model.rebase_past:
+            raise UnsupportedError(f"a score of magnitude {worst - 1:,}, in SentencePiece's sums,")
+        most = math.ceil(model.rebase_past)
+    return Arithmetic(
+        fraction_bits=fraction_bits,
+        score_bits=worst.bit_length() + fraction_bits + 1,
+        sum_bits=(most + 2 * longest * worst).bit_length() + fraction_bits + 2,
+        precision=model.precision,
+    )

@@ -1,0 +1,78 @@
+"""WordPiece: the longest token, again and again."""
+
+from collections.abc import Callable
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+
+from ..golden.errors import UnsupportedError
+from ..golden.spec import WordPiece
+from .draft import Draft, changed
+from .fields import after_text, looked_up, registered
+from .items import Kind, is_text
+from .stage import Stage
+from .trie import LongestMatch
+
+MAX_WORD = 1 << 16
+
+
+class WordPieceMatcher(Stage):
+    """Hops from match to match. A word's ids are a draft until it ends, since it may yet fail.
+
+    Parameters
+        can_occur: whether some piece could hold a text. Other tokens are left out of the trie.
+
+    Timing
+        One item a clock.
+    """
+
+    def __init__(self, model: WordPiece, can_occur: Callable[[str], bool]) -> None:
+        if model.longest_word > MAX_WORD:
+            raise UnsupportedError(f"WordPiece's max_input_chars_per_word, over {MAX_WORD:,},")
+        self._model = model
+        roots = [
+            {
+                text: id_
+                for token, id_ in model.ids.items()
+                if token.startswith(prefix)
+                and 0 < len(text := token[len(prefix) :]) <= model.longest_word
+                and can_occur(text)
+            }
+            for prefix in ("", model.prefix)
+        ]
+        ids = range(max(2, *model.ids.values()) + 1)
+        self._matches = LongestMatch("wordpiece", roots, value=ids, in_pieces=True)
+        super().__init__(self._matches)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        model, matches = self._model, self._matches
+        i = looked_up(m, self.i, "match", matches, key=self.i.p, shape=matches.match)
+        i = registered(m, i, "matched")
+        item, match = i.p.item, i.p.match
+        draft = Draft(m, self.o, model.longest_word + 1)
+        moves = i.valid & draft.room
+        m.d.comb += i.ready.eq(draft.room)
+
+        covered = Signal(range(matches.longest), reset_less=True)
+        size = Signal(range(model.longest_word + 2), reset_less=True)
+        failed = Signal(reset_less=True)
+        starts = item.first | ~after_text(m, item, moves)
+        hops = starts | (covered == 0)
+        fails = hops & (match.length == 0) | ~starts & (size == model.longest_word)
+        id_ = Mux(fails, model.unknown, match.value)
+        token = changed(m, item, value=id_, kind=Kind.ID, first=0, origin=0)
+
+        with m.If(moves & ~is_text(item)):
+            draft.append(item, final=True)
+        with m.Elif(moves & (starts | ~failed)):
+            m.d.sync += [
+                covered.eq(Mux(hops, match.length, covered) - 1),
+                size.eq(Mux(starts, 1, size + 1)),
+                failed.eq(fails),
+            ]
+            with m.If(starts):
+                m.d.sync += draft.final.eq(draft.tail)
+            with m.If(hops | fails):
+                draft.end_with(Mux(fails & ~starts, draft.final, draft.tail), token)
+        return m

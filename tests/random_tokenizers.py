@@ -1,0 +1,203 @@
+"""Small tokenizers made of random components with the reference libraries, and text for them."""
+
+import functools
+import json
+import struct
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import sentencepiece
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from tokenizers import AddedToken, Regex, Tokenizer, models, processors
+from tokenizers import normalizers as n
+from tokenizers import pre_tokenizers as p
+
+from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
+
+COMMON = [*"aaabbce   "]
+RARE = [
+    *"AB.,#'12½▁\t\n\r\x00\x01\u3000\u200b\u00a0éệİΣ\u00b4ﬁ™©水각가\u1100\u1161\u11a8🧭\u0600",
+    *"\u0301\u0323\u0302\u0344\u034f\u200d\U0001d165\U0001d16d\u0915\u094d\u0958",
+    *("<s>", "<unk>", "  ", "\r\n", "'s", "e\u0301", "a\u0323\u0302"),
+]
+RULES = {
+    "\x01": "",
+    "\t": " ",
+    "\r": " ",
+    "\n": " ",
+    "A": "a",
+    "©": "(c)",
+    "™": "TM",
+    "\u00b4": " \u0301",
+    "\u0344": "\u0308\u0301",
+    "\u0600": "",
+    "\u0958": "\u0915\u093c",
+    "\u1161": "v",
+    "e\u0301": "é",
+    "e\u0323": "ẹ",
+    "e\u0323\u0302": "ệ",
+    "b\u0301\u0323": "b b",
+    "\u1100\u1161": "가",
+    "\u1100\u1161\u11a8": "각",
+    "bc": "A",
+}
+BEHAVIOURS = ("removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous")
+BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
+
+
+@functools.cache
+def charsmap():
+    def codes(text):
+        return " ".join(f"{ord(character):X}" for character in text)
+
+    sentencepiece.set_min_log_level(2)
+    with TemporaryDirectory() as folder:
+        rules = Path(folder, "rules.tsv")
+        rules.write_text("".join(f"{codes(key)}\t{codes(new)}\n" for key, new in RULES.items()))
+        model = sentencepiece.SentencePieceNormalizer(rule_tsv=str(rules)).serialized_model_proto()
+    return ModelProto.FromString(model).normalizer_spec.precompiled_charsmap
+
+
+def coin(rng, chance=0.5):
+    return rng.random() < chance
+
+
+def text(rng, most=20, extra=()):
+    units = [*COMMON, *rng.sample(RARE, rng.choice((0, 3, 8, 20))), *extra]
+    return "".join(rng.choices(units, k=rng.randint(0, most)))
+
+
+def normalizer(rng):
+    content = rng.choice(["", " ", "b", "▁", "é B"])
+    return rng.choice(
+        [
+            n.BertNormalizer(coin(rng), coin(rng), rng.choice([None, True, False]), coin(rng)),
+            *(n.Lowercase(), n.StripAccents(), n.NFC(), n.NFD(), n.NFKC(), n.NFKD()),
+            n.Strip(coin(rng, 0.7), coin(rng, 0.7)),
+            n.Prepend(rng.choice(["▁", " ", "ab"])),
+            n.Replace(rng.choice([" ", "a", "aa", "aba", " b"]), content),
+            n.Replace(Regex(rng.choice([" {2,}", r"\s+", "[a-b]{3,}", r"\d", r"a\."])), content),
+            n.Precompiled(charsmap()),
+            n.Precompiled(charsmap()),
+        ]
+    )
+
+
+def pre_tokenizer(rng):
+    scheme = rng.choice(["always", "first", "first", "never"])
+    return rng.choice(
+        [
+            *(p.BertPreTokenizer(), p.Whitespace(), p.WhitespaceSplit(), p.Digits(coin(rng))),
+            p.Punctuation(rng.choice(BEHAVIOURS)),
+            p.ByteLevel(add_prefix_space=coin(rng), use_regex=coin(rng)),
+            *[p.Metaspace(rng.choice("▁▁b"), scheme, split=coin(rng, 0.7))] * 2,
+        ]
+    )
+
+
+def words(rng, count):
+    letters = [*rng.sample([r for r in RARE if len(r) == 1], 25), *"abce▁Ġ"]
+    longer = ["".join(rng.choices("aaabbce▁#", k=rng.randint(2, 5))) for _ in range(count)]
+    return list(dict.fromkeys([letter for letter in letters if coin(rng, 0.9)] + longer))
+
+
+def tying_scores(rng, count):
+    """A few float32 values, shared by many tokens, so that only rounding tells paths apart."""
+    values = [struct.unpack("f", struct.pack("f", -rng.uniform(1, 14)))[0] for _ in range(4)]
+    return rng.choices(rng.choice([values, [*values, -2.0, -4.0, 0.0, -0.3]]), k=count)
+
+
+def model(rng, kind):
+    if kind == "wordpiece":
+        prefix = rng.choice(["##", "##", "a", ""])
+        tokens = dict.fromkeys(["<unk>", *words(rng, 30), *(prefix + w for w in words(rng, 30))])
+        return models.WordPiece(
+            {token: id_ for id_, token in enumerate(tokens)},
+            unk_token="<unk>",
+            continuing_subword_prefix=prefix,
+            max_input_chars_per_word=rng.choice([4, 9, 100]),
+        )
+    if kind == "unigram":
+        fallback = coin(rng, 0.4)
+        tokens = ["<unk>", "<s>", *words(rng, 60), *BYTE_TOKENS * fallback]
+        scores = tying_scores(rng, len(tokens))
+        return models.Unigram(list(zip(tokens, scores, strict=True)), 0, fallback)
+    tokens, merges = [*"abcĠ"], []
+    for _ in range(20):
+        merges.append(tuple(rng.choices(tokens, k=2)))
+        tokens.append("".join(merges[-1]))
+    tokens = dict.fromkeys([*BYTE_OF_LETTER, *tokens])
+    return models.BPE({token: id_ for id_, token in enumerate(tokens)}, merges)
+
+
+def finish(rng, tokenizer):
+    """Gives `tokenizer` a template, truncation and padding, or not."""
+    specials = [("S", 1), ("E", 2)]
+    tokenizer.post_processor = rng.choice(
+        [
+            processors.ByteLevel(),
+            processors.BertProcessing(*specials),
+            processors.RobertaProcessing(*specials),
+            processors.TemplateProcessing("$A E", "$A E $B:1 E:1", specials),
+            processors.Sequence(
+                [
+                    processors.ByteLevel(),
+                    processors.TemplateProcessing("S:1 S $A:1", "$A:1 S $B:0", specials),
+                ]
+            ),
+        ]
+    )
+    if truncates := coin(rng, 0.7):
+        strategy = rng.choice(["longest_first"] * 3 + ["only_first", "only_second"])
+        side = rng.choice(["left", "right"])
+        tokenizer.enable_truncation(rng.randint(4, 12), strategy=strategy, direction=side)
+    if coin(rng):
+        length, multiple = rng.choice([None, 1, 9, 16]), rng.choice([None, None, 3])
+        side = rng.choice(["left", "right"]) if length or truncates else "right"
+        tokenizer.enable_padding(
+            direction=side,
+            pad_id=3,
+            pad_type_id=rng.randrange(2),
+            length=length,
+            pad_to_multiple_of=multiple,
+        )
+
+
+def tokenizer_json(rng, kind=None):
+    """The file's bytes, and the added tokens."""
+    kind = kind or rng.choice(["bpe", "wordpiece", "unigram"])
+    tokenizer = Tokenizer(model(rng, kind))
+    if steps := [normalizer(rng) for _ in range(rng.choice([0, 1, 1, 2, 3]))]:
+        tokenizer.normalizer = n.Sequence(steps)
+    steps = [pre_tokenizer(rng) for _ in range(rng.choice([0, 1, 1, 2, 3]))]
+    if kind == "bpe":
+        steps += [p.ByteLevel(add_prefix_space=coin(rng), use_regex=coin(rng))]
+        steps += [p.Digits()] * coin(rng, 0.2)
+    if steps:
+        tokenizer.pre_tokenizer = p.Sequence(steps)
+    added = rng.sample(["<s>", "ab", "abc", "b ", " c", "  ", "É", "水", "c"], rng.randint(0, 4))
+    for content in added:
+        flags = ("single_word", "lstrip", "rstrip", "normalized", "special")
+        tokenizer.add_tokens([AddedToken(content, **{flag: coin(rng, 0.35) for flag in flags})])
+    if coin(rng):
+        finish(rng, tokenizer)
+    return json.dumps(json.loads(tokenizer.to_str())).encode(), added
+
+
+def sentencepiece_model(rng, *, scale=1):
+    """The file's bytes, and the pieces that are not ordinary."""
+    proto, kinds = ModelProto(), ModelProto.SentencePiece
+    special = {"<unk>": kinds.UNKNOWN, "<s>": kinds.CONTROL, "</s>": kinds.CONTROL}
+    for piece in rng.sample(["ab", "A", "e\u0323", "▁▁", "c.c", "a b"], 3):
+        special[piece] = rng.choice([kinds.USER_DEFINED, kinds.USER_DEFINED, kinds.UNUSED])
+    proto.trainer_spec.byte_fallback = coin(rng, 0.4)
+    pieces = special | dict.fromkeys(BYTE_TOKENS * proto.trainer_spec.byte_fallback, kinds.BYTE)
+    for word in words(rng, 60):
+        pieces.setdefault(word.replace("\0", "0"), kinds.NORMAL)
+    for (piece, kind), score in zip(pieces.items(), tying_scores(rng, len(pieces)), strict=True):
+        proto.pieces.add(piece=piece, type=kind, score=score * scale)
+    options = proto.normalizer_spec
+    options.precompiled_charsmap = charsmap() * coin(rng, 0.8)
+    options.add_dummy_prefix, options.remove_extra_whitespaces = coin(rng, 0.7), coin(rng, 0.7)
+    options.escape_whitespaces = coin(rng, 0.9)
+    return proto.SerializeToString(), list(special)
