@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
-CORE := build/gpt2
+ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased build/sources/t5-cut.json
 
 .PHONY: demo test lint simulators measure benchmark route install-check unicode
 
@@ -33,14 +33,17 @@ lint: $(READY)
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml tokrtl ../../scripts
 
 measure: $(READY) simulators
-	$(BIN)/python scripts/measure.py $(CORPUS) $(CASES)
+	$(BIN)/python -m scripts.measure $(CORPUS) $(CASES) $(PARTS:%=--part %)
 
 benchmark: $(READY)
-	$(BIN)/python scripts/benchmark.py
+	$(BIN)/python -m scripts.measure.benchmark
 
 route: $(READY)
-	$(BIN)/tokrtl generate openai-community/gpt2 -o $(CORE)
-	$(BIN)/tokrtl synth $(CORE) --target ecp5-85f
+	mkdir -p build/sources
+	$(BIN)/python scripts/cut_vocabulary.py google-t5/t5-small 20000 > build/sources/t5-cut.json
+	for source in $(ROUTED); do \
+	    $(BIN)/tokrtl generate $$source -o build/routed && \
+	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
 
 install-check: simulators
 	sh scripts/install_check.sh

@@ -42,7 +42,7 @@ def encode(
     `simulator` is "verilator", "icarus" or "amaranth"; by default, the fastest one installed.
     """
     folder = Folder.open(directory)
-    design, sent = _design(folder), _documents(folder, documents, plain_text, template)
+    design, sent = design_of(folder), _documents(folder, documents, plain_text, template)
     simulator = simulators.choose(simulator)
     with explained("run the simulation"):
         run = simulators.run(design, sent, simulator)
@@ -77,7 +77,7 @@ def compare(
     sent = _documents(folder, documents, plain_text, template)
     with explained("run the simulation"):
         return comparison.compare(
-            _design(folder),
+            design_of(folder),
             source.spec,
             source.reference,
             sent,
@@ -93,7 +93,9 @@ def simulate(directory: PathLike, *, waves: bool = False, seed: int = 1) -> list
     if waves:
         make_afresh(folder.waves)
     with explained("run the benches"):
-        return run_benches(_design(folder), spec, seed=seed, waves=folder.waves if waves else None)
+        return run_benches(
+            design_of(folder), spec, seed=seed, waves=folder.waves if waves else None
+        )
 
 
 def _documents(folder: Folder, texts: Texts, plain_text: bool, template: bool) -> list[Document]:
@@ -115,7 +117,7 @@ def _documents(folder: Folder, texts: Texts, plain_text: bool, template: bool) -
     return documents
 
 
-def _design(folder: Folder) -> Design:
+def design_of(folder: Folder) -> Design:
     _, limits = separate(folder.options)
     return Design(
         folder=folder.path,

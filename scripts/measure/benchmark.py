@@ -6,6 +6,8 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
+from . import sources
+
 
 def generate(source: str, label: str) -> None:
     with TemporaryDirectory() as folder:
@@ -20,5 +22,7 @@ def generate(source: str, label: str) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["openai-community/gpt2"]:
+    for name in sys.argv[1:] or [sources.GPT2, sources.WORDPIECE[0], sources.T5, sources.XLM_R]:
         generate(name, name)
+    for count in () if sys.argv[1:] else (1_000, 12_500, 25_000, 50_000):
+        generate(str(sources.with_added_tokens(count)), f"{count:,} added tokens")

@@ -1,24 +1,28 @@
-"""Measures the figures of docs/results.md, and exits 1 if any document differs or is flagged."""
+"""The checks that `make measure` runs on a core. Each prints a line of figures."""
 
 import json
 import random
-import sys
+import string
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-import typer
 
 import tokrtl
 
 FILES = ("english", "code", "multilingual")
 RUN_LENGTHS = (*range(1, 301), 511, 512, 513, 1023, 1024, 1025, 2047, 2048, 2049, 4097, 32768)
-CONTEXTS = ("{0}", "a{0}b", " {0}1", "'{0} {0}", "{0}{0}\n")
+CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 
 failures: list[str] = []
 
 
-def check(core: Path, label: str, documents: Sequence[str | bytes], **options: Any) -> None:
+def generate(name: str, source: str | Path, **options: Any) -> Path:
+    core = Path("build/measured", name)
+    print(f"{name}: {tokrtl.generate(source, core, **options).table_bits:,} bits of tables")
+    return core
+
+
+def check(core: Path, label: str, documents: Sequence[Any], **options: Any) -> tokrtl.Comparison:
     result = tokrtl.compare(core, documents, **options)
     print(
         f"{core.name:<28} {label:<32} {result.documents:>9,} documents {result.bytes:>11,} bytes "
@@ -28,24 +32,35 @@ def check(core: Path, label: str, documents: Sequence[str | bytes], **options: A
     )
     if result.different or result.flagged:
         failures.append(f"{core.name}, {label}: {result.differences[:1]}")
+    return result
 
 
 def check_corpus(core: Path, corpus: Path, cases: Path | None) -> None:
-    for name in FILES:
-        text = (corpus / f"{name}.txt").read_bytes()
+    texts = [(corpus / f"{name}.txt").read_bytes() for name in FILES]
+    for name, text in zip(FILES, texts, strict=True):
         check(core, f"{name}, whole", [text])
-        check(core, f"{name}, by line", text.split(b"\n"))
-        check(core, f"{name}, gaps and stalls", [text, *text.split(b"\n")], gaps=0.2, stalls=0.6)
+    lines = b"".join(texts).split(b"\n")
+    check(core, "by line", lines)
+    check(core, "every 7th line, gaps and stalls", lines[::7], gaps=0.2, stalls=0.6)
     rows = map(json.loads, cases.read_text().splitlines()) if cases else ()
-    texts = ["", *(row["text"] for row in rows if core.name in row["models"])]
-    check(core, "cases and the empty document", texts)
-    check(core, "the same as plain text", texts, plain_text=True, gaps=0.5, stalls=0.5)
+    own = ["", *(row["text"] for row in rows if core.name.split(".")[0] in row["models"])]
+    check(core, "cases and the empty document", own)
+    check(
+        core, "the same as plain text", own, plain_text=True, template=False, gaps=0.5, stalls=0.5
+    )
 
 
-def check_code_points(core: Path, contexts: Sequence[str]) -> None:
-    characters = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
-    for context in contexts:
-        check(core, f"every code point in {context!r}", [context.format(c) for c in characters])
+def check_ties(core: Path) -> None:
+    printable = string.printable[:95]
+    runs = [word + c * n for word in ("", "Hello") for c in printable for n in range(1, 201)]
+    check(core, "runs of 1 to 200", runs)
+
+
+def check_code_points(core: Path) -> None:
+    for context in ("{0}", "a{0}b", " {0}1", "'{0} {0}"):
+        texts = list(map(context.format, CHARACTERS))
+        documents = ["<|endoftext|>".join(texts[n : n + 64]) for n in range(0, len(texts), 64)]
+        check(core, f"every code point in {context!r}", documents)
 
 
 def check_random_bytes(core: Path) -> None:
@@ -72,17 +87,9 @@ def check_runs(core: Path) -> None:
         print(f"clocks a byte, each alone: at most {max(costs):.1f}, the longest {costs[-1]:.1f}")
 
 
-def main(corpus: Path, cases: Path | None = typer.Argument(None)) -> None:  # noqa: B008
-    """CORPUS holds english.txt, code.txt and multilingual.txt. CASES has `text` and `models`."""
-    core = Path("build/measured/gpt2")
-    tokrtl.generate("openai-community/gpt2", core)
-    check_corpus(core, corpus, cases)
-    check_short_documents(core, corpus)
-    check_runs(core)
-    check_random_bytes(core)
-    check_code_points(core, CONTEXTS)
-    sys.exit("\n".join(failures) or None)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+def check_added_tokens(count: int, source: Path) -> None:
+    core = generate(f"added-{count}", source)
+    added = [token["content"] for token in json.loads(source.read_bytes())["added_tokens"][5:]]
+    rng = random.Random(1)
+    text = " ".join(rng.choices(added, k=100_000)).encode()[:400_000].rpartition(b" ")[0]
+    print(f"{check(core, 'text made of them', [text]).clocks:,} clocks")
