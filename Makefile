@@ -49,4 +49,5 @@ install-check: simulators
 	sh scripts/install_check.sh
 
 unicode: $(READY)
-	$(BIN)/python scripts/record_unicode.py > golden/unicode.json
+	$(BIN)/python scripts/record_unicode.py > .venv/unicode.json
+	mv .venv/unicode.json golden/unicode.json

@@ -27,7 +27,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Source = Annotated[str, Argument(metavar="SOURCE", help="A Hub name, a folder or a file.")]
+Source = Annotated[
+    str, Argument(metavar="SOURCE", help="A Hub or tiktoken name, a folder or a file.")
+]
 Directory = Annotated[Path, Argument(metavar="DIR", help="A folder from `tokrtl generate`.")]
 Files = Annotated[
     list[Path] | None,

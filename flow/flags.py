@@ -1,17 +1,22 @@
 """The flags that `generate` and `inspect` share: one for each of the core's options."""
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
 
 from typer import Option
 
+from .golden.errors import TokrtlError
+from .golden.readers.presets import PATTERNS
 from .hdl.limits import LIMITS
 
 SIDE = "left|right"
-FLAGS: dict[str, tuple[type, Any]] = {
+FLAGS: dict[str, tuple[Any, Any]] = {
     "lowercase": (bool, Option("--lowercase/--cased", help="The casing of a vocab.txt.")),
+    "pattern": (str, Option(metavar="REGEX", help=f"For a rank file; or {', '.join(PATTERNS)}.")),
+    "special": (list[str], Option(metavar="TEXT=ID", help="For a rank file; may be repeated.")),
     "bos": (bool, Option("--bos/--no-bos", help="Start with that id, if there is no template.")),
     "eos": (bool, Option("--eos/--no-eos", help="End with that id, if there is no template.")),
     "pairs": (bool, Option("--pairs/--no-pairs", help="Take two packets as one document.")),
@@ -31,11 +36,19 @@ FLAGS: dict[str, tuple[type, Any]] = {
 }
 
 
+def _special_token(entry: str) -> tuple[str, int]:
+    if not (match := re.fullmatch(r"(?s)(.+)=([0-9]{1,10})", entry)):
+        raise TokrtlError(f"--special takes TEXT=ID, not {entry!r}")
+    return match[1], int(match[2])
+
+
 def with_core_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives `command` the flags in place of its `**options`, which gets those that were used."""
 
     @wraps(command)
     def run(**arguments: Any) -> None:
+        if (entries := arguments["special"]) is not None:
+            arguments["special"] = dict(map(_special_token, entries))
         command(**{k: v for k, v in arguments.items() if k not in FLAGS or v is not None})
 
     *own, _ = inspect.signature(command).parameters.values()

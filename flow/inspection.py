@@ -55,6 +55,10 @@ def inspect(source: PathLike, **options: Unpack[Options]) -> Inspection:
     return describe(loaded.spec, Core(loaded.spec, **loaded.limits))
 
 
+def _merges(model: Bpe) -> int:
+    return len(model.pair_ranks) + sum(len(token) > 1 for token in model.token_ranks)
+
+
 def describe(spec: Spec, core: Core) -> Inspection:
     stages = [
         StageSize(
@@ -75,7 +79,7 @@ def describe(spec: Spec, core: Core) -> Inspection:
         fits.append(Fit(target=target.name, brams=brams, brams_available=room, fits=brams <= room))
     return Inspection(
         tokens=len(spec.token_bytes()),
-        merges=len(spec.model.ranks) if isinstance(spec.model, Bpe) else 0,
+        merges=_merges(spec.model) if isinstance(spec.model, Bpe) else 0,
         added_tokens=len(spec.added_tokens),
         table_bits=sum(stage.table_bits for stage in stages),
         stages=stages,

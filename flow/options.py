@@ -12,9 +12,8 @@ class Options(Settings, Limits, total=False):
 
 def are_options(given: dict[str, Any]) -> bool:
     """Whether each is an option, and of its type."""
-    kinds = {
-        name: str if get_origin(hint) else hint for name, hint in get_type_hints(Options).items()
-    }
+    hints = get_type_hints(Options).items()
+    kinds = {name: {None: hint, dict: dict}.get(get_origin(hint), str) for name, hint in hints}
     return all(type(value) is kinds.get(name) for name, value in given.items())
 
 

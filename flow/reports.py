@@ -66,9 +66,10 @@ def comparison_lines(result: Comparison, labels: Sequence[str]) -> Iterator[str]
     yield f"flagged        {result.flagged:,}"
     if result.invalid_utf8:
         yield f"invalid UTF-8  {result.invalid_utf8:,}"
-    chain = f"core = golden model = {result.reference}" + ", where not flagged" * (
-        result.flagged > 0
-    )
+    chain = f"core = golden model = {result.reference}"
+    if result.reference is None:
+        chain = "core = golden model; this format has no reference library"
+    chain += ", where not flagged" * (result.flagged > 0)
     yield f"different      {result.different:,}" + f" ({chain})" * (result.different == 0)
 
 

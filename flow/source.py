@@ -9,6 +9,9 @@ from typing import Unpack
 from .folder import MANIFEST, Folder
 from .golden.errors import TokrtlError
 from .golden.files import parse_json
+from .golden.readers.ag_bpe import is_ag_bpe, read_ag_bpe
+from .golden.readers.llama2_bin import is_llama2_bin, read_llama2_bin
+from .golden.readers.rank_file import RANKS, RULES, files_of_encoding, is_rank_file, read_rank_file
 from .golden.readers.sentencepiece_model import is_sentencepiece, read_sentencepiece
 from .golden.readers.tokenizer_json import read_tokenizer_json
 from .golden.readers.vocab_merges import read_vocab_merges
@@ -21,13 +24,21 @@ from .options import Options, separate
 from .paths import PathLike, explained, read_file
 
 JSON, VOCAB, MERGES = "tokenizer.json", "vocab.json", "merges.txt"
-WORDS, MODEL = "vocab.txt", "tokenizer.model"
+WORDS, MODEL, BIN, AG_BPE = "vocab.txt", "tokenizer.model", "tokenizer.bin", "ag_bpe.json"
 MODEL_NAMES = (MODEL, "spiece.model", "sentencepiece.bpe.model", "sentencepiece.model", "spm.model")
 FORMATS = ((JSON,), (VOCAB, MERGES), *((name,) for name in MODEL_NAMES), (WORDS, CONFIG), (WORDS,))
 """The files of each format, in order of preference."""
 
 FILE_SUFFIXES = (".json", ".txt", ".model", ".bin", ".tiktoken")
-EXPECTED = "tokenizer.json, vocab.json with merges.txt, SentencePiece .model or vocab.txt"
+EXPECTED = (
+    "tokenizer.json, vocab.json with merges.txt, vocab.txt, SentencePiece model, rank file, "
+    "tokenizer.bin or AG-BPE file"
+)
+OWNERS = {
+    "lowercase": (WORDS, "a vocab.txt"),
+    **dict.fromkeys(("pattern", "special"), (RANKS, "a rank file")),
+}
+"""The options that only one format takes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +52,7 @@ class Source:
 
 
 def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
-    """Reads a tokenizer from a file, a folder, a generated folder or a Hugging Face Hub name.
+    """Reads a tokenizer from a file, a folder, a Hub name or a tiktoken encoding's name.
 
     `settings` are the options of `generate` that are not limits.
     """
@@ -57,23 +68,30 @@ def load_source(source: PathLike, options: Options) -> Source:
         if path.is_dir() and not _in_folder(path) and (path / MANIFEST).exists():
             folder = Folder.open(path, whole=False)
             path, options = folder.source, _overridden(folder.options, options)
-        if path.is_dir():
-            if not (paths := _in_folder(path)):
-                raise TokrtlError(f"{path} holds no {EXPECTED}")
-        elif path.exists() or not _may_be_hub_name(source):
-            paths = [path]
-        else:
-            from .hub import download  # slow to import, and seldom needed
-
-            paths = download(os.fspath(source), FORMATS)
-        files = _files(paths[0])
+        files, name = _find(path, source)
 
     settings, limits = separate(options)
-    if "lowercase" in settings and WORDS not in files:
-        raise TokrtlError("--lowercase and --cased are for a vocab.txt: this source sets its own")
-    spec, reference = _parse(files, str(paths[0]), settings)
+    for option, (file, owner) in OWNERS.items():
+        if option in settings and file not in files:
+            raise TokrtlError(f"--{option} is for {owner}: this source sets its own")
+    spec, reference = _parse(files, name, settings)
     spec = apply_settings(spec, reference, settings)
     return Source(spec=spec, reference=reference, files=files, settings=settings, limits=limits)
+
+
+def _find(path: Path, source: PathLike) -> tuple[dict[str, bytes], str]:
+    """The files, and a name for messages."""
+    if path.is_dir():
+        if not (paths := _in_folder(path)):
+            raise TokrtlError(f"{path} holds no {EXPECTED}")
+        path = paths[0]
+    elif not path.exists() and _may_be_hub_name(source):
+        if files := files_of_encoding(os.fspath(source)):
+            return files, os.fspath(source)
+        from .hub import download  # slow to import, and seldom needed
+
+        path = download(os.fspath(source), FORMATS)[0]
+    return _files(path), str(path)
 
 
 def _overridden(stored: Options, given: Options) -> Options:
@@ -99,7 +117,7 @@ def _may_be_hub_name(source: PathLike) -> bool:
 
 def _in_folder(folder: Path) -> list[Path]:
     known = [folder / names[0] for names in FORMATS if (folder / names[0]).exists()]
-    others = list(folder.glob("*.model"))
+    others = [path for name in ("*.model", "*.tiktoken", BIN, AG_BPE) for path in folder.glob(name)]
     return known or (others if len(others) == 1 else [])
 
 
@@ -110,8 +128,13 @@ def _files(path: Path) -> dict[str, bytes]:
         return {VOCAB: read_file(path.with_name(VOCAB)), MERGES: data}
     if is_sentencepiece(data):
         return {MODEL: data}
-    if path.suffix == ".model":
-        raise TokrtlError(f"{path} is empty or damaged, or is no SentencePiece model")
+    if is_llama2_bin(data):
+        return {BIN: data}
+    if is_rank_file(data) or (path.suffix == ".tiktoken" and data.strip()):
+        rules = path.with_name(RULES)
+        return {RANKS: data} | ({RULES: read_file(rules)} if rules.exists() else {})
+    if path.suffix in (".model", ".bin", ".tiktoken") and not data.lstrip().startswith(b"{"):
+        raise TokrtlError(f"{path} is empty or damaged, or is no {EXPECTED}")
     if path.name == WORDS or re.search(rb"(?m)^(\xef\xbb\xbf)?\[(UNK|PAD|CLS)\]\r?$", data):
         config = path.with_name(CONFIG)
         return {WORDS: data} | ({CONFIG: read_file(config)} if config.exists() else {})
@@ -121,7 +144,7 @@ def _files(path: Path) -> dict[str, bytes]:
         raise TokrtlError(f"{error}; expected a {EXPECTED}") from None
     if isinstance(content, dict) and content and all(type(v) is int for v in content.values()):
         return {VOCAB: data, MERGES: read_file(path.with_name(MERGES))}
-    return {JSON: data}
+    return {AG_BPE if is_ag_bpe(content) else JSON: data}
 
 
 def _parse(files: dict[str, bytes], name: str, settings: Settings) -> tuple[Spec, Reference]:
@@ -129,6 +152,13 @@ def _parse(files: dict[str, bytes], name: str, settings: Settings) -> tuple[Spec
         return read_tokenizer_json(files[JSON], name)
     if MODEL in files:
         return read_sentencepiece(files[MODEL], name)
+    if BIN in files:
+        return read_llama2_bin(files[BIN], name)
+    if AG_BPE in files:
+        return read_ag_bpe(files[AG_BPE], name)
+    if RANKS in files:
+        pattern, special = settings.get("pattern"), settings.get("special", {})
+        return read_rank_file(files[RANKS], name, files.get(RULES), pattern, special)
     if WORDS in files:
         return read_vocab_txt(files[WORDS], files.get(CONFIG), settings.get("lowercase"))
     return read_vocab_merges(files[VOCAB], files[MERGES])

@@ -1,27 +1,40 @@
 """The adapters to the libraries whose ids are the right ones by definition."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import sentencepiece
+import tiktoken
 import tokenizers
 
 from .errors import TokrtlError
 from .finish import LIMIT_PASSED, Token, fill_template, pad, truncate
-from .model import Document, decode
+from .model import Document, Model, decode
 from .spec import Spec
+
+ROLES = {
+    "pad": ("[PAD]", "<pad>", "<|finetune_right_pad_id|>"),
+    "bos": ("<s>", "<|begin_of_text|>", "<|startoftext|>"),
+    "eos": ("</s>", "<|end_of_text|>", "<|endoftext|>"),
+}
+
+
+def _id_of(role: str, find: Callable[[str], int | None]) -> int | None:
+    return next((id_ for id_ in map(find, ROLES[role]) if id_ is not None), None)
 
 
 class Reference(ABC):
-    library: str
-    version: str
+    library: str | None = None
+    version: str | None = None
 
     @abstractmethod
     def encode(self, document: Document) -> list[Token] | None:
         """None if the document cannot be truncated in the way that was asked."""
 
-    @abstractmethod
-    def normalize(self, text: str) -> str: ...
+    def normalize(self, text: str) -> str | None:
+        """None if the library cannot tell."""
+        return None
 
     def segment(self, text: str) -> list[tuple[str, list[int]]] | None:
         """The pieces of normalized text with their ids, if the library can tell."""
@@ -73,8 +86,7 @@ class Tokenizers(Reference):
         return [(piece, [token.id for token in model.tokenize(piece)]) for piece in pieces]
 
     def id_of(self, role: str) -> int | None:
-        names = {"pad": ("[PAD]", "<pad>"), "bos": ("<s>",), "eos": ("</s>",)}[role]
-        return next((i for i in map(self.tokenizer.token_to_id, names) if i is not None), None)
+        return _id_of(role, self.tokenizer.token_to_id)
 
     def follow(self, spec: Spec, *, read: Spec) -> None:
         tokenizer, sides = self.tokenizer, ("right", "left")
@@ -104,24 +116,38 @@ class Tokenizers(Reference):
                 )
 
 
-class SentencePiece(Reference):
-    """This library neither truncates nor pads, so for those steps the golden model stands alone."""
+class _WithoutFinish(Reference):
+    """A library that neither truncates nor pads. For those steps the golden model stands alone."""
 
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+
+    @abstractmethod
+    def _ids(self, text: str, plain_text: bool) -> list[int]: ...
+
+    def encode(self, document: Document) -> list[Token] | None:
+        halves = [self._ids(decode(half), document.plain_text) for half in document.halves]
+        kept, status = truncate(self._spec, halves, document.template)
+        tokens = pad(fill_template(self._spec, kept, document.template), self._spec.padding)
+        return None if status & LIMIT_PASSED else tokens
+
+    def follow(self, spec: Spec, *, read: Spec) -> None:
+        self._spec = spec
+
+
+class SentencePiece(_WithoutFinish):
     library = "sentencepiece"
     version: str = sentencepiece.__version__
 
     def __init__(self, data: bytes, name: str, spec: Spec) -> None:
-        self._spec = spec
+        super().__init__(spec)
         try:
             self._processor = sentencepiece.SentencePieceProcessor(model_proto=data)
         except (RuntimeError, OSError, ValueError) as error:
             raise TokrtlError(f"sentencepiece cannot load {name}: {error}") from None
 
-    def encode(self, document: Document) -> list[Token] | None:
-        halves = [self._processor.encode(decode(half)) for half in document.halves]
-        kept, status = truncate(self._spec, halves, document.template)
-        tokens = pad(fill_template(self._spec, kept, document.template), self._spec.padding)
-        return None if status & LIMIT_PASSED else tokens
+    def _ids(self, text: str, plain_text: bool) -> list[int]:
+        return list(self._processor.encode(text))
 
     def normalize(self, text: str) -> str:
         return str(self._processor.normalize(text))
@@ -130,5 +156,44 @@ class SentencePiece(Reference):
         id_ = int(getattr(self._processor, f"{role}_id")())
         return id_ if id_ >= 0 else None
 
-    def follow(self, spec: Spec, *, read: Spec) -> None:
-        self._spec = spec
+
+class Tiktoken(_WithoutFinish):
+    library = "tiktoken"
+    version: str = tiktoken.__version__
+
+    def __init__(
+        self, ranks: dict[bytes, int], pattern: str, special: Mapping[str, int], spec: Spec
+    ) -> None:
+        super().__init__(spec)
+        self._special = dict(special)
+        try:
+            self._encoding = tiktoken.Encoding(
+                "core", pat_str=pattern, mergeable_ranks=ranks, special_tokens=self._special
+            )
+        except ValueError as error:
+            raise TokrtlError(f"tiktoken cannot use the pattern: {error}") from None
+
+    def _ids(self, text: str, plain_text: bool) -> list[int]:
+        allowed: Any = set() if plain_text else "all"
+        try:
+            return self._encoding.encode(text, allowed_special=allowed, disallowed_special=())
+        except ValueError as error:
+            raise TokrtlError(f"tiktoken cannot encode a document: {error}") from None
+
+    def id_of(self, role: str) -> int | None:
+        return _id_of(role, self._special.get)
+
+
+class GoldenAlone(_WithoutFinish):
+    """Stands in where a format has no library, so that only the core and the model are compared."""
+
+    def __init__(self, spec: Spec, special: Mapping[str, int]) -> None:
+        super().__init__(spec)
+        self._model, self._special = Model(spec), special
+
+    def _ids(self, text: str, plain_text: bool) -> list[int]:
+        tokens, _ = self._model.encode(Document(text.encode(), plain_text, template=False))
+        return [token.id for token in tokens]
+
+    def id_of(self, role: str) -> int | None:
+        return _id_of(role, self._special.get)

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -12,21 +12,39 @@ from .spec import Bpe, Unigram, WordPiece
 
 def segmenter(model: Bpe | WordPiece | Unigram) -> Callable[[str], list[int]]:
     if isinstance(model, Bpe):
-        return lambda piece: merge(piece.encode("latin-1"), model)
+        return partial(merge, model=model)
     if isinstance(model, WordPiece):
         return partial(match_longest, model=model)
     return partial(best_path, model=model, longest=max(map(len, model.ids), default=1))
 
 
-def merge(piece: bytes, model: Bpe) -> list[int]:
-    """Merges one pair at a time: the lowest rank, and of those the leftmost."""
-    symbols = [piece[i : i + 1] for i in range(len(piece)) if piece[i : i + 1] in model.ids]
+def merge(piece: str, model: Bpe) -> list[int]:
+    if model.whole_pieces and piece in model.ids:
+        return [model.ids[piece]]
+    if model.byte_ids is None and model.unknown is None:
+        piece = "".join(filter(model.ids.__contains__, piece))
+    join = _join_in_rounds if model.every_occurrence else _join_one_by_one
+    ids = []
+    for known, group in groupby(piece, model.ids.__contains__):
+        run = "".join(group)
+        if known:
+            ids += [model.ids[token] for token in join(run, model)]
+        elif model.byte_ids is not None:
+            ids += [model.byte_ids[byte] for byte in run.encode()]
+        elif model.unknown is not None:
+            ids += [model.unknown] * (1 if model.fuses_unknowns else len(run))
+    return ids
+
+
+def _join_one_by_one(symbols: str, model: Bpe) -> list[str]:
     starting_at = dict(enumerate(symbols))
     ending_at = dict(enumerate(symbols, 1))
-    queue: list[tuple[int, int]] = []
+    queue: list[tuple[float, int]] = []
 
-    def rank_at(boundary: int) -> int | None:
-        return model.ranks.get((ending_at.get(boundary, b""), starting_at.get(boundary, b"")))
+    def rank_at(boundary: int) -> float | None:
+        if boundary in ending_at and boundary in starting_at:
+            return model.rank(ending_at[boundary], starting_at[boundary])
+        return None
 
     def offer(boundary: int) -> None:
         if (rank := rank_at(boundary)) is not None:
@@ -42,7 +60,20 @@ def merge(piece: bytes, model: Bpe) -> list[int]:
             starting_at[start] = ending_at[end] = left + right
             offer(start)
             offer(end)
-    return [model.ids[token] for token in starting_at.values()]
+    return list(starting_at.values())
+
+
+def _join_in_rounds(symbols: str, model: Bpe) -> list[str]:
+    tokens = list(symbols)
+    while pairs := [pair for pair in pairwise(tokens) if pair in model.pair_ranks]:
+        left, right = min(pairs, key=model.pair_ranks.__getitem__)
+        before, tokens = tokens, []
+        for token in before:
+            if token == right and tokens[-1:] == [left]:
+                tokens[-1] += token
+            else:
+                tokens.append(token)
+    return tokens
 
 
 def match_longest(word: str, model: WordPiece) -> list[int]:

@@ -17,6 +17,8 @@ MAX_HELD = 1 << 16
 
 class Settings(TypedDict, total=False):
     lowercase: bool
+    pattern: str
+    special: dict[str, int]
     max_length: int
     truncation: Literal["longest_first", "only_first", "only_second"]
     truncate_side: Literal["left", "right"]

@@ -32,12 +32,16 @@ class Map:
 
 @dataclass(frozen=True)
 class SortMarks:
-    """Puts each run of combining marks in canonical order."""
+    """Puts each run of combining marks in canonical order. `tables` is as in `unicode`."""
+
+    tables: str = ""
 
 
 @dataclass(frozen=True)
 class Compose:
     """Canonical composition, of text that is decomposed and in order."""
+
+    tables: str = ""
 
 
 @dataclass(frozen=True)
@@ -81,10 +85,14 @@ class Prefix:
 
 @dataclass(frozen=True)
 class Split:
-    """Each match is a piece, unless it starts with one of `drop`. Every character must match."""
+    """Splits at delimiters: the matches, or with `invert` the text between them.
+
+    The pattern is in the form that `dialects` gives, and the behaviours are those of `tokenizers`.
+    """
 
     pattern: str
-    drop: Ranges = ()
+    behaviour: str = "Isolated"
+    invert: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,12 +104,32 @@ NormalizerStep = Map | SortMarks | Compose | Strip | ReplaceText | ReplaceRun | 
 PreTokenizerStep = Map | Prefix | Split | Bytes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Bpe:
-    """Byte-level BPE. A byte with no token of its own is dropped; the lowest rank merges first."""
+    """The lowest rank merges first, and of equal ones the leftmost.
 
-    ids: Mapping[bytes, int] = field(repr=False)
-    ranks: Mapping[tuple[bytes, bytes], int] = field(repr=False)
+    A symbol with no token becomes its bytes if there are `byte_ids`, or else `unknown`. With
+    neither, it is dropped.
+    """
+
+    ids: Mapping[str, int] = field(repr=False)
+    pair_ranks: Mapping[tuple[str, str], int] = field(default_factory=dict, repr=False)
+    token_ranks: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """The rank of any two tokens that join into this one."""
+    of_bytes: bool = True
+    """The symbols are bytes, written as code points below 256."""
+    whole_pieces: bool = False
+    """A piece that is a token is not merged."""
+    every_occurrence: bool = False
+    """The best pair merges wherever it stands, before any pair that this makes."""
+    unknown: int | None = None
+    fuses_unknowns: bool = False
+    byte_ids: Mapping[int, int] | None = field(default=None, repr=False)
+
+    def rank(self, left: str, right: str) -> float | None:
+        if self.token_ranks:
+            return self.token_ranks.get(left + right)
+        return self.pair_ranks.get((left, right))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,11 +247,12 @@ class Spec:
     def highest_id(self) -> int:
         """Of those that text can give."""
         ids = [*self.model.ids.values(), *(token.id for token in self.added_tokens)]
-        if isinstance(self.model, Unigram):
-            ids += [self.model.unknown, *(self.model.byte_ids or {}).values()]
+        if not isinstance(self.model, WordPiece):
+            ids += [self.model.unknown or 0, *(self.model.byte_ids or {}).values()]
         return max(ids, default=0)
 
     def token_bytes(self) -> dict[int, bytes]:
         """The text of every id that text can give, for showing tokens to people."""
-        texts = {i: t.encode() if isinstance(t, str) else t for t, i in self.model.ids.items()}
+        coding = "latin-1" if isinstance(self.model, Bpe) and self.model.of_bytes else "utf-8"
+        texts = {id_: text.encode(coding) for text, id_ in self.model.ids.items()}
         return texts | {token.id: token.text.encode() for token in self.added_tokens}

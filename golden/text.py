@@ -21,6 +21,14 @@ _GRAPHEME = r"""(?x) \r\n | \p{:control} | \p{:prepend}* (?:
 ) \p{:extender}*"""
 
 
+_JOINED = {
+    "Contiguous": [(True, True), (False, False)],
+    "MergedWithPrevious": [(False, True)],
+    "MergedWithNext": [(True, False)],
+}
+"""Which neighbouring spans each behaviour joins, by whether they are delimiters."""
+
+
 class Origin(str):
     """Text whose first `size` characters come from the first character of its document."""
 
@@ -97,9 +105,8 @@ class Step:
     def __call__(self, text: str) -> list[str]:
         origin = origin_size(text)
         match self._step:
-            case spec.Split(pattern, drop):
-                pieces = (_cut(text, *match.span()) for match in regex(pattern).finditer(text))
-                return [p for p in pieces if not any(a <= ord(p[0]) <= b for a, b in drop)]
+            case spec.Split() as rule:
+                return [_cut(text, start, end) for start, end in _split(text, rule)]
             case spec.Strip(members, left, right):
                 blanks = "".join(map(chr, codes_in(members)))
                 start = len(text) - len(text.lstrip(blanks)) if left else 0
@@ -124,17 +131,21 @@ class Step:
                 return text.translate(table)
             case spec.Bytes():
                 return text.encode().decode("latin-1")
-            case spec.SortMarks():
-                order = mark_order()
+            case spec.SortMarks(tables):
+                order = mark_order(tables)
                 runs = groupby(text, order.__contains__)
-                return "".join(c for _, run in runs for c in sorted(run, key=_place))
+                return "".join(
+                    c for _, run in runs for c in sorted(run, key=lambda c: order.get(c, 0))
+                )
             case spec.Charsmap(rules):
                 parts, done = [], 0
                 for start, end in self._keys.find(text):
                     parts += [text[done:start], rules[text[start:end]]]
                     done = end
                 return "".join(parts) + text[done:]
-        return _compose(text)
+            case spec.Compose(tables):
+                return _compose(text, tables)
+        raise AssertionError(self._step)
 
     @cached_property
     def _keys(self) -> Keys:
@@ -149,8 +160,23 @@ def run_steps(steps: Sequence[Step], text: str) -> list[str]:
     return texts
 
 
-def _place(character: str) -> int:
-    return mark_order().get(character, 0)
+def _split(text: str, rule: spec.Split) -> list[tuple[int, int]]:
+    spans = []  # with whether each is a delimiter
+    done = 0
+    for match in regex(rule.pattern).finditer(text):
+        spans += [(done, match.start(), rule.invert), (*match.span(), not rule.invert)]
+        done = match.end()
+    spans.append((done, len(text), rule.invert))
+
+    pieces: list[tuple[int, int]] = []
+    before = None
+    for start, end, delimits in (span for span in spans if span[0] < span[1]):
+        if (before, delimits) in _JOINED.get(rule.behaviour, ()):
+            pieces[-1] = (pieces[-1][0], end)
+        elif not (delimits and rule.behaviour == "Removed"):
+            pieces.append((start, end))
+        before = delimits
+    return pieces
 
 
 def _replace(text: str, pattern: str, content: str) -> str:
@@ -164,15 +190,16 @@ def _replace(text: str, pattern: str, content: str) -> str:
     return with_origin(re.sub(pattern, lambda _: content, text), size)
 
 
-def _compose(text: str) -> str:
+def _compose(text: str, tables: str) -> str:
+    place = mark_order(tables).get
     out: list[str] = []
     starter = 0
     for character in text:
-        reaches = bool(out) and (starter == len(out) - 1 or _place(out[-1]) < _place(character))
-        if reaches and (composed := compositions().get(out[starter] + character)):
+        reaches = bool(out) and (starter == len(out) - 1 or place(out[-1], 0) < place(character, 0))
+        if reaches and (composed := compositions(tables).get(out[starter] + character)):
             out[starter] = composed
             continue
-        if not _place(character):
+        if not place(character):
             starter = len(out)
         out.append(character)
     return "".join(out)

@@ -1,7 +1,8 @@
 """Unicode as the reference knows it; `make unicode` records it.
 
 A class is named by its regex escape. Those that the reference builds into its components, and no
-user's pattern can name, are written `\\p{:name}`.
+user's pattern can name, are written `\\p{:name}`. Tables whose names start with `python_` are those
+of Unicode 14, as Python 3.11 has them, which AG-BPE's encoder uses.
 """
 
 import json
@@ -31,9 +32,15 @@ def _recorded() -> dict[str, Any]:
 
 
 def escaped_class(escape: str) -> Ranges:
-    if escape not in _recorded():
+    positive = escape[:2].lower() + escape[2:]
+    if positive not in _recorded():
         raise UnsupportedError(f"the class {escape} in a pattern")
-    return tuple((low, high) for low, high in _recorded()[escape])
+    edges = [edge for low, high in _recorded()[positive] for edge in (low, high + 1)]
+    if escape != positive:
+        edges = [0, *edges, CODE_POINTS]
+    return tuple(
+        (low, end - 1) for low, end in zip(edges[::2], edges[1::2], strict=True) if low < end
+    )
 
 
 def named_class(name: str) -> Ranges:
@@ -53,24 +60,23 @@ def syllable_parts() -> dict[int, str]:
 
 @cache
 def mapping(name: str) -> dict[int, str]:
-    """What `lowercase`, `nfd` or `nfkd` does to each code point that it changes."""
+    """What `lowercase`, `nfd`, `nfkd` or `python_nfkd` does to each code point that it changes."""
     own = {ord(old): new for old, new in _recorded()[name].items()}
-    if name == "nfkd":
-        return mapping("nfd") | own
-    return syllable_parts() | own if name == "nfd" else own
+    base = {"nfkd": "nfd", "python_nfkd": "nfkd"}.get(name)
+    return (mapping(base) if base else syllable_parts() if name == "nfd" else {}) | own
 
 
 @cache
-def mark_order() -> dict[str, int]:
+def mark_order(tables: str = "") -> dict[str, int]:
     """The place, from 1, of each mark that normal forms put in order."""
-    groups = enumerate(_recorded()["combining"], 1)
+    groups = enumerate(_recorded()[f"{tables}combining"], 1)
     return {chr(code): place for place, group in groups for code in codes_in(group)}
 
 
 @cache
-def compositions() -> dict[str, str]:
+def compositions(tables: str = "") -> dict[str, str]:
     """The character that each pair composes into."""
-    pairs = dict(_recorded()["compositions"])
+    pairs = dict(_recorded()["compositions"] | _recorded()[f"{tables}compositions"])
     for code, jamo in syllable_parts().items():
         pairs[pairs.get(jamo[:-1], jamo[0]) + jamo[-1]] = chr(code)
     return pairs

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from ..golden.spec import Bpe, Map, Prefix, Spec, Split, WordPiece
 from .added import AddedTokens
-from .automaton import compile_pattern
+from .automaton import Automaton, compile_split
 from .bpe.engine import MergeEngine
 from .items import BYTE_BEAT, ID_BEAT
 from .limits import Limits, with_defaults
@@ -14,7 +14,7 @@ from .normalizer.plan import Normalizer
 from .packets import Packets
 from .pad import Padder
 from .prefix import Prefixer
-from .splitter import Splitter
+from .splitter import splitter
 from .stage import Row, Stage
 from .symbols import ByteSymbols
 from .template import TemplateFiller
@@ -29,7 +29,7 @@ class Core(Row):
 
     Parameters
         spec: the tokenizer, from `tokrtl.load_spec`.
-        piece_lookahead, path_lookahead, piece_length, space_run, mark_run: its limits on text.
+        limits: its limits on text, named as the options of `tokrtl.generate`.
 
     Members
         i: a stream of `data` (8 bits), `keep`, `last` and `user` (8).
@@ -49,7 +49,7 @@ class Core(Row):
             stages["normalizer"] = Normalizer(spec, **limits)
         if spec.normalized_tokens:
             stages["added"] = AddedTokens("added", spec.normalized_tokens, space_run=space_run)
-        can_occur = _add_pre_tokenizer(stages, spec)
+        can_occur = _add_pre_tokenizer(stages, spec, with_defaults(limits)["split_lookahead"])
         if isinstance(spec.model, Bpe):
             stages["bpe"] = MergeEngine(spec, **limits)
         elif isinstance(spec.model, WordPiece):
@@ -67,16 +67,18 @@ class Core(Row):
         super().__init__(stages, i=BYTE_BEAT, o=ID_BEAT)
 
 
-def _add_pre_tokenizer(stages: dict[str, Stage], spec: Spec) -> Callable[[str], bool]:
+def _add_pre_tokenizer(
+    stages: dict[str, Stage], spec: Spec, lookahead: int
+) -> Callable[[str], bool]:
     """Gives a test of whether a piece could then hold a text."""
     is_split = False
     starters: set[str] = set()
     for name, step in spec.pre_tokenizer_stages().items():
         if isinstance(step, Split):
-            automaton = compile_pattern(step.pattern, step.drop)
-            stages[name] = Splitter(name, automaton, refines=is_split)
+            machine = compile_split(step)
+            stages[name] = splitter(name, machine, refines=is_split, lookahead=lookahead)
             is_split = True
-            starters |= automaton.always_first()
+            starters |= machine.always_first() if isinstance(machine, Automaton) else set()
             continue
         starters.clear()
         if isinstance(step, Map):

@@ -15,6 +15,8 @@ class Kind(enum.Enum, shape=2):  # type: ignore[call-arg]
     """The value is a finished id, which later stages pass on in order."""
     END = 2
     """The document ends. The value is its status."""
+    UNKNOWN = 3
+    """Only inside the merge engine: a character that has no token."""
 
 
 OPTIONS = data.StructLayout({"plain_text": 1, "no_template": 1, "pair": 1})

@@ -12,6 +12,7 @@ from .items import is_end
 class Limits(TypedDict, total=False):
     piece_lookahead: int
     path_lookahead: int
+    split_lookahead: int
     piece_length: int
     space_run: int
     mark_run: int
@@ -25,12 +26,17 @@ class Limit(NamedTuple):
 
 LIMITS = {
     "piece_lookahead": Limit(
-        768, 1 << 14, "bytes of its piece, after its start, on which a BPE token may depend"
+        768, 1 << 14, "symbols of its piece, after its start, on which a BPE token may depend"
     ),
     "path_lookahead": Limit(
         4000,
         1 << 17,
         "characters of its piece, after its start, on which a Unigram token may depend",
+    ),
+    "split_lookahead": Limit(
+        4000,
+        1 << 17,
+        "characters in a row that the pattern cannot place until it sees what follows",
     ),
     "piece_length": Limit(1 << 20, 1 << 40, "characters in one Unigram piece"),
     "space_run": Limit(960, 1 << 16, "white space characters in a row that are stripped leftward"),

@@ -1,19 +1,67 @@
-"""The splitter: marks the first character of every piece."""
+"""The splitter: marks the first character of every piece, and leaves out what is in none."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data
 
-from .automaton import Automaton
-from .fields import looked_up, registered
+from .automaton import Automaton, Descent, Lineage, Marks, Table
+from .bits import select
+from .fields import looked_up
 from .items import ITEM, is_text
+from .limits import flagged
 from .paged import code_table
+from .rewind import Rewind
 from .stage import Stage
-from .streams import skid_into
+from .streams import Skid, skid_into
+from .threads import DROP, START
 
 
-class Splitter(Stage):
-    """Sets `first` where `automaton` starts a piece, and leaves out what it drops.
+def _with_restarts(steps: Table, join: Callable[[Any, Any], Any]) -> Table:
+    """Adds a column for each class, for a character that also ends the text before it."""
+    return [row + [(after, join(row[-1][1], own)) for after, own in steps[0]] for row in steps]
+
+
+def _run(m: Module, steps: Table, column: Any, moves: Any, output: Any, encode: Any) -> None:
+    """The machine of `steps`, whose outputs `encode` turns into the value of `output`."""
+    state = Signal(range(len(steps)))
+    with m.Switch(state):
+        for number, row in enumerate(steps):
+            with m.Case(number), m.Switch(column):
+                for step in dict.fromkeys(row):
+                    with m.Case(*(n for n, other in enumerate(row) if other == step)):
+                        m.d.comb += output.eq(encode(step[1]))
+                        with m.If(moves):
+                            m.d.sync += state.eq(step[0])
+
+
+class _Classifying(Stage):
+    def __init__(
+        self, name: str, machine: Automaton | Lineage, refines: bool, limits: Sequence[str] = ()
+    ) -> None:
+        self._steps, self._refines = machine.steps, refines
+        self._classes = code_table(f"{name}_classes", machine.classes)
+        super().__init__(self._classes, limits=limits)
+
+    def _columns(self, m: Module) -> Any:
+        """The input, with each item's `column` in the table of steps."""
+        found = looked_up(m, self.i, "code_class", self._classes)
+        count, item = len(self._steps[0]), found.p.item
+        layout = data.StructLayout({"item": ITEM, "column": range(count << self._refines)})
+        m.submodules.classified = skid = Skid(layout)
+        class_ = found.p.code_class + Mux(item.first & self._refines, count, 0)
+        m.d.comb += [
+            skid.i.valid.eq(found.valid),
+            skid.i.p.item.eq(item),
+            skid.i.p.column.eq(Mux(is_text(item), class_, count - 1)),
+            found.ready.eq(skid.i.ready),
+        ]
+        return skid.o
+
+
+class Splitter(_Classifying):
+    """For a pattern that looks a few characters ahead.
 
     Text between ids is split on its own. So is each piece of the input, if it `refines` them.
 
@@ -23,46 +71,120 @@ class Splitter(Stage):
     """
 
     def __init__(self, name: str, automaton: Automaton, *, refines: bool = False) -> None:
-        self._automaton = automaton
-        self._refines = refines
-        self._classes = code_table(f"{name}_classes", automaton.classes)
-        super().__init__(self._classes)
+        self._held = max(1, automaton.held)
+        super().__init__(name, automaton, refines)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        steps, held = self._automaton.steps, max(1, self._automaton.held)
-        end_class = len(steps[0]) - 1
-        i = registered(m, looked_up(m, self.i, "code_class", self._classes), "classified")
-        o = skid_into(m, self.o)
-        item = i.p.item
-        class_ = Mux(is_text(item), i.p.code_class, end_class)
-
-        state = Signal(range(len(steps)))
-        after = Signal.like(state)
-        starts, ending = Signal(held + 1), Signal(held + 1)
-        restarts = item.first & self._refines
-        with m.If(i.valid), m.Switch(Mux(restarts, 0, state)):
-            for number, row in enumerate(steps):
-                with m.Case(number), m.Switch(class_):
-                    for step in dict.fromkeys(row):
-                        with m.Case(*(n for n, other in enumerate(row) if other == step)):
-                            m.d.comb += [after.eq(step.state), starts.eq(step.starts)]
-        for number, row in enumerate(steps):
-            with m.If(i.valid & restarts & (state == number)):
-                m.d.comb += ending.eq(row[end_class].starts)
+        held, steps = self._held, self._steps
+        if self._refines:
+            steps = _with_restarts(
+                steps, lambda a, b: Marks(a.starts | b.starts, a.drops | b.drops)
+            )
+        i, o = self._columns(m), skid_into(m, self.o)
+        marks = Signal(data.StructLayout(dict.fromkeys(Marks._fields, held + 1)))
+        _run(
+            m, steps, i.p.column, i.valid & i.ready, marks, lambda n: n.starts | n.drops << held + 1
+        )
+        starts, drops = (Mux(i.valid, marks[name], 0) for name in Marks._fields)
 
         # Once a text has ended, gaps may enter the line and push its last items out.
         ended = Signal(init=1)
         shift = o.ready & (i.valid | ended)
         line = [Signal(ITEM, name=f"held_{n}", reset_less=True) for n in range(held)]
         valid = Signal(held)
+        kept = Cat(i.valid, valid) & ~drops
         marked = [Signal(ITEM, name=f"marked_{n}") for n in range(held + 1)]
-        for new, old, start in zip(marked, [item, *line], Value.cast(starts | ending), strict=True):
+        for new, old, start in zip(marked, [i.p.item, *line], starts, strict=True):
             m.d.comb += [new.eq(old), new.first.eq(old.first | start)]
         with m.If(shift):
-            m.d.sync += valid.eq(Cat(i.valid & ~class_.matches(*self._automaton.dropped), valid))
+            m.d.sync += valid.eq(kept)
             m.d.sync += [place.eq(new) for place, new in zip(line, marked, strict=False)]
             with m.If(i.valid):
-                m.d.sync += [state.eq(after), ended.eq(~is_text(item))]
-        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(shift & valid[-1]), o.p.eq(marked[-1])]
+                m.d.sync += ended.eq(~is_text(i.p.item))
+        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(shift & kept[-1]), o.p.eq(marked[-1])]
         return m
+
+
+class FarSplitter(_Classifying):
+    """For a pattern that may look any distance ahead.
+
+    Items wait with the descent of their groups. When all groups come from one, that one has won,
+    and a backward pass reads its labels. In most text this happens at every character.
+
+    Timing
+        One item a clock.
+
+    Limits
+        The winner must be known within `split_lookahead` characters.
+    """
+
+    def __init__(self, name: str, lineage: Lineage, *, refines: bool, split_lookahead: int) -> None:
+        self._lookahead = split_lookahead
+        super().__init__(name, lineage, refines, ["split_lookahead"])
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        steps = self._steps
+        if self._refines:
+            steps = _with_restarts(
+                steps, lambda end, own: tuple(Descent(end[0].parent, d.label) for d in own)
+            )
+        kinds = list(dict.fromkeys(descents for row in steps for _, descents in row))
+        groups = max(2, *map(len, kinds))
+        descent = data.StructLayout({"parent": range(groups), "label": 2})
+        note = data.StructLayout({"kind": range(max(2, len(kinds))), "cut": 1})
+
+        source = self._columns(m)
+        m.submodules.stepped = stepped = Skid(data.StructLayout({"item": ITEM, "note": note}))
+        _run(
+            m,
+            steps,
+            source.p.column,
+            source.valid & source.ready,
+            stepped.i.p.note.kind,
+            kinds.index,
+        )
+        m.d.comb += [stepped.i.valid.eq(source.valid), stepped.i.p.item.eq(source.p.item)]
+        m.d.comb += source.ready.eq(stepped.i.ready)
+
+        i, o = stepped.o, skid_into(m, self.o)
+        ring = Rewind(m, ITEM, note, undecided=self._lookahead + 1)
+        item, kind = i.p.item, i.p.note.kind
+        moves = i.valid & ring.room
+        undecided = Signal(range(self._lookahead + 2))
+        winner = Signal(range(groups), reset_less=True)
+        agreed = select(kind, [Const(len({d.parent for d in one}) == 1) for one in kinds])
+        cut = ~agreed & (undecided > self._lookahead)
+        m.d.comb += i.ready.eq(ring.room)
+        ring.append(flagged(m, item, moves, cut), Cat(kind, cut), moves)
+        with m.If(moves & ~is_text(item)):
+            m.d.sync += [ring.final.eq(ring.newest + 1), winner.eq(0), undecided.eq(0)]
+        with m.Elif(moves & (agreed | cut)):
+            parent = select(kind, [Const(one[0].parent) for one in kinds])
+            m.d.sync += [
+                ring.final.eq(ring.newest),
+                winner.eq(Mux(cut, 0, parent)),
+                undecided.eq(1),
+            ]
+        with m.Elif(moves):
+            m.d.sync += undecided.eq(undecided + 1)
+
+        scan = ring.scan_backward(winner)
+        group = Signal.like(winner)
+        now = Mux(scan.is_top, scan.seed, group)
+        rows = [[descent.const(d._asdict()).as_value() for d in one] for one in kinds]
+        found = descent(select(scan.note.kind, [select(now, row) for row in rows]))
+        with m.If(scan.valid):
+            m.d.sync += group.eq(Mux(scan.note.cut, 0, found.parent))
+
+        valid, item, label = ring.read_forward(scan, found.label, o.ready)
+        m.d.comb += [o.valid.eq(valid & (label != DROP)), o.p.eq(item)]
+        m.d.comb += o.p.first.eq(item.first | (label == START))
+        return m
+
+
+def splitter(name: str, machine: Automaton | Lineage, *, refines: bool, lookahead: int) -> Stage:
+    if isinstance(machine, Automaton):
+        return Splitter(name, machine, refines=refines)
+    return FarSplitter(name, machine, refines=refines, split_lookahead=lookahead)

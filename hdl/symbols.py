@@ -16,11 +16,15 @@ def trailing_bytes(code: Any) -> Any:
 
 
 class ByteSymbols(Stage):
-    """Spells each code point in UTF-8 again; the first byte keeps its `first` flag.
+    """Spells each item of `kind` in UTF-8; the first byte keeps its `first` flag.
 
     Timing
         One byte a clock. Characters arrive as unevenly as they leave, and a queue evens that out.
     """
+
+    def __init__(self, kind: Any = Kind.TEXT) -> None:
+        self._kind = kind
+        super().__init__()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -29,7 +33,7 @@ class ByteSymbols(Stage):
         m.d.comb += [
             queue.i.valid.eq(self.i.valid),
             queue.i.p.item.eq(self.i.p),
-            queue.i.p.trailing.eq(Mux(self.i.p.kind == Kind.TEXT, trailing, 0)),
+            queue.i.p.trailing.eq(Mux(self.i.p.kind == self._kind, trailing, 0)),
             self.i.ready.eq(queue.i.ready),
         ]
 

@@ -7,9 +7,8 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .primitives import Ram
-from .streams import delay, skid_into
-
-SLACK = 8
+from .rewind import Rewind
+from .streams import skid_into
 
 
 def step_layout(token: Any, longest: int) -> data.StructLayout:
@@ -23,7 +22,7 @@ class Traceback(wiring.Component):
     Each position inherits a *root*: where its path last stood at or before a checkpoint. Every
     later path passes through one of the latest `longest` positions, so once those share a root,
     all up to the root is final, and the newest position becomes the checkpoint. What is final is
-    scanned backward to mark the path, and then forward to send it. All three run at once.
+    scanned backward to mark the path, and then read forward to send it.
 
     Members
         i: steps. o: tokens. cut: the next step will be taken as the piece's last, because the
@@ -40,8 +39,6 @@ class Traceback(wiring.Component):
         self._token = token
         self._longest = longest
         self._patience = lookahead + longest + 1
-        # The oldest position that is not final is a root of the checkpoint before the present one.
-        self._size = 1 << (2 * self._patience + longest + SLACK).bit_length()
         super().__init__(
             {
                 "i": In(stream.Signature(step_layout(token, longest))),
@@ -53,32 +50,23 @@ class Traceback(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        newest, final, sent = (
-            Signal(range(self._size), name=n) for n in ("newest", "final", "sent")
-        )
-        tokens = Ram(m, "tokens", self._token, self._size)
-        lengths = Ram(m, "lengths", range(self._longest + 1), self._size)
-        on_path = Ram(m, "on_path", 1, self._size)
-        m.d.sync += self.i.ready.eq((newest - sent)[: len(sent)] < self._size - SLACK // 2)
+        # The oldest position that is not final is a root of the checkpoint before the present one.
+        undecided = 2 * self._patience + self._longest
+        ring = Rewind(m, self._token, range(self._longest + 1), undecided=undecided)
+        m.d.comb += self.i.ready.eq(ring.room)
+        length = self._find_final(m, ring.newest, ring.final)
+        ring.append(self.i.p.token, length, self.i.valid & self.i.ready)
 
-        length = self._find_final(m, newest, final)
-        stepped = delay(m, self.i.valid & self.i.ready, name="stepped")
-        tokens.write(newest, delay(m, self.i.p.token, name="token"), stepped)
-        lengths.write(newest, delay(m, length, name="length"), stepped)
-        marked = self._mark_path(m, final, lengths, on_path)
+        scan = ring.scan_backward()
+        inside = Signal.like(scan.note)  # positions still to pass before the next token's end
+        ends_token = scan.is_top | (inside == 0)
+        with m.If(scan.valid):
+            m.d.sync += inside.eq(Mux(ends_token, scan.note, inside) - 1)
 
         o = skid_into(m, self.o)
-        reading = Signal()
-        following = (sent + 1)[: len(sent)]
-        m.d.comb += [
-            o.valid.eq(reading & on_path.read(following, o.ready)),
-            o.p.eq(tokens.read(following, o.ready)),
-            self.idle.eq((sent == final) & ~reading & ~self.o.valid),
-        ]
-        with m.If(o.ready):
-            m.d.sync += reading.eq(sent != marked)
-            with m.If(sent != marked):
-                m.d.sync += sent.eq(following)
+        valid, token, on_path = ring.read_forward(scan, ends_token, o.ready)
+        m.d.comb += [o.valid.eq(valid & on_path), o.p.eq(token)]
+        m.d.comb += self.idle.eq((ring.sent == ring.final) & ~valid & ~self.o.valid)
         return m
 
     def _find_final(self, m: Module, newest: Any, final: Any) -> Any:
@@ -105,7 +93,7 @@ class Traceback(wiring.Component):
             m.d.sync += [age.eq(0), root.eq(0), before.eq(0), agreeing.eq(0)]
 
         with m.If(steps):
-            m.d.sync += [newest.eq(newest + 1), slot.eq(slot + 1)]
+            m.d.sync += slot.eq(slot + 1)
             with m.If(step.last | self.cut):
                 settle(newest + 1, cuts=1)
             with m.Elif((root == before) & (agreeing == longest - 1)):
@@ -114,30 +102,3 @@ class Traceback(wiring.Component):
                 m.d.sync += [age.eq(age + 1), root.eq(new_root), before.eq(root)]
                 m.d.sync += agreeing.eq(Mux(root == before, agreeing + 1, 1))
         return Mux(reaches_back & after_cut, age + 1, step.length)
-
-    def _mark_path(self, m: Module, final: Any, lengths: Ram, on_path: Ram) -> Any:
-        """Scans each new stretch of final positions backward. Gives the position marked up to."""
-        at, bottom, top, marked, marking = (
-            Signal.like(final, name=name) for name in ("at", "bottom", "top", "marked", "marking")
-        )
-        scanning, is_top = Signal(), Signal()
-        is_bottom = at == bottom
-        with m.If(~scanning | is_bottom):
-            m.d.sync += [scanning.eq(final != top), is_top.eq(1)]
-            m.d.sync += [at.eq(final), top.eq(final), bottom.eq(top + 1)]
-        with m.Else():
-            m.d.sync += [at.eq(at - 1), is_top.eq(0)]
-
-        length = delay(m, lengths.read(at), name="read_length")
-        valid = delay(m, scanning, 2, name="scanned", reset=True)
-        at, is_top, is_bottom = (delay(m, s, 2, name="scan") for s in (at, is_top, is_bottom))
-        inside = Signal.like(length)  # positions still to pass before the next token's end
-        ends_token = is_top | (inside == 0)
-        on_path.write(at, ends_token, valid)
-        with m.If(valid):
-            m.d.sync += inside.eq(Mux(ends_token, length, inside) - 1)
-            with m.If(is_top):
-                m.d.sync += marking.eq(at)
-            with m.If(is_bottom):
-                m.d.sync += marked.eq(Mux(is_top, at, marking))
-        return marked

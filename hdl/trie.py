@@ -78,8 +78,7 @@ class Trie(wiring.Component):
 
     Members
         i: items. matches: from each level, for every item, the `slot` of its walk and whether a key
-        `ends` there. o: for every item, the `length` and `slot` of its longest key, and whether it
-        `starts` a piece.
+        `ends` there. o: for every item, the `length` and `slot` of its longest key.
 
     Timing
         An item's walk leaves after `latency` clocks, once as many later items as there are levels
@@ -112,7 +111,7 @@ class Trie(wiring.Component):
                 "matches": Out(pulses(data.StructLayout({"slot": slot_bits, "ends": 1}))).array(
                     self.depth
                 ),
-                "o": Out(pulses(data.StructLayout({"node": self.node, "starts": 1}))),
+                "o": Out(pulses(self.node)),
             }
         )
 
@@ -141,14 +140,14 @@ class Trie(wiring.Component):
         is_letter = delay(m, self.i.valid & is_text(item), letters.latency, name="is_letter")
         letter = delay(m, Mux(is_letter, letters.response.p[0], 0), name="letter")
         walk = Signal(self.o.p.shape())
-        m.d.comb += walk.starts.eq(beside_letter(item.first | ~was_text, "starts"))
-        base = Mux(walk.starts, self._roots[0], self._roots[-1])
+        starts = beside_letter(item.first | ~was_text, "starts")
+        base = Mux(starts, self._roots[0], self._roots[-1])
 
         for depth, (level, match) in enumerate(zip(self.levels, self.matches, strict=True), 1):
             nodes = level.nodes
             found, slot, entry = nodes.find(m, base, letter)
             if depth == 1 and self._in_pieces:
-                letter = Mux(walk.starts, 0, letter)
+                letter = Mux(starts, 0, letter)
             bits = max((deeper.nodes.letter_bits for deeper in self.levels[depth:]), default=1)
             if nodes.latency:
                 letter = Mux(letter[bits:].any(), 0, letter[:bits])
@@ -170,7 +169,7 @@ class Trie(wiring.Component):
                 walking = delay(m, walking, name="waiting", reset=True)
                 m.d.sync += [walk.eq(before), base.eq(Mux(found, entry.base, 0))]
                 with m.If(ends):
-                    m.d.sync += [walk.node.slot.eq(slot), walk.node.length.eq(depth)]
+                    m.d.sync += [walk.slot.eq(slot), walk.length.eq(depth)]
         m.d.sync += self.o.valid.eq(self.matches[-1].valid)
         m.d.comb += self.o.p.eq(walk)
         return m
@@ -198,12 +197,12 @@ class LongestMatch(Table):
         m = Module()
         m.submodules.trie = trie = self._trie
         m.submodules.values = values = self._values
-        length = delay(m, trie.o.p.node.length, 2 + values.latency, name="length")
+        length = delay(m, trie.o.p.length, 2 + values.latency, name="length")
         m.d.comb += [
             trie.i.valid.eq(self.request.valid),
             trie.i.p.eq(self.request.p[0]),
             values.request.valid.eq(delay(m, trie.o.valid, 2, name="asks", reset=True)),
-            values.request.p[0].eq(trie.number(m, trie.o.p.node)),
+            values.request.p[0].eq(trie.number(m, trie.o.p)),
             self.response.valid.eq(values.response.valid),
             self.response.p[0].eq(Cat(values.response.p[0], length)),
         ]

@@ -1,19 +1,23 @@
 """Asks `tokenizers` what it knows of every code point, and prints golden/unicode.json."""
 
 import json
+import unicodedata
 from collections.abc import Callable, Iterable
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import tiktoken
 from sentencepiece import SentencePieceNormalizer, set_min_log_level
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from tokenizers import Regex, normalizers, pre_tokenizers
 
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 SYLLABLES = set(map(chr, range(0xAC00, 0xD7A4)))
-REGEX_CLASSES = (r"\p{L}", r"\p{N}", r"\s", r"\S", r"\d")
+PROPERTIES = """L Lu Ll Lt Lm Lo M Mn Mc Me N Nd Nl No P Pc Pd Ps Pe Pi Pf Po S Sm Sc Sk So
+    Z Zs Zl Zp Cc Cf Co Han Hiragana Katakana Hangul Thai Latin Greek Cyrillic Arabic"""
+REGEX_CLASSES = (r"\s", r"\d", *(f"\\p{{{name}}}" for name in PROPERTIES.split()))
 
 
 def ranges(characters: Iterable[str]) -> list[list[int]]:
@@ -35,13 +39,41 @@ def regex_class(escape: str) -> set[str]:
     return {c for run, _ in keep.pre_tokenize_str("".join(CHARACTERS)) for c in run}
 
 
+def shared_class(escape: str, ours: set[str] | None = None) -> set[str]:
+    """One record serves `tiktoken` too, so its engine must agree."""
+    ours = regex_class(escape) if ours is None else ours
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    encoding = tiktoken.Encoding("", pat_str=escape, mergeable_ranks=ranks, special_tokens={})
+    if ours != set(bytes(encoding.encode_ordinary("".join(CHARACTERS))).decode()):
+        raise SystemExit(f"tokenizers and tiktoken disagree on {escape}")
+    return ours
+
+
+def python_tables(nfkd: dict[str, str], pairs: dict[str, str]) -> dict[str, Any]:
+    """What Unicode 14 adds to those. Under another Python, what is recorded stays."""
+    if unicodedata.unidata_version != "14.0.0":
+        old = json.loads(Path(__file__).parents[1].joinpath("golden/unicode.json").read_bytes())
+        return {name: table for name, table in old.items() if name.startswith("python_")}
+    form = unicodedata.normalize
+    marks = sorted(where(unicodedata.combining), key=unicodedata.combining)
+    whole = {d: c for c in CHARACTERS if (d := form("NFD", c)) != c and form("NFC", d) == c}
+    composed = {form("NFC", d[:-1]) + d[-1]: c for d, c in whole.items() if c not in SYLLABLES}
+    return {
+        "python_nfkd": {c: new for c in CHARACTERS if (new := form("NFKD", c)) != nfkd.get(c, c)},
+        "python_combining": [ranges(group) for _, group in groupby(marks, unicodedata.combining)],
+        "python_compositions": {pair: c for pair, c in composed.items() if pair not in pairs},
+    }
+
+
 def splitter_classes() -> dict[str, set[str]]:
     def giving(pieces: int, splitter: Any) -> set[str]:
         return where(lambda c: len(splitter.pre_tokenize_str(f"a{c}a")) == pieces)
 
     return {
         "space": giving(2, pre_tokenizers.WhitespaceSplit()),
-        "word": giving(1, pre_tokenizers.Whitespace()),
+        "word": shared_class(r"\w", giving(1, pre_tokenizers.Whitespace())),
+        "onig_word": regex_class(r"\w"),
+        "bracket_word": regex_class(r"[\w]"),
         "punctuation": giving(3, pre_tokenizers.Punctuation()),
         "numeric": giving(3, pre_tokenizers.Digits()),
     }
@@ -120,21 +152,24 @@ def grapheme_classes() -> dict[str, set[str]]:
 
 def record() -> dict[str, Any]:
     nfd, nfc = changes(normalizers.NFD()), normalizers.NFC().normalize_str
+    nfkd = changes(normalizers.NFKD())
     classes = splitter_classes() | normalizer_classes(nfd) | grapheme_classes()
     maps = {
         "nfd": nfd,
-        "nfkd": {c: new for c, new in changes(normalizers.NFKD()).items() if new != nfd.get(c)},
+        "nfkd": {c: new for c, new in nfkd.items() if new != nfd.get(c)},
         "lowercase": changes(normalizers.Lowercase()),
     }
     maps = {
         name: {c: table[c] for c in table if c not in SYLLABLES} for name, table in maps.items()
     }
+    pairs = {nfc(d[:-1]) + d[-1]: c for c, d in maps["nfd"].items() if nfc(d) == c}
     return {
-        **{escape: ranges(regex_class(escape)) for escape in REGEX_CLASSES},
+        **{escape: ranges(shared_class(escape)) for escape in REGEX_CLASSES},
         **{f"\\p{{:{name}}}": ranges(members) for name, members in classes.items()},
         **maps,
         "combining": combining_classes(nfd),
-        "compositions": {nfc(d[:-1]) + d[-1]: c for c, d in maps["nfd"].items() if nfc(d) == c},
+        "compositions": pairs,
+        **python_tables(nfkd, pairs),
     }
 
 

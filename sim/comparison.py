@@ -58,7 +58,8 @@ class Comparison:
     invalid_utf8: int
     differences: list[Difference]
     simulator: str
-    reference: str
+    reference: str | None
+    """None if the format has no library, so that the golden model stands alone."""
 
 
 def compare(
@@ -106,7 +107,7 @@ def compare(
         invalid_utf8=sum(packet.status & INVALID_UTF8 for packet in run.packets),
         differences=differences,
         simulator=simulator,
-        reference=f"{reference.library} {reference.version}",
+        reference=reference.library and f"{reference.library} {reference.version}",
     )
 
 
@@ -131,7 +132,10 @@ def _stage_unlike_reference(model: Model, reference: Reference, document: Docume
         return [str(part) for output in outputs for part in output.parts if isinstance(part, str)]
 
     for text in texts_after("added_raw", "utf8") if spec.normalizer else ():
-        if reference.normalize(text) != "".join(map(str, model.stages["normalizer"](text))):
+        if reference.normalize(text) not in (
+            None,
+            "".join(map(str, model.stages["normalizer"](text))),
+        ):
             return "normalizer"
     for text in texts_after("added", "normalizer", "added_raw", "utf8"):
         pieces = run_steps(list(map(Step, spec.pre_tokenizer)), with_origin(text, 1))

@@ -1,6 +1,7 @@
 """Documents for the cocotb benches, made from a core's own vocabulary."""
 
 import random
+from string import ascii_letters
 
 from ..golden.model import Document
 from ..golden.spec import Bpe, Spec, WordPiece
@@ -53,6 +54,5 @@ def _long_run(spec: Spec, rng: random.Random) -> tuple[bytes, int]:
     model = spec.model
     if isinstance(model, WordPiece):
         return b"a", min(model.longest_word, 2 * POSITIONS)
-    ranks = model.ranks if isinstance(model, Bpe) else {}
-    doubled = sorted(left for left, right in ranks if left == right and left.isalpha())
-    return rng.choice(doubled)[:1] if doubled else b"a", POSITIONS
+    doubled = [c for c in ascii_letters if isinstance(model, Bpe) and model.rank(c, c) is not None]
+    return rng.choice(doubled or ["a"]).encode(), POSITIONS

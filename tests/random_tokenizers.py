@@ -1,5 +1,6 @@
 """Small tokenizers made of random components with the reference libraries, and text for them."""
 
+import base64
 import functools
 import json
 import struct
@@ -13,7 +14,10 @@ from tokenizers import normalizers as n
 from tokenizers import pre_tokenizers as p
 
 from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
+from tokrtl.golden.readers.presets import PATTERNS
 
+KINDS = ("bpe", "character-bpe", "wordpiece", "unigram")
+ALL_KINDS = (*KINDS, "sentencepiece", "sentencepiece-bpe", "ranks")
 COMMON = [*"aaabbce   "]
 RARE = [
     *"AB.,#'12½▁\t\n\r\x00\x01\u3000\u200b\u00a0éệİΣ\u00b4ﬁ™©水각가\u1100\u1161\u11a8🧭\u0600",
@@ -42,6 +46,10 @@ RULES = {
     "bc": "A",
 }
 BEHAVIOURS = ("removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous")
+SPLITS = (
+    *PATTERNS.values(),
+    *(r"\p{N}{1,3}", r"ab|b+", r"a+(?=b)|\s", r"(?i:ab?c)|\s+$", r"a.*?c|[^\w\s]", r"a{2}+|b?+c"),
+)
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
@@ -90,6 +98,8 @@ def pre_tokenizer(rng):
             *(p.BertPreTokenizer(), p.Whitespace(), p.WhitespaceSplit(), p.Digits(coin(rng))),
             p.Punctuation(rng.choice(BEHAVIOURS)),
             p.ByteLevel(add_prefix_space=coin(rng), use_regex=coin(rng)),
+            p.Split(Regex(rng.choice(SPLITS)), rng.choice(BEHAVIOURS), coin(rng)),
+            p.Split(rng.choice([" ", "aa", ". ", Regex(SPLITS[2])]), rng.choice(BEHAVIOURS)),
             *[p.Metaspace(rng.choice("▁▁b"), scheme, split=coin(rng, 0.7))] * 2,
         ]
     )
@@ -122,12 +132,21 @@ def model(rng, kind):
         tokens = ["<unk>", "<s>", *words(rng, 60), *BYTE_TOKENS * fallback]
         scores = tying_scores(rng, len(tokens))
         return models.Unigram(list(zip(tokens, scores, strict=True)), 0, fallback)
-    tokens, merges = [*"abcĠ"], []
+    tokens, merges = [*"abc", "Ġ" if kind == "bpe" else "▁"], []
     for _ in range(20):
         merges.append(tuple(rng.choices(tokens, k=2)))
         tokens.append("".join(merges[-1]))
-    tokens = dict.fromkeys([*BYTE_OF_LETTER, *tokens])
-    return models.BPE({token: id_ for id_, token in enumerate(tokens)}, merges)
+    fallback = coin(rng, 0.3)
+    symbols = list(BYTE_OF_LETTER)[coin(rng, 0.2) * 12 :] if kind == "bpe" else []
+    tokens = dict.fromkeys([*symbols, "<unk>", *tokens, *words(rng, 9), *BYTE_TOKENS * fallback])
+    return models.BPE(
+        {token: id_ for id_, token in enumerate(tokens)},
+        merges,
+        **({"unk_token": "<unk>"} if coin(rng) else {}),
+        fuse_unk=coin(rng),
+        byte_fallback=fallback,
+        ignore_merges=coin(rng),
+    )
 
 
 def finish(rng, tokenizer):
@@ -165,7 +184,7 @@ def finish(rng, tokenizer):
 
 def tokenizer_json(rng, kind=None):
     """The file's bytes, and the added tokens."""
-    kind = kind or rng.choice(["bpe", "wordpiece", "unigram"])
+    kind = kind or rng.choice(KINDS)
     tokenizer = Tokenizer(model(rng, kind))
     if steps := [normalizer(rng) for _ in range(rng.choice([0, 1, 1, 2, 3]))]:
         tokenizer.normalizer = n.Sequence(steps)
@@ -184,15 +203,18 @@ def tokenizer_json(rng, kind=None):
     return json.dumps(json.loads(tokenizer.to_str())).encode(), added
 
 
-def sentencepiece_model(rng, *, scale=1):
+def sentencepiece_model(rng, *, bpe=False, scale=1):
     """The file's bytes, and the pieces that are not ordinary."""
     proto, kinds = ModelProto(), ModelProto.SentencePiece
     special = {"<unk>": kinds.UNKNOWN, "<s>": kinds.CONTROL, "</s>": kinds.CONTROL}
     for piece in rng.sample(["ab", "A", "e\u0323", "▁▁", "c.c", "a b"], 3):
-        special[piece] = rng.choice([kinds.USER_DEFINED, kinds.USER_DEFINED, kinds.UNUSED])
+        special[piece] = rng.choice(
+            [kinds.USER_DEFINED, kinds.USER_DEFINED, kinds.CONTROL if bpe else kinds.UNUSED]
+        )
     proto.trainer_spec.byte_fallback = coin(rng, 0.4)
     pieces = special | dict.fromkeys(BYTE_TOKENS * proto.trainer_spec.byte_fallback, kinds.BYTE)
-    for word in words(rng, 60):
+    proto.trainer_spec.model_type = proto.trainer_spec.BPE if bpe else proto.trainer_spec.UNIGRAM
+    for word in [*words(rng, 200 if bpe else 60), *"abce▁#" * bpe]:
         pieces.setdefault(word.replace("\0", "0"), kinds.NORMAL)
     for (piece, kind), score in zip(pieces.items(), tying_scores(rng, len(pieces)), strict=True):
         proto.pieces.add(piece=piece, type=kind, score=score * scale)
@@ -201,3 +223,33 @@ def sentencepiece_model(rng, *, scale=1):
     options.add_dummy_prefix, options.remove_extra_whitespaces = coin(rng, 0.7), coin(rng, 0.7)
     options.escape_whitespaces = coin(rng, 0.9)
     return proto.SerializeToString(), list(special)
+
+
+def rank_file(rng):
+    """The file's bytes, and the options that go with it."""
+    longer = ["".join(rng.choices("aaabbce ", k=rng.randint(2, 5))) for _ in range(150)]
+    tokens = [bytes([byte]) for byte in range(256)] + [t.encode() for t in dict.fromkeys(longer)]
+    if coin(rng):
+        rng.shuffle(tokens)
+    lines = (b"%s %d\n" % (base64.b64encode(token), rank) for rank, token in enumerate(tokens))
+    return b"".join(lines), {"pattern": rng.choice(SPLITS), "special": {"<s>": 900, "cb": 901}}
+
+
+def source(rng, kind, folder):
+    """The path of a new source of `kind`, its options, and its tokens that are not ordinary."""
+    options = {}
+    if kind == "ranks":
+        (data, options), special = rank_file(rng), ["<s>"]
+    elif kind.startswith("sentencepiece"):
+        data, special = sentencepiece_model(rng, bpe="bpe" in kind, scale=rng.choice([1, 200]))
+    else:
+        data, special = tokenizer_json(rng, kind)
+    (folder / "source").write_bytes(data)
+    return folder / "source", options | {"pairs": coin(rng)}, special
+
+
+def documents(rng, count, special, *, pairs):
+    def one():
+        return text(rng, rng.choice([3, 8, 20, 20, 150]), special)
+
+    return [(one(), one()) if pairs and coin(rng) else one() for _ in range(count)]

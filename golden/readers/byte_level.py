@@ -1,10 +1,8 @@
 """What the byte-level formats share: GPT-2's pattern, and its spelling of bytes as letters."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 
-from ..errors import TokrtlError, UnsupportedError
 from ..spec import Bpe
-from .vocabulary import checked_ids
 
 GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
@@ -15,35 +13,31 @@ BYTE_OF_LETTER = {chr(byte): byte for byte in _VISIBLE} | {
     chr(0x100 + index): byte for index, byte in enumerate(_HIDDEN)
 }
 
+_BYTES = str.maketrans(BYTE_OF_LETTER)
+
 UTF8_BYTES = (*range(0xC0), *range(0xC2, 0xF5))
 """The bytes that valid UTF-8 can hold."""
 
 
-def unspell(token: str) -> bytes | None:
-    """The bytes that `token` spells, or None if no text can produce it."""
+def unspell(token: str) -> str | None:
+    """The bytes that `token` spells, as code points, or None if no text can produce it."""
     if token and all(letter in BYTE_OF_LETTER for letter in token):
-        return bytes(BYTE_OF_LETTER[letter] for letter in token)
+        return token.translate(_BYTES)
     return None
 
 
-def read_bpe(vocab: object, merges: Iterable[tuple[str, object]]) -> Bpe:
-    """Checks a vocabulary and its merges, each of which comes with its place for messages."""
-    vocab = checked_ids(vocab)
-    owners: dict[int, str] = {}
-    for token, id_ in vocab.items():
-        if owners.setdefault(id_, token) != token:
-            raise UnsupportedError(f"one id, {id_}, for both {owners[id_]!r} and {token!r}")
-    texts = {token: text for token in vocab if (text := unspell(token))}
-
-    ranks = {}
-    for rank, (place, merge) in enumerate(merges):
-        match merge.split(" ") if isinstance(merge, str) else merge:
-            case [str(left), str(right)]:
-                for token in (left, right, left + right):
-                    if token not in vocab:
-                        raise TokrtlError(f"{place} needs {token!r}, which the vocabulary lacks")
-                if left in texts and right in texts:
-                    ranks[texts[left], texts[right]] = rank
-            case _:
-                raise TokrtlError(f"{place} is not two tokens: {merge!r:.60}")
-    return Bpe({text: vocab[token] for token, text in texts.items()}, ranks)
+def over_bytes(model: Bpe) -> Bpe:
+    """The same model, with bytes for symbols in place of the letters that spell them."""
+    texts = {token: text for token in model.ids if (text := unspell(token))}
+    return replace(
+        model,
+        ids={text: model.ids[token] for token, text in texts.items()},
+        pair_ranks={
+            (texts[left], texts[right]): rank
+            for (left, right), rank in model.pair_ranks.items()
+            if left in texts and right in texts
+        },
+        of_bytes=True,
+        unknown=None,
+        byte_ids=None,
+    )

@@ -1,11 +1,13 @@
 """The models of tokenizer.json."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..errors import TokrtlError, UnsupportedError
 from ..spec import Bpe, Unigram, WordPiece
-from .byte_level import UTF8_BYTES, read_bpe
-from .vocabulary import check_id, checked_ids
+from .byte_level import UTF8_BYTES
+from .vocabulary import check_id, checked_ids, read_merges
 
 MODELS = ("BPE", "WordPiece", "Unigram")
 UNKNOWN_PENALTY = 10.0
@@ -22,8 +24,8 @@ def model_type(model: dict[str, Any]) -> Any:
     return "Unigram" if isinstance(model.get("vocab"), list) else "WordLevel"
 
 
-def read_byte_level_bpe(model: dict[str, Any]) -> Bpe:
-    for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix", "ignore_merges"):
+def read_bpe(model: dict[str, Any]) -> Bpe:
+    for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
         if model.get(option):
             raise UnsupportedError(f"BPE's {option}")
     if not isinstance(model.get("merges"), list):
@@ -34,13 +36,31 @@ def read_byte_level_bpe(model: dict[str, Any]) -> Bpe:
         for number, merge in enumerate(model["merges"], 1)
         if not (isinstance(merge, str) and merge.startswith("#version"))
     )
-    bpe = read_bpe(model.get("vocab"), merges)
-    if any(bytes([byte]) not in bpe.ids for byte in UTF8_BYTES):
-        if model.get("unk_token") is not None:
-            raise UnsupportedError("BPE's unk_token, in a vocabulary that lacks some bytes,")
-        if model.get("byte_fallback"):
-            raise UnsupportedError("BPE's byte_fallback, in a vocabulary that lacks some bytes,")
-    return bpe
+    bpe = read_merges(model.get("vocab"), merges)
+    byte_ids = _byte_ids(model, bpe.ids)
+    unknown = None if byte_ids else model.get("unk_token")
+    if unknown is not None and (not isinstance(unknown, str) or unknown not in bpe.ids):
+        raise TokrtlError(f"the vocabulary has no unknown token {unknown!r}")
+    stand_ins = {*(byte_ids or {}).values(), bpe.ids.get(unknown)}
+    for token in (token for pair in bpe.pair_ranks for token in pair):
+        if bpe.ids[token] in stand_ins:
+            raise UnsupportedError(f"a merge of {token!r}, which stands in for unknown text,")
+    return replace(
+        bpe,
+        whole_pieces=bool(model.get("ignore_merges")),
+        unknown=bpe.ids.get(unknown),
+        fuses_unknowns=bool(model.get("fuse_unk")),
+        byte_ids=byte_ids,
+    )
+
+
+def _byte_ids(model: dict[str, Any], ids: Mapping[str, int]) -> dict[int, int] | None:
+    byte_ids = {b: ids[name] for b in UTF8_BYTES if (name := f"<0x{b:02X}>") in ids}
+    if not (model.get("byte_fallback") and byte_ids):
+        return None
+    if len(byte_ids) < len(UTF8_BYTES):
+        raise UnsupportedError("byte_fallback, in a vocabulary that lacks some bytes,")
+    return byte_ids
 
 
 def read_word_piece(model: dict[str, Any]) -> WordPiece:
@@ -63,15 +83,12 @@ def read_unigram(model: dict[str, Any]) -> Unigram:
     check_id(vocab[-1][0], len(vocab) - 1)
     ids = {text: id_ for id_, (text, _) in enumerate(vocab) if text}
     _check_fused_unknowns(vocab, ids, unknown)
-    byte_ids = {b: ids[name] for b in UTF8_BYTES if (name := f"<0x{b:02X}>") in ids}
-    if model["byte_fallback"] and 0 < len(byte_ids) < len(UTF8_BYTES):
-        raise UnsupportedError("Unigram's byte_fallback, in a vocabulary that lacks some bytes,")
     return Unigram(
         ids=ids,
         scores={text: float(score) for text, score in vocab if text},
         unknown=unknown,
         unknown_score=min(score for _, score in vocab) - UNKNOWN_PENALTY,
-        byte_ids=byte_ids if model["byte_fallback"] and byte_ids else None,
+        byte_ids=_byte_ids(model, ids),
         precision=53,
     )
 

@@ -4,41 +4,34 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..dialects import translate
 from ..spec import Bytes, Map, Prefix, PreTokenizerStep, Split
-from ..unicode import named_class
 from .byte_level import BYTE_OF_LETTER, GPT2_PATTERN
 
 PRE_TOKENIZERS = (
     *("BertPreTokenizer", "Whitespace", "WhitespaceSplit", "Punctuation", "Digits"),
-    *("ByteLevel", "Metaspace"),
+    *("ByteLevel", "Metaspace", "Split"),
 )
 
 SPELL_BYTES = Map({byte: letter for letter, byte in BYTE_OF_LETTER.items() if ord(letter) != byte})
-UNSPELL_BYTES = Map({ord(letter): chr(byte) for byte, letter in SPELL_BYTES.table.items()})
-
-# How each behaviour splits at single characters of a class.
-_BEHAVIOURS = {
-    "Isolated": "[{0}]|[^{0}]+",
-    "Contiguous": "[{0}]+|[^{0}]+",
-    "Removed": "[{0}]+|[^{0}]+",
-    "MergedWithPrevious": "[^{0}]+[{0}]?|[{0}]",
-    "MergedWithNext": "[{0}][^{0}]*|[^{0}]+",
-}
 
 
 def read_pre_tokenizer(step: dict[str, Any]) -> Iterator[PreTokenizerStep]:
     match step["type"]:
         case "BertPreTokenizer":
-            pattern = r"\p{:space}+|\p{:punctuation}|[^\p{:space}\p{:punctuation}]+"
-            yield Split(pattern, named_class("space"))
+            yield Split(r"\p{:punctuation}|[^\p{:space}\p{:punctuation}]+", "Removed", invert=True)
         case "Whitespace":
-            yield Split(r"\p{:space}+|\p{:word}+|[^\p{:space}\p{:word}]+", named_class("space"))
+            yield Split(r"\p{:word}+|[^\p{:space}\p{:word}]+", "Removed", invert=True)
         case "WhitespaceSplit":
-            yield _split_at("space", "Removed")
+            yield Split(r"\p{:space}", "Removed")
         case "Punctuation":
-            yield _split_at("punctuation", step["behavior"])
+            yield Split(r"\p{:punctuation}", step["behavior"])
         case "Digits":
-            yield _split_at("numeric", "Isolated" if step["individual_digits"] else "Contiguous")
+            yield Split(r"\p{:numeric}", "Isolated" if step["individual_digits"] else "Contiguous")
+        case "Split":
+            [(kind, text)] = step["pattern"].items()
+            pattern = translate(text, "oniguruma") if kind == "Regex" else re.escape(text)
+            yield Split(pattern, step["behavior"], step["invert"])
         case "ByteLevel":
             if step["add_prefix_space"]:
                 yield Prefix(" ", unless_present=True)
@@ -51,9 +44,4 @@ def read_pre_tokenizer(step: dict[str, Any]) -> Iterator[PreTokenizerStep]:
             if scheme != "never":
                 yield Prefix(mark, unless_present=True, only_at_origin=scheme == "first")
             if step["split"]:
-                yield Split(_BEHAVIOURS["MergedWithNext"].format(re.escape(mark)))
-
-
-def _split_at(name: str, behaviour: str) -> Split:
-    drop = named_class(name) if behaviour == "Removed" else ()
-    return Split(_BEHAVIOURS[behaviour].format(f"\\p{{:{name}}}"), drop)
+                yield Split(re.escape(mark), "MergedWithNext")

@@ -1,6 +1,9 @@
 """Reads a SentencePiece .model file."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,18 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
 
 from ..errors import TokrtlError, UnsupportedError
 from ..reference import SentencePiece
-from ..spec import Charsmap, Map, NormalizerStep, Prefix, ReplaceRun, Spec, Strip, Unigram
+from ..spec import (
+    AddedToken,
+    Bpe,
+    Charsmap,
+    Map,
+    NormalizerStep,
+    Prefix,
+    ReplaceRun,
+    Spec,
+    Strip,
+    Unigram,
+)
 from .charsmap import read_charsmap
 from .models import UNKNOWN_PENALTY
 from .vocabulary import check_id
@@ -36,11 +50,15 @@ def read_sentencepiece(data: bytes, name: str) -> tuple[Spec, SentencePiece]:
         raise TokrtlError(f"{name} is empty or truncated: it has no pieces or no normalizer")
     if not all(isinstance(piece.piece, str) for piece in proto.pieces):
         raise TokrtlError(f"{name} is damaged: one of its pieces is not UTF-8")
-    if (kind := proto.trainer_spec.model_type) != TrainerSpec.UNIGRAM:
+    if (kind := proto.trainer_spec.model_type) not in (TrainerSpec.UNIGRAM, TrainerSpec.BPE):
         raise UnsupportedError(f"a SentencePiece {TrainerSpec.ModelType.Name(kind).lower()} model")
     if proto.trainer_spec.treat_whitespace_as_suffix:
         raise UnsupportedError("SentencePiece's treat_whitespace_as_suffix")
-    spec = Spec(normalizer=tuple(_normalizer(proto)), model=_unigram(proto, name))
+    pieces = _pieces(proto, name)
+    spec = Spec(normalizer=tuple(_normalizer(proto)), model=_unigram(proto, pieces))
+    if kind == TrainerSpec.BPE:
+        frozen = (AddedToken(text, id_) for text, id_ in pieces[Piece.USER_DEFINED].items())
+        spec = replace(spec, normalized_tokens=tuple(frozen), model=_bpe(proto, pieces))
     return spec, SentencePiece(data, name, spec)
 
 
@@ -74,29 +92,55 @@ def _normalizer(proto: Any) -> Iterator[NormalizerStep]:
         yield Map({ord(" "): space, ord(PLACEHOLDER): space})
 
 
-def _unigram(proto: Any, name: str) -> Unigram:
+def _pieces(proto: Any, name: str) -> dict[int, dict[str, int]]:
+    """The ids of the pieces of each type."""
     check_id(proto.pieces[-1].piece, len(proto.pieces) - 1)
-    ids, scores, byte_ids, normal, unknown = {}, {}, {}, [], []
-    bytes_by_name = {f"<0x{byte:02X}>": byte for byte in range(256)}
+    pieces: dict[int, dict[str, int]] = defaultdict(dict)
     for id_, piece in enumerate(proto.pieces):
-        text = piece.piece
-        if piece.type == Piece.NORMAL:
-            ids[text], scores[text] = id_, piece.score
-            normal.append(piece.score)
-        elif piece.type == Piece.USER_DEFINED:
-            ids[text], scores[text] = id_, float(np.float32(0.1 * (len(text.encode()) - 1)))
-        elif piece.type == Piece.BYTE and text in bytes_by_name:
-            byte_ids[bytes_by_name[text]] = id_
-        elif piece.type == Piece.UNKNOWN:
-            unknown.append(id_)
-    if not normal or not unknown:
+        if not math.isfinite(piece.score):
+            raise TokrtlError(f"{name} is damaged: the score of {piece.piece!r} is {piece.score}")
+        pieces[piece.type][piece.piece] = id_
+    if not pieces[Piece.NORMAL] or not pieces[Piece.UNKNOWN]:
         raise TokrtlError(f"{name} is damaged: it has no ordinary pieces, or no unknown one")
+    return pieces
+
+
+def _byte_ids(proto: Any, pieces: dict[int, dict[str, int]]) -> dict[int, int] | None:
+    """The reference refuses a model that lacks one."""
+    ids = {byte: pieces[Piece.BYTE].get(f"<0x{byte:02X}>", 0) for byte in range(256)}
+    return ids if proto.trainer_spec.byte_fallback else None
+
+
+def _unigram(proto: Any, pieces: dict[int, dict[str, int]]) -> Unigram:
+    scores = {text: proto.pieces[id_].score for text, id_ in pieces[Piece.NORMAL].items()}
+    bonuses = {
+        t: float(np.float32(0.1 * (len(t.encode()) - 1))) for t in pieces[Piece.USER_DEFINED]
+    }
     return Unigram(
-        ids=ids,
-        scores=scores,
-        unknown=unknown[0],
-        unknown_score=float(np.float32(min(normal)) - np.float32(UNKNOWN_PENALTY)),
-        byte_ids=byte_ids if proto.trainer_spec.byte_fallback else None,
+        ids=pieces[Piece.NORMAL] | pieces[Piece.USER_DEFINED],
+        scores=scores | bonuses,
+        unknown=min(pieces[Piece.UNKNOWN].values()),
+        unknown_score=float(np.float32(min(scores.values())) - np.float32(UNKNOWN_PENALTY)),
+        byte_ids=_byte_ids(proto, pieces),
         precision=24,
         rebase_past=REBASE_PAST,
+    )
+
+
+def _bpe(proto: Any, pieces: dict[int, dict[str, int]]) -> Bpe:
+    ids = pieces[Piece.NORMAL]
+    for text in pieces[Piece.UNUSED]:
+        raise UnsupportedError(f"the unused piece {text!r} in a BPE model")
+    # The reference merges first, and only then sees what is unknown.
+    for text in ids:
+        if lacking := [c for c in text if c not in ids and c not in pieces[Piece.USER_DEFINED]]:
+            raise UnsupportedError(f"the BPE piece {text!r}, where {lacking[0]!r} is no piece,")
+    byte_ids = _byte_ids(proto, pieces)
+    return Bpe(
+        ids=ids,
+        token_ranks={text: -proto.pieces[id_].score for text, id_ in ids.items()},
+        of_bytes=False,
+        unknown=None if byte_ids else min(pieces[Piece.UNKNOWN].values()),
+        fuses_unknowns=True,
+        byte_ids=byte_ids,
     )

@@ -7,13 +7,14 @@ from typing import Any
 from ..errors import TokrtlError, UnsupportedError
 from ..files import parse_json, parse_text
 from ..reference import Tokenizers
-from ..spec import AddedToken, Bytes, Compose, Map, Prefix, PreTokenizerStep, SortMarks, Spec
+from ..spec import AddedToken, Bpe, Compose, Map, PreTokenizerStep, SortMarks, Spec
 from ..text import Step, run_steps
 from ..unicode import regex
 from . import models
+from .byte_level import UTF8_BYTES, over_bytes
 from .normalizers import NORMALIZERS, read_normalizer
 from .post_processors import PROCESSORS, read_padding, read_template, read_truncation
-from .pre_tokenizers import PRE_TOKENIZERS, SPELL_BYTES, UNSPELL_BYTES, read_pre_tokenizer
+from .pre_tokenizers import PRE_TOKENIZERS, SPELL_BYTES, read_pre_tokenizer
 from .vocabulary import check_id
 
 MAX_STEPS = 32
@@ -37,7 +38,7 @@ def read_tokenizer_json(data: bytes, name: str) -> tuple[Spec, Tokenizers]:
         )
     _refuse_unsupported(root)
     kind = models.model_type(root["model"])
-    bpe = models.read_byte_level_bpe(root["model"]) if kind == "BPE" else None
+    bpe = models.read_bpe(root["model"]) if kind == "BPE" else None
     # From here on the file is well formed, and the reference gives its parts with all defaults.
     reference = Tokenizers.from_json(parse_text(data, name), name)
     loaded = reference.tokenizer
@@ -48,12 +49,14 @@ def read_tokenizer_json(data: bytes, name: str) -> tuple[Spec, Tokenizers]:
 
     normalizer = tuple(new for step in steps("normalizer") for new in read_normalizer(step))
     pre_tokenizer = [new for step in steps("pre_tokenizer") for new in read_pre_tokenizer(step)]
+    if bpe and _takes_bytes(bpe, pre_tokenizer):
+        bpe, pre_tokenizer = over_bytes(bpe), pre_tokenizer[:-1]
     raw, normalized = _added_tokens(loaded, list(map(Step, normalizer)))
     spec = Spec(
         raw_tokens=raw,
         normalizer=normalizer,
         normalized_tokens=normalized,
-        pre_tokenizer=tuple(_ending_in_bytes(pre_tokenizer) if bpe else pre_tokenizer),
+        pre_tokenizer=tuple(pre_tokenizer),
         model=bpe
         or (
             models.read_word_piece(root["model"])
@@ -88,20 +91,15 @@ def _refuse_unsupported(root: dict[str, Any]) -> None:
         refused += [f"the {label} {type_}" for type_ in types if type_ not in known]
         if len(types) > MAX_STEPS:
             refused.append(f"a {label} of over {MAX_STEPS} steps")
-        if key == "pre_tokenizer" and kind == "BPE" and "ByteLevel" not in types:
-            refused.append("BPE with no ByteLevel pre-tokenizer")
     if refused:
         raise UnsupportedError(", with ".join(refused) + "," * (len(refused) > 1))
 
 
-def _ending_in_bytes(steps: list[PreTokenizerStep]) -> list[PreTokenizerStep]:
-    """BPE takes bytes, where the reference has the letters that spell them."""
-    if steps[-1] == SPELL_BYTES:
-        return steps[:-1]
-    later = steps[len(steps) - steps[::-1].index(Bytes()) + 1 :]
-    if any(isinstance(step, Map | Prefix) for step in later):
-        raise UnsupportedError("BPE with Metaspace after ByteLevel")
-    return [*steps, UNSPELL_BYTES]
+def _takes_bytes(model: Bpe, steps: list[PreTokenizerStep]) -> bool:
+    """Whether the model can do without the letters that spell bytes, which saves two tables."""
+    drops = model.unknown is None and model.byte_ids is None
+    has_all = all(chr(byte).translate(SPELL_BYTES.table) in model.ids for byte in UTF8_BYTES)
+    return steps[-1:] == [SPELL_BYTES] and (drops or has_all)
 
 
 def _added_tokens(loaded: Any, normalizer: Sequence[Step]) -> list[tuple[AddedToken, ...]]:

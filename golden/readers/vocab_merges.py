@@ -6,7 +6,8 @@ from ..errors import TokrtlError, UnsupportedError
 from ..files import parse_json, parse_text
 from ..reference import Tokenizers
 from ..spec import Bytes, Spec, Split
-from .byte_level import GPT2_PATTERN, read_bpe, unspell
+from .byte_level import GPT2_PATTERN, over_bytes, unspell
+from .vocabulary import read_merges
 
 
 def read_vocab_merges(vocab_data: bytes, merges_data: bytes) -> tuple[Spec, Tokenizers]:
@@ -19,13 +20,13 @@ def read_vocab_merges(vocab_data: bytes, merges_data: bytes) -> tuple[Spec, Toke
         for number, line in enumerate(lines, 1)
         if line.strip() and not line.startswith("#version")
     }
-    model = read_bpe(vocab, merges.items())
+    model = over_bytes(read_merges(vocab, merges.items()))
     pairs = [(left, right) for left, right in merges.values()]
 
     # The two files do not say which kind of BPE they hold, so other kinds are told by their marks.
     if any(len(token) == len("a</w>") and token.endswith("</w>") for token in vocab):
         raise UnsupportedError("BPE's end_of_word_suffix (tokens end in </w>)")
-    if b" " not in model.ids or not all(unspell(left + right) for left, right in pairs):
+    if " " not in model.ids or not all(unspell(left + right) for left, right in pairs):
         raise UnsupportedError("a vocab.json that is not byte-level")
     _check_complete(vocab, pairs)
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, pairs))

@@ -1,7 +1,9 @@
 """Checks that the vocabularies of all formats share."""
 
+from collections.abc import Iterable
+
 from ..errors import TokrtlError, UnsupportedError
-from ..spec import ID_BITS
+from ..spec import ID_BITS, Bpe
 
 
 def check_id(token: str, id_: object) -> None:
@@ -17,3 +19,23 @@ def checked_ids(vocab: object) -> dict[str, int]:
     for token, id_ in vocab.items():
         check_id(token, id_)
     return vocab
+
+
+def read_merges(vocab: object, merges: Iterable[tuple[str, object]]) -> Bpe:
+    """Checks a vocabulary and its merges, each of which comes with its place for messages."""
+    ids = checked_ids(vocab)
+    owners: dict[int, str] = {}
+    for token, id_ in ids.items():
+        if owners.setdefault(id_, token) != token:
+            raise UnsupportedError(f"one id, {id_}, for both {owners[id_]!r} and {token!r}")
+    ranks = {}
+    for rank, (place, merge) in enumerate(merges):
+        match merge.split(" ") if isinstance(merge, str) else merge:
+            case [str(left), str(right)]:
+                for token in (left, right, left + right):
+                    if token not in ids:
+                        raise TokrtlError(f"{place} needs {token!r}, which the vocabulary lacks")
+                ranks[left, right] = rank
+            case _:
+                raise TokrtlError(f"{place} is not two tokens: {merge!r:.60}")
+    return Bpe(ids=ids, pair_ranks=ranks, of_bytes=False)

@@ -20,10 +20,11 @@ from .layouts import (
     SLOT_BITS,
     SLOTS,
     choice_layout,
+    choice_of,
     placed_layout,
     turn_layout,
 )
-from .merges import SYMBOL_BITS
+from .merges import Sizes
 from .ranks import Ranks
 
 NOWHERE = BOUNDARIES
@@ -50,33 +51,32 @@ class Barrel(wiring.Component):
 
     LEAST_TABLE_LATENCY = Ranks.LATENCY
 
-    def __init__(self, code_bits: int) -> None:
-        self._code_bits = code_bits
-        self._none = (1 << code_bits) - 1
-        self._choice = choice_layout(code_bits)
+    def __init__(self, sizes: Sizes) -> None:
+        self._sizes = sizes
+        self._none = (1 << sizes.code_bits) - 1
+        self._choice = choice_layout(sizes)
         self._due = data.StructLayout({"slot": SLOT_BITS, "choice": self._choice})
         self._context = data.StructLayout(
             {"slot": SLOT_BITS, "left": POSITION_BITS, "right": POSITION_BITS}
         )
         super().__init__(
             {
-                "i": In(pulses(placed_layout(code_bits))),
-                "table": In(table_members(2 * code_bits, code_bits, 2)),
-                "turns": Out(pulses(turn_layout(code_bits))),
+                "i": In(pulses(placed_layout(sizes))),
+                "table": In(table_members(2 * sizes.code_bits, sizes.merge.size, 2)),
+                "turns": Out(pulses(turn_layout(sizes))),
                 "finished": Out(pulses(SLOT_BITS)),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.ranks = ranks = Ranks(self._code_bits)
+        m.submodules.ranks = ranks = Ranks(self._sizes)
         m.submodules.new = new = Queue(self._due, SLOTS)
         placed = self.i.p
         m.d.comb += [
             ranks.load.valid.eq(self.i.valid),
             ranks.load.p.slot.eq(placed.slot),
-            ranks.load.p.choice.boundary.eq(placed.position),
-            ranks.load.p.choice.rank.eq(placed.symbol.rank),
+            ranks.load.p.choice.eq(choice_of(placed.position, placed.symbol.merge)),
             new.i.valid.eq(self.i.valid & placed.starts),
             new.i.p.slot.eq(placed.slot),
             new.i.p.choice.eq(placed.best),
@@ -127,6 +127,7 @@ class Barrel(wiring.Component):
         left, right = sides
         extent = delay(m, extents.peek(due.slot), name="extent")
         merged = delay(m, merged, name="found_state")
+        code = delay(m, self._sizes.code(due.choice), name="found_code")
         due, valid = delay(m, due, name="found"), delay(m, valid, name="found_valid", reset=True)
 
         # Clock 3 onward: report the merge, search the other ranks, and ask for the new ones.
@@ -135,7 +136,7 @@ class Barrel(wiring.Component):
             self.turns.valid.eq(valid),
             self.turns.p.base.eq(extent.base),
             self.turns.p.end.eq(right.boundary),
-            self.turns.p.code.eq(due.choice.rank),
+            self.turns.p.code.eq(code),
             self.turns.p.merged.eq(merged),
             ranks.search.slot.eq(due.slot),
             ranks.search.joined.eq(merged.joined),
@@ -146,10 +147,10 @@ class Barrel(wiring.Component):
             ),
             context.eq(Cat(due.slot, left.boundary, right.boundary)),
         ]
-        self._ask(m, due, valid, left, right, extent.last)
+        self._ask(m, due.slot, code, valid, (left, right), extent.last)
         return context, valid
 
-    def _ask(self, m: Module, due: Any, valid: Any, left: Any, right: Any, last: Any) -> None:
+    def _ask(self, m: Module, slot: Any, new: Any, valid: Any, sides: Any, last: Any) -> None:
         """Reads the new token's neighbours and sends both pairs to the table.
 
         Tokens are kept by the boundary that follows them, for reading leftward, and again by the
@@ -158,23 +159,24 @@ class Barrel(wiring.Component):
         """
         placed = self.i.p
         loads = self.i.valid & (placed.symbol.kind == Kind.TEXT)
+        left, right = sides
         neighbours = []
         for name, side, other, loaded_at, edge in (
             ("left", left, right, placed.position, NOWHERE),
             ("right", right, left, (placed.position - 1)[:POSITION_BITS], last),
         ):
-            symbols = Ram(m, f"{name}_symbols", SYMBOL_BITS, SLOTS * POSITIONS)
+            symbols = Ram(m, f"{name}_symbols", self._sizes.symbol_bits, SLOTS * POSITIONS)
             symbols.write(Cat(loaded_at, placed.slot), placed.symbol.value, loads)
-            tokens = Ram(m, f"{name}_tokens", self._code_bits, SLOTS * POSITIONS)
-            tokens.write(Cat(other.boundary, due.slot), due.choice.rank, valid)
-            address = Cat(side.boundary, due.slot)
+            tokens = Ram(m, f"{name}_tokens", self._sizes.code_bits, SLOTS * POSITIONS)
+            tokens.write(Cat(other.boundary, slot), new, valid)
+            address = Cat(side.boundary, slot)
             is_merged = delay(m, side.merged, name=f"{name}_merged")
             at_edge = delay(m, side.boundary == edge, name=f"{name}_edge")
             code = Mux(
                 at_edge, self._none, Mux(is_merged, tokens.read(address), symbols.read(address))
             )
             neighbours.append(delay(m, code, name=f"{name}_code"))
-        code = delay(m, due.choice.rank, 2, name="asked_code")
+        code = delay(m, new, 2, name="asked_code")
         m.d.comb += [
             self.table.request.valid.eq(delay(m, valid, 2, name="asked_valid", reset=True)),
             self.table.request.p[0].eq(Cat(neighbours[0], code)),
@@ -192,8 +194,8 @@ class Barrel(wiring.Component):
             waiting.i.p.context.eq(delay(m, context, Ranks.LATENCY, name="context")),
             waiting.i.p.rest.eq(ranks.lowest),
             waiting.o.ready.eq(response.valid),
-            left.eq(Cat(known.context.left, response.p[0])),
-            right.eq(Cat(known.context.right, response.p[1])),
+            left.eq(choice_of(known.context.left, self._sizes.merge(response.p[0]))),
+            right.eq(choice_of(known.context.right, self._sizes.merge(response.p[1]))),
         ]
         beats_rest = [
             delay(m, side.as_value() < known.rest.as_value(), name="beats_rest")

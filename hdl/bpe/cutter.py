@@ -10,7 +10,7 @@ from ..perfect_hash import PerfectHash
 from ..stage import Stage
 from ..streams import Lookup, skid_into
 from .layouts import symbol_layout
-from .merges import SYMBOL_BITS, SYMBOLS, Merges
+from .merges import Merges
 
 CUT = 0
 """The table's answer for symbols that nothing joins. No merge has this code."""
@@ -27,14 +27,15 @@ class Cutter(Stage):
 
     def __init__(self, merges: Merges) -> None:
         self._merges = merges
+        sizes = merges.sizes
         entries = {
-            left | right << SYMBOL_BITS: merges.pairs.get((left, right), merges.none)
+            left | right << sizes.symbol_bits: merges.pairs.get((left, right), sizes.no_merge)
             for left, right in sorted(merges.joinable)
         }
         self._table = PerfectHash(
-            "pairs", entries, key_bits=2 * SYMBOL_BITS, value_bits=merges.code_bits, miss=CUT
+            "pairs", entries, key_bits=2 * sizes.symbol_bits, value_bits=sizes.merge.size, miss=CUT
         )
-        super().__init__(self._table, o=symbol_layout(merges.code_bits))
+        super().__init__(self._table, o=symbol_layout(sizes))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -44,8 +45,9 @@ class Cutter(Stage):
         )
         m.submodules.lookup = lookup = Lookup(waiting, self._table)
 
-        symbol = i.p.value[:SYMBOL_BITS]
-        unknown = [code for code in range(SYMBOLS) if self._merges.ids[code] is None]
+        merges, bits = self._merges, self._merges.sizes.symbol_bits
+        symbol = i.p.value[:bits]
+        unknown = [code for code in range(len(merges.symbols)) if merges.ids[code] is None]
         dropped = (i.p.kind == Kind.TEXT) & symbol.matches(*unknown)
         dropped_first = Signal()
         held = Signal(ITEM, reset_less=True)
@@ -60,7 +62,7 @@ class Cutter(Stage):
             lookup.i.p.item.kind.eq(held.kind),
             lookup.i.p.item.ends_piece.eq(ends_piece),
             lookup.i.p.item.options.eq(held.options),
-            lookup.i.p.key.eq(Cat(held.value[:SYMBOL_BITS], symbol)),
+            lookup.i.p.key.eq(Cat(held.value[:bits], symbol)),
         ]
         with m.If(lookup.i.ready):
             with m.If(arrives):
@@ -75,7 +77,7 @@ class Cutter(Stage):
             o.valid.eq(lookup.o.valid),
             o.p.value.eq(found.item.value),
             o.p.kind.eq(found.item.kind),
-            o.p.rank.eq(Mux(last, self._merges.none, found.value)),
+            o.p.merge.eq(Mux(last, merges.sizes.no_merge, found.value)),
             o.p.last.eq(last),
             o.p.options.eq(found.item.options),
             lookup.o.ready.eq(o.ready),

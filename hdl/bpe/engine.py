@@ -9,10 +9,11 @@ from ...golden.errors import TokrtlError
 from ...golden.spec import Bpe, Spec
 from ..limits import Limits, with_defaults
 from ..perfect_hash import PerfectHash
-from ..stage import Stage
+from ..stage import Stage, connect_in_a_row
 from ..streams import Queue, delay
 from .barrel import Barrel
 from .cutter import Cutter
+from .front import front_stages
 from .ids import Ids
 from .layouts import SLOTS
 from .loader import Loader
@@ -30,17 +31,18 @@ class MergeEngine(Stage):
         piece_lookahead: see Limits.
 
     Members
-        i, o: streams of items, with a `value`, a `kind` and a `first` flag. Kind 0 is a byte of a
-        piece, and `first` starts a piece. Kind 1 is an id. Kind 2 ends a document, and its value is
-        the status. Bytes become ids; the other items pass through in order, and end any piece.
+        i, o: streams of items, with a `value`, a `kind` and a `first` flag. Kind 0 is a symbol of a
+        piece: a byte in byte-level BPE, else a code point. `first` starts a piece. Kind 1 is an id.
+        Kind 2 ends a document, and its value is the status. Symbols become ids; the other items
+        pass through in order, and end any piece.
 
     Timing
-        Up to one byte a clock. Where over 64 bytes in a row allow no safe cut, they take tens of
-        clocks each, in linear time.
+        Up to one symbol a clock. Where over 64 in a row allow no safe cut, they take tens of clocks
+        each, in linear time.
 
     Limits
-        The ids are exact if no token depends on more than the `piece_lookahead` bytes of its piece
-        that follow its start. Otherwise they are exact, or bit 1 of the status is set.
+        The ids are exact if no token depends on more than the `piece_lookahead` symbols of its
+        piece that follow its start. Otherwise they are exact, or bit 1 of the status is set.
     """
 
     def __init__(self, spec: Spec, **limits: Unpack[Limits]) -> None:
@@ -48,26 +50,30 @@ class MergeEngine(Stage):
             raise TokrtlError(f"the merge engine cannot run a {spec.model_name} model")
         lookahead = with_defaults(limits)["piece_lookahead"]
         merges = number_merges(spec.model)
-        self._code_bits = bits = merges.code_bits
+        self._sizes = sizes = merges.sizes
+        bits = sizes.code_bits
         entries = {left | right << bits: code for (left, right), code in merges.pairs.items()}
         self._table = PerfectHash(
-            "merges", entries, key_bits=2 * bits, value_bits=bits, miss=merges.none, lanes=2
+            "merges",
+            entries,
+            key_bits=2 * bits,
+            value_bits=sizes.merge.size,
+            miss=sizes.no_merge,
+            lanes=2,
         )
-        self._cutter = Cutter(merges)
+        self._front = front_stages(spec.model, merges) | {"cutter": Cutter(merges)}
         self._long = LongPieces(merges, lookahead=lookahead)
         self._ids = Ids(merges)
-        super().__init__(self._cutter, self._table, self._ids, limits=["piece_lookahead"])
+        super().__init__(*self._front.values(), self._table, self._ids, limits=["piece_lookahead"])
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.cutter = cutter = self._cutter
-        m.submodules.loader = loader = Loader(self._code_bits)
-        m.submodules.barrel = barrel = Barrel(self._code_bits)
-        m.submodules.reorder = reorder = Reorder(self._code_bits)
+        m.submodules.loader = loader = Loader(self._sizes)
+        m.submodules.barrel = barrel = Barrel(self._sizes)
+        m.submodules.reorder = reorder = Reorder(self._sizes)
         m.submodules.long = long = self._long
         m.submodules.ids = ids = self._ids
-        wiring.connect(m, wiring.flipped(self.i), cutter.i)
-        wiring.connect(m, cutter.o, loader.i)
+        wiring.connect(m, connect_in_a_row(m, wiring.flipped(self.i), self._front), loader.i)
         wiring.connect(m, loader.o, barrel.i)
         wiring.connect(m, loader.o, reorder.i)
         wiring.connect(m, barrel.turns, reorder.turns)

@@ -11,25 +11,25 @@ from ..stage import Stage
 from ..streams import Lookup, skid_into
 from ..tables import Rom
 from .layouts import TOKEN
-from .merges import SYMBOLS, Merges
+from .merges import Merges
 
 
 class Ids(Stage):
     """Looks up the first codes in a ROM, and adds a constant to the rest.
 
-    The ROM ends where ids begin to follow rank. For GPT-2 it holds only the 256 symbols.
+    The ROM ends where ids begin to follow rank. For GPT-2 it holds only the symbols.
 
     Timing
         One item a clock.
     """
 
     def __init__(self, merges: Merges) -> None:
-        ids = [id_ or 0 for id_ in merges.ids]
-        self._offset = ids[-1] - (len(ids) - 1)
+        ids = merges.ids
+        self._offset = (ids[-1] or 0) - (len(ids) - 1)
         self._listed = len(ids)
-        while self._listed > SYMBOLS and ids[self._listed - 1] == self._listed - 1 + self._offset:
+        while self._listed > 1 and ids[self._listed - 1] in (None, self._listed - 1 + self._offset):
             self._listed -= 1
-        self._rom = Rom("ids", ids[: self._listed])
+        self._rom = Rom("ids", [id_ or 0 for id_ in ids[: self._listed]])
         super().__init__(self._rom, i=TOKEN)
 
     def elaborate(self, platform: Any) -> Module:

@@ -1,9 +1,13 @@
 """The sizes of the merge engine, and what its parts send each other."""
 
+from typing import Any
+
+from amaranth import Cat
 from amaranth.lib import data
 
 from ...golden.spec import ID_BITS
 from ..items import OPTIONS, Kind
+from .merges import Sizes
 
 POSITION_BITS = 6
 POSITIONS = 1 << POSITION_BITS
@@ -25,19 +29,25 @@ MERGED = data.StructLayout({"joined": BOUNDARIES, "count": POSITION_BITS})
 """The boundaries of a fragment that merges have closed, and their number."""
 
 
-def symbol_layout(code_bits: int) -> data.StructLayout:
-    """An item, the `rank` of its merge with the next one, and whether it ends its fragment."""
+def symbol_layout(sizes: Sizes) -> data.StructLayout:
+    """An item, its `merge` with the next one, and whether it ends its fragment."""
     return data.StructLayout(
-        {"value": ID_BITS, "kind": Kind, "rank": code_bits, "last": 1, "options": OPTIONS}
+        {"value": ID_BITS, "kind": Kind, "merge": sizes.merge, "last": 1, "options": OPTIONS}
     )
 
 
-def choice_layout(code_bits: int) -> data.StructLayout:
+def choice_layout(sizes: Sizes) -> data.StructLayout:
     """A possible merge. As a number, the lowest is the one to take: by rank, then leftmost."""
-    return data.StructLayout({"boundary": POSITION_BITS, "rank": code_bits})
+    return data.StructLayout(
+        {"tie": sizes.tie_bits, "boundary": POSITION_BITS, "rank": sizes.code_bits}
+    )
 
 
-def placed_layout(code_bits: int) -> data.StructLayout:
+def choice_of(boundary: Any, merge: Any) -> Any:
+    return Cat(merge.tie, boundary, merge.rank)
+
+
+def placed_layout(sizes: Sizes) -> data.StructLayout:
     """A symbol with its places in a slot and in the ring.
 
     `closes` ends a fragment, or 64 symbols of a long (`raw`) one. With it, `starts` says that the
@@ -45,7 +55,7 @@ def placed_layout(code_bits: int) -> data.StructLayout:
     """
     return data.StructLayout(
         {
-            "symbol": symbol_layout(code_bits),
+            "symbol": symbol_layout(sizes),
             "slot": SLOT_BITS,
             "position": POSITION_BITS,
             "address": RING_BITS,
@@ -53,13 +63,13 @@ def placed_layout(code_bits: int) -> data.StructLayout:
             "closes": 1,
             "raw": 1,
             "starts": 1,
-            "best": choice_layout(code_bits),
+            "best": choice_layout(sizes),
         }
     )
 
 
-def turn_layout(code_bits: int) -> data.StructLayout:
+def turn_layout(sizes: Sizes) -> data.StructLayout:
     """A merge just made: the fragment at `base` in the ring has a token `code` up to `end`."""
     return data.StructLayout(
-        {"base": RING_BITS, "end": POSITION_BITS, "code": code_bits, "merged": MERGED}
+        {"base": RING_BITS, "end": POSITION_BITS, "code": sizes.code_bits, "merged": MERGED}
     )

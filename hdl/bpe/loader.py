@@ -15,9 +15,11 @@ from .layouts import (
     RING_BITS,
     SLOT_BITS,
     SLOTS,
+    choice_of,
     placed_layout,
     symbol_layout,
 )
+from .merges import Sizes
 
 
 class Loader(wiring.Component):
@@ -34,13 +36,13 @@ class Loader(wiring.Component):
         One symbol a clock, with one clock of latency.
     """
 
-    def __init__(self, code_bits: int) -> None:
+    def __init__(self, sizes: Sizes) -> None:
         super().__init__(
             {
-                "i": In(stream.Signature(symbol_layout(code_bits))),
+                "i": In(stream.Signature(symbol_layout(sizes))),
                 "room": In(1),
                 "finished": In(pulses(SLOT_BITS)),
-                "o": Out(pulses(placed_layout(code_bits))),
+                "o": Out(pulses(placed_layout(sizes))),
             }
         )
 
@@ -73,8 +75,8 @@ class Loader(wiring.Component):
             placed.starts.eq(starts),
         ]
         with m.If(takes):
-            with m.If((position == 0) | (i.p.rank < placed.best.rank)):
-                m.d.sync += [placed.best.rank.eq(i.p.rank), placed.best.boundary.eq(position)]
+            with m.If((position == 0) | (i.p.merge.rank < placed.best.rank)):
+                m.d.sync += placed.best.eq(choice_of(position, i.p.merge))
             with m.If(i.p.kind == Kind.TEXT):
                 m.d.sync += address.eq(address + 1)
                 with m.If(closes):
@@ -82,7 +84,10 @@ class Loader(wiring.Component):
             with m.If(closes):
                 m.d.sync += [position.eq(0), mergeable.eq(0), long.eq(~i.p.last)]
             with m.Else():
-                m.d.sync += [position.eq(position + 1), mergeable.eq(mergeable | ~i.p.rank.all())]
+                m.d.sync += [
+                    position.eq(position + 1),
+                    mergeable.eq(mergeable | ~i.p.merge.rank.all()),
+                ]
 
         # A slot leaves `free` a clock after it is picked. No fragment can start from it that soon.
         picks = ~has_slot | takes & starts

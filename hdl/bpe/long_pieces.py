@@ -29,7 +29,7 @@ class LongPieces(wiring.Component):
     """
 
     def __init__(self, merges: Merges, *, lookahead: int) -> None:
-        bits = merges.code_bits
+        bits = merges.sizes.code_bits
         self._spines = Spines(merges)
         self._traceback = Traceback(bits, longest=max(2, merges.longest), lookahead=lookahead)
         super().__init__(
@@ -37,7 +37,7 @@ class LongPieces(wiring.Component):
                 "i": In(stream.Signature(TOKEN)),
                 "o": Out(stream.Signature(TOKEN)),
                 "request": Out(stream.Signature(2 * bits)),
-                "response": In(pulses(bits)),
+                "response": In(pulses(merges.sizes.merge)),
             }
         )
 

@@ -1,89 +1,152 @@
 """The merges as the hardware numbers them.
 
 Inside the engine a token is a *code*. The symbols come first, then the merged tokens in order of
-rank, so one number is both a pair's rank and the token that it makes.
+rank, so one number is both a pair's rank and the token that it makes. Tokens whose ranks tie have
+the first of their codes as their rank, and a small number, `tie`, tells them apart.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from math import inf
+from typing import Any
+
+from amaranth.lib import data
 
 from ...golden.errors import UnsupportedError
 from ...golden.spec import Bpe
 
-SYMBOLS = 256
-SYMBOL_BITS = 8
+BYTES = 256
 MAX_TOKEN_SYMBOLS = 1024
 
-Pair = tuple[bytes, bytes]
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Sizes:
+    symbol_bits: int
+    code_bits: int
+    tie_bits: int
+
+    @property
+    def merge(self) -> data.StructLayout:
+        """What a table says of a pair. With all bits set, the pair does not merge."""
+        return data.StructLayout({"tie": self.tie_bits, "rank": self.code_bits})
+
+    @property
+    def no_merge(self) -> int:
+        return int((1 << self.merge.size) - 1)
+
+    def code(self, merge: Any) -> Any:
+        return (merge.rank + merge.tie)[: self.code_bits] if self.tie_bits else merge.rank
 
 
 @dataclass(frozen=True, kw_only=True)
 class Merges:
+    sizes: Sizes
+    symbols: list[str]
+    """Every byte; or no character, for those that are dropped, and then the known characters."""
     pairs: dict[tuple[int, int], int]
-    """The code that each pair of codes merges into."""
+    """The merge of each pair of codes, as bits."""
     joinable: set[tuple[int, int]]
     """The neighbouring symbols that some merge joins. Between any others, a cut is safe."""
     ids: list[int | None]
     """The id of each code; None for a symbol that is dropped."""
+    missed: dict[str, int]
+    """The tokens that merging their own symbols does not give, and their ids."""
     longest: int
     """The symbols of the longest token."""
     spine_depth: int
     """The most tokens that end at one position, each the right operand of the next."""
     well_ordered: bool
-    """Every merge ranks after those that make its operands."""
-
-    @property
-    def code_bits(self) -> int:
-        return len(self.ids).bit_length()
-
-    @property
-    def none(self) -> int:
-        """The code of no token, which ranks after every merge."""
-        return (1 << self.code_bits) - 1
+    """No ranks tie, and every merge ranks after those that make its operands."""
 
 
 def number_merges(model: Bpe) -> Merges:
     """Keeps the one merge of each token that can fire, and gives the tokens their codes."""
-    if len(set(model.ranks.values())) != len(model.ranks):
-        raise UnsupportedError("a rank that two merges share")
-    tokens = {left + right for left, right in model.ranks}
-    if (length := max(map(len, tokens), default=1)) > MAX_TOKEN_SYMBOLS:
-        raise UnsupportedError(f"a token of {length:,} bytes, over {MAX_TOKEN_SYMBOLS:,},")
-    spellable = (token for token in tokens if all(bytes([b]) in model.ids for b in token))
-    last_merges = (_last_merge(token, model.ranks) for token in spellable)
-    kept = sorted(filter(None, last_merges), key=model.ranks.__getitem__)
-
-    texts = [bytes([byte]) for byte in range(SYMBOLS)] + [left + right for left, right in kept]
+    if model.of_bytes:
+        symbols = list(map(chr, range(BYTES)))
+    else:
+        symbols = ["", *sorted(token for token in model.ids if len(token) == 1)]
+    kept = _kept_merges(model)
+    texts = symbols + _in_code_order(model, [left + right for left, right in kept])
     codes = {text: code for code, text in enumerate(texts)}
-    pairs = {(codes[left], codes[right]): codes[left + right] for left, right in kept}
-    depths = dict.fromkeys(texts[:SYMBOLS], 1)
+    firsts: dict[Any, int] = {}
+    ranks = {pair: firsts.setdefault(rank, codes[pair[0] + pair[1]]) for pair, rank in kept.items()}
+    ties = {pair: codes[pair[0] + pair[1]] - rank for pair, rank in ranks.items()}
+    tie_bits = max(ties.values(), default=0).bit_length()
+    depths = dict.fromkeys(symbols, 1)
     for left, right in sorted(kept, key=lambda pair: len(pair[0] + pair[1])):
         depths[left + right] = depths[right] + 1
     return Merges(
-        pairs=pairs,
-        joinable={(left[-1], right[0]) for left, right in kept},
-        ids=[model.ids.get(text) for text in texts],
-        longest=max(map(len, texts)),
+        sizes=Sizes(max(1, len(symbols) - 1).bit_length(), len(texts).bit_length(), tie_bits),
+        symbols=symbols,
+        pairs={(codes[a], codes[b]): ties[a, b] | ranks[a, b] << tie_bits for a, b in kept},
+        joinable={(codes[left[-1]], codes[right[0]]) for left, right in kept},
+        ids=[model.ids.get(text) if text else None for text in texts],
+        missed={text: id_ for text, id_ in model.ids.items() if text and text not in depths},
+        longest=max(map(len, depths)),
         spine_depth=max(depths.values()),
-        well_ordered=all(max(pair) < code for pair, code in pairs.items()),
+        well_ordered=not tie_bits and all(max(codes[a], codes[b]) < ranks[a, b] for a, b in kept),
     )
 
 
-def _last_merge(token: bytes, ranks: Mapping[Pair, int]) -> Pair | None:
+def _kept_merges(model: Bpe) -> dict[Pair, Any]:
+    """The merges that can fire, in order, with their ranks."""
+    tokens = dict.fromkeys([*model.token_ranks, *(a + b for a, b in model.pair_ranks)])
+    if (length := max(map(len, tokens), default=1)) > MAX_TOKEN_SYMBOLS:
+        raise UnsupportedError(f"a token of {length:,} symbols, over {MAX_TOKEN_SYMBOLS:,},")
+
+    def cost(pair: Pair) -> float:
+        return inf if (rank := model.rank(*pair)) is None else rank
+
+    spellable = (t for t in tokens if len(t) > 1 and all(map(model.ids.__contains__, t)))
+    last_merges = (_last_merge(token, cost, model.every_occurrence) for token in spellable)
+    ranks: dict[Pair, Any] = {pair: cost(pair) for pair in last_merges if pair}
+    if model.every_occurrence:
+        ranks = _rounds(ranks)
+    return dict(sorted(ranks.items(), key=lambda entry: entry[1]))
+
+
+def _last_merge(token: str, cost: Callable[[Pair], float], every_occurrence: bool) -> Pair | None:
     """The merge that completes `token` when its own symbols are encoded, if any does.
 
     Wherever the token forms, nothing has merged across its ends, so it forms in this same way.
     """
-    parts = [bytes([byte]) for byte in token]
-    costs = [ranks.get(pair, inf) for pair in pairwise(parts)]
-    while (lowest := min(costs)) != inf:
+    parts = list(token)
+    costs = list(map(cost, pairwise(parts)))
+    lowest = inf
+    while True:
+        if not (every_occurrence and lowest != inf and lowest in costs):
+            lowest = min(costs)
+        if lowest == inf:
+            return None
         if len(parts) == 2:
             return parts[0], parts[1]
         at = costs.index(lowest)
         parts[at : at + 2] = [parts[at] + parts[at + 1]]
         del costs[at]
         for near in range(max(at - 1, 0), min(at + 1, len(costs))):
-            costs[near] = ranks.get((parts[near], parts[near + 1]), inf)
-    return None
+            costs[near] = cost((parts[near], parts[near + 1]))
+
+
+def _rounds(ranks: dict[Pair, float]) -> dict[Pair, tuple[float, ...]]:
+    """Ranks under which one merge at a time does what merging every occurrence at once does.
+
+    A merge that outranks the one that made its operand waits for that one's round to end, and then
+    goes before all later rounds. So its place is the falling ranks of the rounds that lead to it.
+    """
+    made: dict[str, tuple[float, ...]] = {}
+    for (left, right), rank in sorted(ranks.items(), key=lambda entry: len("".join(entry[0]))):
+        ready = max(made.get(left, ()), made.get(right, ()))
+        made[left + right] = (*(earlier for earlier in ready if earlier > rank), rank)
+    return {pair: made[pair[0] + pair[1]] for pair in ranks}
+
+
+def _in_code_order(model: Bpe, merged: list[str]) -> list[str]:
+    """Where ids follow rank but for a few gaps, codes get the same gaps, and need no table."""
+    ids = [model.ids[text] for text in merged]
+    if not ids or any(a >= b for a, b in pairwise(ids)) or ids[-1] - ids[0] > 1.05 * len(ids):
+        return merged
+    by_id = dict(zip(ids, merged, strict=True))
+    return [by_id.get(id_, "") for id_ in range(ids[0], ids[-1] + 1)]

@@ -8,7 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from ..primitives import Ram, own_register
 from ..streams import delay, pulses
-from .layouts import BOUNDARIES, POSITION_BITS, SLOT_BITS, SLOTS, choice_layout
+from .layouts import BOUNDARIES, POSITION_BITS, SLOT_BITS, SLOTS, choice_layout, choice_of
+from .merges import Sizes
 
 GROUP = 8
 """The boundaries that share one copy of an address register."""
@@ -28,9 +29,9 @@ class Ranks(wiring.Component):
 
     LATENCY = 2 + POSITION_BITS
 
-    def __init__(self, code_bits: int) -> None:
-        self._code_bits = code_bits
-        choice = choice_layout(code_bits)
+    def __init__(self, sizes: Sizes) -> None:
+        self._merge = sizes.merge
+        choice = choice_layout(sizes)
         load = data.StructLayout({"slot": SLOT_BITS, "choice": choice})
         update = data.StructLayout({"slot": SLOT_BITS, "left": choice, "right": choice})
         search = data.StructLayout({"slot": SLOT_BITS, "joined": BOUNDARIES, "skip": BOUNDARIES})
@@ -46,17 +47,17 @@ class Ranks(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         choices = [(rank, Cat()) for rank in self._read_slot(m, platform)]
-        choices.append((Const(-1, self._code_bits).as_unsigned(), Cat()))
+        choices.append((Const(-1, self._merge.size).as_unsigned(), Cat()))
         while len(choices) > 1:
             winners = []
             for (left, left_at), (right, right_at) in zip(choices[::2], choices[1::2], strict=True):
-                takes_right = right < left
+                takes_right = self._merge(right).rank < self._merge(left).rank
                 at = Cat(Mux(takes_right, right_at, left_at)[: len(left_at)], takes_right)
                 rank = Mux(takes_right, right, left)
                 winners.append((delay(m, rank, name="lower"), delay(m, at, name="lower_at")))
             choices = winners
         [(rank, at)] = choices
-        m.d.comb += [self.lowest.rank.eq(rank), self.lowest.boundary.eq(at)]
+        m.d.comb += self.lowest.eq(choice_of(at, self._merge(rank)))
         return m
 
     def _read_slot(self, m: Module, platform: Any) -> list[Any]:
@@ -64,9 +65,10 @@ class Ranks(wiring.Component):
         joined = self.search.joined
         beside_merge = delay(m, (joined << 1 | joined >> 1)[:BOUNDARIES], name="beside_merge")
         ignored = delay(m, joined | self.search.skip, name="ignored")
-        loaded_rank = delay(m, load.choice.rank, name="loaded_rank")
-        left_rank = delay(m, update.left.rank, name="left_rank")
-        right_rank = delay(m, update.right.rank, name="right_rank")
+        loaded_rank, left_rank, right_rank = (
+            delay(m, Cat(choice.tie, choice.rank), name="new_rank")
+            for choice in (load.choice, update.left, update.right)
+        )
 
         ranks = []
         for boundary in range(BOUNDARIES):
@@ -83,9 +85,9 @@ class Ranks(wiring.Component):
             updates = self.update.valid & (
                 (update.left.boundary == boundary) | (update.right.boundary == boundary)
             )
-            first = Ram(m, f"first_{boundary}", self._code_bits, SLOTS)
+            first = Ram(m, f"first_{boundary}", self._merge.size, SLOTS)
             first.write(load_slot, loaded_rank, delay(m, loads, name="loads"))
-            later = Ram(m, f"later_{boundary}", self._code_bits, SLOTS)
+            later = Ram(m, f"later_{boundary}", self._merge.size, SLOTS)
             later.write(update_slot, new_rank, delay(m, updates, name="updates"))
             rank = Mux(beside_merge[boundary], later.peek(search_slot), first.peek(search_slot))
             ranks.append(delay(m, rank | ignored[boundary].replicate(len(rank)), name="rank"))

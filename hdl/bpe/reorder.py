@@ -22,7 +22,7 @@ from .layouts import (
     placed_layout,
     turn_layout,
 )
-from .merges import SYMBOL_BITS
+from .merges import Sizes
 
 FRAGMENTS = RING // 2
 SLACK = 8
@@ -48,12 +48,12 @@ class Reorder(wiring.Component):
         One token a clock.
     """
 
-    def __init__(self, code_bits: int) -> None:
-        self._code_bits = code_bits
+    def __init__(self, sizes: Sizes) -> None:
+        self._sizes = sizes
         super().__init__(
             {
-                "i": In(pulses(placed_layout(code_bits))),
-                "turns": In(pulses(turn_layout(code_bits))),
+                "i": In(pulses(placed_layout(sizes))),
+                "turns": In(pulses(turn_layout(sizes))),
                 "finished": In(pulses(SLOT_BITS)),
                 "room": Out(1),
                 "o": Out(stream.Signature(TOKEN)),
@@ -66,10 +66,10 @@ class Reorder(wiring.Component):
         placed = self.i.p
         turn = delay(m, self.turns.p, name="turn")
         turning = delay(m, self.turns.valid, name="turning", reset=True)
-        symbols = Ram(m, "symbols", SYMBOL_BITS, RING)
+        symbols = Ram(m, "symbols", self._sizes.symbol_bits, RING)
         is_text = placed.symbol.kind == Kind.TEXT
         symbols.write(placed.address, placed.symbol.value, self.i.valid & is_text)
-        tokens = Ram(m, "tokens", self._code_bits, RING)
+        tokens = Ram(m, "tokens", self._sizes.code_bits, RING)
         tokens.write(turn.base + turn.end, turn.code, turning)
         # A fragment that merges has two symbols or more, so half its address is enough to name it.
         states = Ram(m, "states", MERGED, RING // 2)

@@ -15,7 +15,7 @@ from amaranth.lib.wiring import In, Out
 from ..primitives import Ram
 from ..streams import Queue, delay, pulses
 from ..traceback import step_layout
-from .merges import SYMBOL_BITS, Merges
+from .merges import Merges
 
 IN_FLIGHT = 16
 
@@ -39,20 +39,24 @@ class Spines(wiring.Component):
     def __init__(self, merges: Merges) -> None:
         self._merges = merges
         self._longest = max(2, merges.longest)
-        bits = merges.code_bits
+        bits = merges.sizes.code_bits
         super().__init__(
             {
-                "i": In(stream.Signature(data.StructLayout({"symbol": SYMBOL_BITS, "last": 1}))),
+                "i": In(
+                    stream.Signature(
+                        data.StructLayout({"symbol": merges.sizes.symbol_bits, "last": 1})
+                    )
+                ),
                 "o": Out(stream.Signature(step_layout(bits, self._longest))),
                 "cut": In(1),
                 "request": Out(stream.Signature(2 * bits)),
-                "response": In(pulses(bits)),
+                "response": In(pulses(merges.sizes.merge)),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        merges, bits = self._merges, self._merges.code_bits
+        merges, bits = self._merges, self._merges.sizes.code_bits
         # With well-ordered merges a token's birth is its code, and its limit its successor's birth.
         extra_bits = 0 if merges.well_ordered else bits
         token_layout = data.StructLayout(
@@ -107,14 +111,15 @@ class Spines(wiring.Component):
         operand = asked.o.p.entry
         answered = delay(m, self.response.valid, name="answered", reset=True)
         answered &= delay(m, asked.o.p.round, name="answer_round") == round_
-        hit = delay(m, self.response.p < limit(operand), name="hit")
+        hit = delay(m, self.response.p.rank < limit(operand), name="hit")
         exhausted = delay(m, operand.next_birth.all(), name="exhausted")
+        rank = delay(m, self.response.p.rank, name="rank")
         grown = Signal(token_layout, reset_less=True)
         m.d.sync += [
-            grown.code.eq(self.response.p),
+            grown.code.eq(merges.sizes.code(self.response.p)),
             grown.length.eq(current.length + operand.token.length),
             grown.birth.eq(
-                _greater(self.response.p, _greater(birth(current), birth(operand.token)))
+                _greater(self.response.p.rank, _greater(birth(current), birth(operand.token)))
             ),
         ]
 
@@ -141,7 +146,7 @@ class Spines(wiring.Component):
                 same_birth = birth(grown) == birth(current)
                 m.d.comb += [
                     stored.next_birth.eq(birth(grown)),
-                    stored.limit.eq(Mux(same_birth, grown.code, birth(grown))),
+                    stored.limit.eq(Mux(same_birth, rank, birth(grown))),
                 ]
                 with m.If(answered & hit):
                     m.d.comb += stores.eq(1)

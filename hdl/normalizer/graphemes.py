@@ -8,7 +8,7 @@ from amaranth import Module, Mux, Signal
 from ...golden.spec import ID_BITS
 from ...golden.text import SHORT_GRAPHEME
 from ...golden.unicode import named_class
-from ..automaton import Automaton, Step, minimize, partition
+from ..automaton import Automaton, Marks, explore, partition
 from ..draft import Draft, changed
 from ..fields import ends_piece, looked_up, with_next
 from ..items import is_text
@@ -58,16 +58,14 @@ def grapheme_automaton() -> Automaton:
     sets |= {name: members_of(((code, code),)) > 0 for name, code in _SINGLES.items()}
     classes, holds = partition(list(sets.values()))
     kinds = [frozenset(n for n, held in zip(sets, row, strict=True) if held) for row in holds]
-    states = [frozenset({"control"})]
-    steps = []
-    for before in states:
-        row = []
-        for new in kinds:
-            if (after := _state_after(before, new)) not in states:
-                states.append(after)
-            row.append(Step(states.index(after), int(not _joins(before, new))))
-        steps.append([*row, Step(0, 0)])
-    return Automaton(classes, minimize(steps))
+    start = frozenset({"control"})
+
+    def step(before: frozenset[str], class_: int) -> tuple[frozenset[str], Marks]:
+        if class_ == len(kinds):
+            return start, Marks()
+        return _state_after(before, kinds[class_]), Marks(int(not _joins(before, kinds[class_])))
+
+    return Automaton(classes, explore(start, len(kinds) + 1, step))
 
 
 class ShortGraphemes(Stage):

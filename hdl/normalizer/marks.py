@@ -21,8 +21,8 @@ BARRIER = (1 << ID_BITS) - 1
 """Stands for a deleted character that still keeps the marks on its two sides apart."""
 
 
-def _places() -> dict[int, int]:
-    return {ord(mark): place for mark, place in mark_order().items()}
+def _places(tables: str) -> dict[int, int]:
+    return {ord(mark): place for mark, place in mark_order(tables).items()}
 
 
 class MarkSorter(Stage):
@@ -35,9 +35,9 @@ class MarkSorter(Stage):
         A mark can pass `mark_run` - 1 others.
     """
 
-    def __init__(self, name: str, *, mark_run: int) -> None:
+    def __init__(self, name: str, tables: str, *, mark_run: int) -> None:
         self._size = mark_run
-        self._places = code_table(f"{name}_places", _places())
+        self._places = code_table(f"{name}_places", _places(tables))
         super().__init__(self._places, limits=["mark_run"])
 
     def elaborate(self, platform: Any) -> Module:
@@ -83,12 +83,12 @@ class Composer(Stage):
         A character can compose across `mark_run` others.
     """
 
-    def __init__(self, name: str, *, mark_run: int) -> None:
+    def __init__(self, name: str, tables: str, *, mark_run: int) -> None:
         self._mark_run = mark_run
-        seconds = sorted({ord(pair[1]) for pair in compositions()})
+        seconds = sorted({ord(pair[1]) for pair in compositions(tables)})
         letters = {code: number for number, code in enumerate(seconds, 1)}
         composed: dict[int, dict[int, int]] = defaultdict(dict)
-        for (first, second), result in compositions().items():
+        for (first, second), result in compositions(tables).items():
             composed[ord(first)][letters[ord(second)]] = ord(result)
 
         def follows(first: int) -> tuple[Any, ...]:
@@ -106,10 +106,10 @@ class Composer(Stage):
             self._pair,
             lambda pair: pair[0] % (1 << ID_BITS) | bases.get(pair[1], 0) << ID_BITS,
         )
-        simple = trees.keys() - set(map(ord, compositions().values()))
+        simple = trees.keys() - set(map(ord, compositions(tables).values()))
         self._bases = code_table(f"{name}_bases", {code: bases[trees[code]] for code in simple})
         self._letters = code_table(f"{name}_letters", letters)
-        self._places = code_table(f"{name}_places", _places())
+        self._places = code_table(f"{name}_places", _places(tables))
         super().__init__(self._pairs, self._bases, self._letters, self._places, limits=["mark_run"])
 
     def elaborate(self, platform: Any) -> Module:

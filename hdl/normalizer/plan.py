@@ -57,9 +57,9 @@ def _fold(first: CodeMap, second: CodeMap) -> CodeMap:
     return check_expansion({c: new for c, new in {**second, **through}.items() if new != (c,)})
 
 
-def _ahead_of_sorting(before: CodeMap, table: CodeMap) -> CodeMap | None:
+def _ahead_of_sorting(before: CodeMap, table: CodeMap, tables: str) -> CodeMap | None:
     """`before` and `table` in one, if `table` may as well come before marks are sorted."""
-    marks = set(map(ord, mark_order()))
+    marks = set(map(ord, mark_order(tables)))
     made = {code for new in before.values() for code in new}
     moved = {}
     for code, new in table.items():
@@ -77,20 +77,20 @@ class _Plan:
         self._stages: dict[str, Stage] = {}
         # These two wait, in this order, for maps that can be folded in.
         self._table: CodeMap = {}
-        self._sorts = False
+        self._sorts: spec.SortMarks | None = None
 
     def add(self, step: spec.NormalizerStep) -> None:
         if isinstance(step, spec.Map):
             self._map(code_map(step.table))
             return
         if isinstance(step, spec.SortMarks):
-            self._sorts = True
+            self._sorts = step
             return
         self.finish()
         name = self._name()
         match step:
-            case spec.Compose():
-                self._stages[name] = Composer(name, mark_run=self._limits["mark_run"])
+            case spec.Compose(tables):
+                self._stages[name] = Composer(name, tables, mark_run=self._limits["mark_run"])
             case spec.Strip():
                 self._stages[name] = Stripper(name, step, space_run=self._limits["space_run"])
             case spec.Prefix(text):
@@ -108,15 +108,20 @@ class _Plan:
         if self._table:
             self._stages[self._name()] = Mapper(self._name(), self._table)
         if self._sorts:
-            self._stages[self._name()] = MarkSorter(self._name(), mark_run=self._limits["mark_run"])
-        self._table, self._sorts = {}, False
+            self._stages[self._name()] = MarkSorter(
+                self._name(), self._sorts.tables, mark_run=self._limits["mark_run"]
+            )
+        self._table, self._sorts = {}, None
         return self._stages
 
     def _name(self) -> str:
         return f"normalize{len(self._stages) + 1}"
 
     def _map(self, table: CodeMap) -> None:
-        if self._sorts and (moved := _ahead_of_sorting(self._table, table)) is not None:
+        if (
+            self._sorts
+            and (moved := _ahead_of_sorting(self._table, table, self._sorts.tables)) is not None
+        ):
             self._table = moved
             return
         if self._sorts:

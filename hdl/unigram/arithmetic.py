@@ -39,22 +39,27 @@ class Arithmetic:
         m.d.comb += exact.eq(total + score.as_signed())
         return exact
 
-    def round(self, m: Module, exact: Any) -> Any:
-        """To `precision` significant bits: the nearest, or on a tie the even one."""
+    def dropped(self, m: Module, exact: Any) -> Any:
+        """A mask of the bits of `exact` that are not among its `precision` significant ones."""
         high = exact[:-1][self.precision :]
-        if not len(high):
-            return exact
         magnitude = high ^ exact[-1].replicate(len(high))
-        dropped, half = Signal(len(high)), Signal(len(high))
-        m.d.comb += [
-            dropped.eq(Cat(magnitude[n:].any() for n in range(len(high)))),
-            half.eq(dropped & ~(dropped >> 1)),
-        ]
-        tie = (exact[: len(high)] & dropped) == half
-        cleared = dropped | Mux(tie, half << 1, 0)
+        mask = Signal(len(high))
+        m.d.comb += mask.eq(Cat(magnitude[n:].any() for n in range(len(high))))
+        return mask
+
+    def round(self, m: Module, exact: Any, dropped: Any, *, fast: bool = False) -> Any:
+        """To the nearest, or on a tie the even one. `fast` spends logic on a shorter carry."""
+        size = len(dropped) + 1
+        half = dropped & ~(dropped >> 1)
+        tie = (exact[:size] & dropped) == half
         raised = exact + half
+        if fast:
+            low, high = exact[:size] + half, exact[size:]
+            raised = Cat(low[:size], Mux(low[size], high + 1, high))
         rounded = Signal.like(exact)
-        m.d.comb += rounded.eq(Cat(raised[: len(cleared)] & ~cleared, raised[len(cleared) :]))
+        m.d.comb += rounded.eq(
+            Cat(raised[:size] & ~(dropped | Mux(tie, half << 1, 0)), raised[size:])
+        )
         return rounded
 
 

@@ -2,18 +2,21 @@
 
 from typing import Any, Unpack
 
-from amaranth import Module, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.lib import data
 
 from ...golden.errors import TokrtlError
 from ...golden.spec import ID_BITS, Spec, Unigram
-from ..fields import ends_piece, looked_up, with_next
+from ...golden.unicode import CODE_POINTS
+from ..fields import ends_piece, looked_up, registered, with_next
 from ..items import OPTIONS, Kind, is_text
 from ..limits import Limits, flagged, with_defaults
+from ..mapper import Mapper, code_map
 from ..stage import Row, Stage
 from ..streams import skid_into
+from ..symbols import ByteSymbols
 from ..traceback import Traceback
-from .unknowns import unknown_stages
+from ..unknowns import ByteIds, UnknownAsText, UnknownIds
 from .viterbi import Viterbi
 
 
@@ -43,7 +46,17 @@ class UnigramScorer(Row):
         if not isinstance(spec.model, Unigram):
             raise TokrtlError(f"the Unigram scorer cannot run a {spec.model_name} model")
         path = BestPath(spec.model, with_defaults(limits), spec.highest_id())
-        super().__init__({"path": path, **unknown_stages(spec.model)})
+        super().__init__({"path": path, **_unknown_stages(spec.model)})
+
+
+def _unknown_stages(model: Unigram) -> dict[str, Stage]:
+    if model.byte_ids is None:
+        return {"fuse": UnknownIds(model.unknown, Kind.TEXT, fuses=True)}
+    stages: dict[str, Stage] = {}
+    for text in (text for text, id_ in model.ids.items() if id_ == model.unknown):
+        stages["as_text"] = UnknownAsText(model.unknown, CODE_POINTS)
+        stages["spell"] = Mapper("unigram_unknown", code_map({CODE_POINTS: text}))
+    return stages | {"bytes": ByteSymbols(), "byte_ids": ByteIds(model.byte_ids, Kind.TEXT)}
 
 
 class BestPath(Stage):
@@ -63,8 +76,9 @@ class BestPath(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         viterbi = self._viterbi
-        i = looked_up(m, self.i, "best", viterbi, key=self.i.p, shape=viterbi.best)
-        i = with_next(m, i, "last", ends_piece(i.p.item))
+        i = with_next(m, self.i, "last", ends_piece(self.i.p))
+        key = Cat(i.p.item, i.p.last | ~is_text(i.p.item))
+        i = registered(m, looked_up(m, i, "best", viterbi, key=key, shape=viterbi.best), "scored")
         token = data.StructLayout(
             {"value": self._value_bits, "kind": Kind, "options": OPTIONS, "last": 1}
         )

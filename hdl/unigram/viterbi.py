@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, signed
+from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import data
 
 from ...golden.spec import Unigram
@@ -22,7 +22,8 @@ class Viterbi(Table):
     token of n characters then moves down a chain for n steps, and meets on its way the sums of the
     shorter tokens that end where it does. Only the sum for one character is needed at once.
 
-    The response has the token's `id` and `length`, or says that the character is `unknown`.
+    A request is an item, and whether it is the last of its piece. The response has the token's `id`
+    and `length`, or says that the character is `unknown`.
     """
 
     def __init__(self, model: Unigram, *, piece_length: int) -> None:
@@ -53,17 +54,21 @@ class Viterbi(Table):
         self.contents = [rom for table in tables for rom in table.contents]
         self._score_latency = max(table.latency for table in self._scores)
         self.latency = trie.latency + self._score_latency + self._ids.latency + 8
-        super().__init__(ITEM.size, self.best.size, 1)
+        super().__init__(ITEM.size + 1, self.best.size, 1)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.trie = trie = self._trie
         m.submodules.ids = ids = self._ids
         m.d.comb += [trie.i.valid.eq(self.request.valid), trie.i.p.eq(self.request.p[0])]
-        edges = self._edges(m)
+        asked, taken = (Signal(range(trie.latency + 2), name=n) for n in ("asked", "taken"))
+        m.d.sync += [asked.eq(asked + self.request.valid), taken.eq(taken + trie.o.valid)]
+        lasts = Ram(m, "lasts", 1, 1 << len(asked))
+        lasts.write(asked, self.request.p[0][-1], self.request.valid)
+        edges = self._edges(m, taken)
         step = delay(m, trie.o.valid, self._score_latency + 3, name="step", reset=True)
-        starts = delay(m, trie.o.p.starts, self._score_latency + 3, name="starts")
-        node, unknown, overflow = self._filter(m, edges, step, starts)
+        last = delay(m, lasts.read(taken), self._score_latency + 2, name="last")
+        node, unknown, overflow = self._filter(m, edges, step, last)
 
         node = delay(m, node, name="winner")
         later = 2 + ids.latency
@@ -81,15 +86,12 @@ class Viterbi(Table):
         ]
         return m
 
-    def _edges(self, m: Module) -> list[tuple[Any, Any, Any]]:
+    def _edges(self, m: Module, taken: Any) -> list[tuple[Any, Any, Any]]:
         """For each length, whether a token starts at the step's character, its slot and its score.
 
         A level's matches wait in a ring until their walks have left the last level.
         """
         trie, numbers = self._trie, self._numbers
-        taken = Signal(range(2 * trie.latency))
-        with m.If(trie.o.valid):
-            m.d.sync += taken.eq(taken + 1)
         edges = []
         for depth, (match, scores) in enumerate(zip(trie.matches, self._scores, strict=True), 1):
             m.submodules[f"scores{depth}"] = scores
@@ -111,43 +113,50 @@ class Viterbi(Table):
             edges.append((found[0], found[1:], score))
         return edges
 
-    def _filter(self, m: Module, edges: list[Any], step: Any, starts: Any) -> tuple[Any, Any, Any]:
+    def _filter(self, m: Module, edges: list[Any], step: Any, last: Any) -> tuple[Any, Any, Any]:
         """The winning node, whether it is unknown, and an overflow, a clock after each step."""
         numbers, node = self._numbers, self._trie.node
         path = data.StructLayout({"valid": 1, "total": signed(numbers.sum_bits), "node": node})
-        best = Signal(signed(numbers.sum_bits))
-        rebases = Const(0)
+        best, carried = Signal(signed(numbers.sum_bits)), Signal(signed(numbers.sum_bits))
+        so_far, offset = carried, None
         if self._model.rebase_past is not None:
             edge = numbers.units(self._model.rebase_past)
-            rebases = (best > edge) | (best < -edge)
-        so_far, offset = Signal.like(best), Signal.like(best)
-        m.d.comb += [so_far.eq(Mux(starts | rebases, 0, best)), offset.eq(Mux(rebases, best, 0))]
+            rebases = (carried > edge) | (carried < -edge)
+            so_far, offset = Mux(rebases, 0, carried), Mux(rebases, carried, 0)
 
         # `rival` is the best path by a longer token, to the position that each tap is about.
         rival = Signal(path)
         for length, (exists, slot, score) in reversed(list(enumerate(edges, 1))[1:]):
-            total = numbers.round(m, numbers.add(m, so_far, score))
-            longer, own = Signal(path, name=f"longer{length}"), Signal(path, name=f"own{length}")
+            exact = numbers.add(m, so_far, score)
+            dropped = numbers.dropped(m, exact)
+            if length == 2:  # its rival goes on into the loop, so it is rounded a clock early
+                exact = numbers.round(m, exact, dropped, fast=True)
             with m.If(step):
-                m.d.sync += [longer.eq(rival), own.valid.eq(exists), own.total.eq(total)]
-                m.d.sync += own.node.slot.eq(slot)
-            wins = own.valid & (~longer.valid | (own.total > longer.total))
+                longer = delay(m, rival, name=f"longer{length}", reset=True)
+                exists = delay(m, exists, name=f"exists{length}", reset=True)
+                total, dropped, slot = (
+                    delay(m, v, name=f"own{length}") for v in (exact, dropped, slot)
+                )
+            if length > 2:
+                total = numbers.round(m, total, dropped)
+            wins = exists & (~longer.valid | (total > longer.total))
+            total = Mux(wins, total, longer.total)
             rival = Signal(path, name=f"rival{length}")
-            total = Mux(wins, own.total, longer.total)
             m.d.comb += [
-                rival.valid.eq(own.valid | longer.valid),
-                rival.total.eq(total if self._model.rebase_past is None else total - offset),
-                rival.node.slot.eq(Mux(wins, own.node.slot, longer.node.slot)),
+                rival.valid.eq(exists | longer.valid),
+                rival.total.eq(total if offset is None else total - offset),
+                rival.node.slot.eq(Mux(wins, slot, longer.node.slot)),
                 rival.node.length.eq(Mux(wins, length, longer.node.length)),
             ]
 
         # Rounding keeps order, so the loop compares before it. Who won is told a clock later.
         exists, slot, score = edges[0]
         exact = numbers.add(m, so_far, score)
-        rounded = numbers.round(m, exact)
+        rounded = numbers.round(m, exact, numbers.dropped(m, exact), fast=True)
+        greatest = Mux(rival.valid & (rival.total >= exact), rival.total, rounded)
         with m.If(step):
-            m.d.sync += best.eq(Mux(rival.valid & (rival.total >= exact), rival.total, rounded))
-        rival, exists, slot = (delay(m, value, name="last") for value in (rival, exists, slot))
+            m.d.sync += [best.eq(greatest), carried.eq(Mux(last, 0, greatest))]
+        rival, exists, slot = (delay(m, value, name="latest") for value in (rival, exists, slot))
         holds = rival.valid & (rival.total == best)
         winner = Signal(node)
         m.d.comb += [

@@ -1,0 +1,124 @@
+"""Reads tiktoken's rank files: on each line a token in base64, and its rank."""
+
+import base64
+import binascii
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import tiktoken
+
+from ..dialects import translate
+from ..errors import TokrtlError, UnsupportedError
+from ..files import parse_json, parse_text
+from ..reference import Tiktoken
+from ..spec import AddedToken, Bpe, Bytes, Spec, Split
+from .byte_level import UTF8_BYTES
+from .presets import LLAMA3_SPECIAL_TOKENS, PATTERNS
+from .vocabulary import check_id
+
+RANKS, RULES = "tokenizer.tiktoken", "tiktoken.json"
+"""The files of a named encoding: its ranks, and its pattern and special tokens."""
+
+
+class Rules(NamedTuple):
+    pattern: str
+    special: Mapping[str, int]
+
+
+def is_rank_file(data: bytes) -> bool:
+    return bool(re.match(rb"(\xef\xbb\xbf)?\s*[A-Za-z0-9+/]{2,}={0,2}[ \t]+[0-9]+\s", data + b"\n"))
+
+
+def files_of_encoding(name: str) -> dict[str, bytes] | None:
+    """What `tiktoken` has under `name`, if anything. The name gpt2 is left to the Hub."""
+    if name == "gpt2" or name not in tiktoken.list_encoding_names():
+        return None
+    try:
+        encoding = tiktoken.get_encoding(name)
+    except Exception as error:  # its HTTP client's errors, and its own for a wrong hash
+        raise TokrtlError(
+            f"tiktoken cannot get {name}: there is no network connection, or its download is "
+            f"damaged, and TIKTOKEN_CACHE_DIR does not have it ({type(error).__name__})"
+        ) from None
+    ranks = sorted(encoding._mergeable_ranks.items(), key=lambda entry: entry[1])
+    rules = Rules(encoding._pat_str, dict(sorted(encoding._special_tokens.items())))
+    return {
+        RANKS: b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for token, rank in ranks),
+        RULES: json.dumps(rules._asdict(), indent=1).encode(),
+    }
+
+
+def read_rank_file(
+    data: bytes, name: str, stored: bytes | None, pattern: str | None, special: Mapping[str, int]
+) -> tuple[Spec, Tiktoken]:
+    ranks = _ranks(data, name)
+    rules = _rules(stored, pattern, len(ranks), name)
+    rules = Rules(rules.pattern, {**rules.special, **special})
+    _check_special(rules.special, set(ranks.values()))
+    if missing := [byte for byte in UTF8_BYTES if bytes([byte]) not in ranks]:
+        raise TokrtlError(f"{name} is incomplete: it has no token for the byte 0x{missing[0]:02X}")
+    ids = {token.decode("latin-1"): rank for token, rank in ranks.items()}
+    spec = Spec(
+        raw_tokens=tuple(
+            AddedToken(text, id_, True) for text, id_ in sorted(rules.special.items())
+        ),
+        pre_tokenizer=(Split(translate(rules.pattern, "rust"), "Removed", invert=True), Bytes()),
+        model=Bpe(ids=ids, token_ranks=ids, whole_pieces=True),
+    )
+    return spec, Tiktoken(ranks, rules.pattern, rules.special, spec)
+
+
+def _ranks(data: bytes, name: str) -> dict[bytes, int]:
+    ranks: dict[bytes, int] = {}
+    lines: dict[int, int] = {}
+    for number, line in enumerate(parse_text(data, name).split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            spelled, digits = line.split()
+            token, rank = base64.b64decode(spelled, validate=True), int(digits)
+        except (ValueError, binascii.Error):
+            raise TokrtlError(
+                f"line {number} of {name} is not a token in base64 and a rank: {line!r:.60}"
+            ) from None
+        check_id(f"on line {number}", rank)
+        if (earlier := lines.setdefault(rank, number)) != number:
+            raise TokrtlError(f"line {number} of {name} repeats the rank {rank} of line {earlier}")
+        if ranks.setdefault(token, rank) != rank:
+            raise TokrtlError(f"line {number} of {name} repeats the token {token!r}")
+    return ranks
+
+
+def _rules(stored: bytes | None, pattern: str | None, count: int, name: str) -> Rules:
+    rules = None
+    content: Any = None if stored is None else parse_json(stored, RULES)
+    match content:
+        case {"pattern": str(own), "special": dict(special)}:
+            rules = Rules(own, special)
+        case _ if stored is not None:
+            raise TokrtlError(f"{RULES} is damaged")
+    presets = ", ".join(PATTERNS)
+    if pattern is None:
+        if rules is None:
+            raise TokrtlError(
+                f"{name} is a rank file, which has no pattern: give --pattern with a regex, or one "
+                f"of {presets}"
+            )
+        return rules
+    if pattern == "llama3":
+        return Rules(PATTERNS[pattern], {t: count + n for n, t in enumerate(LLAMA3_SPECIAL_TOKENS)})
+    if re.fullmatch(r"\w*", pattern) and pattern not in PATTERNS:
+        raise TokrtlError(f"there is no preset pattern {pattern!r}; the presets are {presets}")
+    return Rules(PATTERNS.get(pattern, pattern), rules.special if rules else {})
+
+
+def _check_special(special: Mapping[str, int], ranks: set[int]) -> None:
+    for text, id_ in special.items():
+        check_id(text, id_)
+        if not text or id_ in ranks:
+            raise TokrtlError(f"the special token {text!r} is empty, or its id {id_} is a rank")
+        # The reference tries them in no fixed order.
+        if shorter := next((text[:n] for n in range(1, len(text)) if text[:n] in special), None):
+            raise UnsupportedError(f"the special token {shorter!r}, which starts {text!r},")
