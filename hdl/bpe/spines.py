@@ -15,6 +15,7 @@ from amaranth.lib.wiring import In, Out
 from ..primitives import Ram
 from ..streams import Queue, delay, pulses
 from ..traceback import step_layout
+from .memo import Memo
 from .merges import Merges
 
 IN_FLIGHT = 16
@@ -33,7 +34,8 @@ class Spines(wiring.Component):
 
     Timing
         For each token on the new spine, the table's latency plus five clocks, and one for each
-        entry passed over. The merges bound both numbers, so time is linear.
+        entry passed over; or four clocks in all, if that round is remembered. The merges bound
+        both numbers, so time is linear.
     """
 
     def __init__(self, merges: Merges) -> None:
@@ -92,13 +94,23 @@ class Spines(wiring.Component):
         row, column = Signal.like(position), Signal.like(depth)
         reading = Signal(3)  # an address, a word from memory and `entry` belong to the spine
         go = self.request.ready & asked.i.ready
+
+        # A spine follows from its last token, so a round follows from that and the current one.
+        outcome = data.StructLayout({"grows": 1, "token": token_layout, "rank": extra_bits})
+        tops = Ram(m, "tops", bits, 1 << len(position))
+        top = tops.read((position - current.length)[: len(position)])
+        memo = Memo(m, top, current.code, outcome)
+        starts_round, stepping = Signal(), Signal()
+        recalls = delay(m, starts_round, 3, name="recalling", reset=True) & memo.known
+        tops.write(position, current.code, stepping)
+
         word = spines.read(Cat(column, row), go)
         with m.If(go):
             entry = delay(m, word, name="entry")
             m.d.sync += [column.eq(column + 1), reading[1:].eq(reading)]
             with m.If(reading[2] & entry.next_birth.all()):
                 m.d.sync += reading.eq(0)
-        asks = reading[2] & (entry.next_birth > birth(current)) & asked.i.ready
+        asks = reading[2] & (entry.next_birth > birth(current)) & asked.i.ready & ~recalls
         m.d.comb += [
             self.request.valid.eq(asks),
             self.request.p.eq(Cat(entry.token.code, current.code)),
@@ -139,25 +151,32 @@ class Spines(wiring.Component):
                 m.d.sync += [row.eq(position - current.length), column.eq(0)]
                 with m.If(current.length <= earlier):
                     m.d.sync += reading.eq(1)
+                    m.d.comb += starts_round.eq(1)
                     m.next = "Grow"
                 with m.Else():
                     m.next = "Step"
             with m.State("Grow"):
-                same_birth = birth(grown) == birth(current)
+                found = outcome(Cat(hit, grown, rank)[: outcome.size])
+                result = outcome(Mux(recalls, memo.result, found))
+                born = birth(result.token)
                 m.d.comb += [
-                    stored.next_birth.eq(birth(grown)),
-                    stored.limit.eq(Mux(same_birth, rank, birth(grown))),
+                    stored.next_birth.eq(born),
+                    stored.limit.eq(Mux(born == birth(current), result.rank, born)),
                 ]
-                with m.If(answered & hit):
+                ends = answered & (hit | exhausted)
+                with m.If(ends):
+                    memo.learn(found)
+                    m.d.sync += round_.eq(round_ ^ hit)
+                with m.If((ends | recalls) & result.grows):
                     m.d.comb += stores.eq(1)
-                    m.d.sync += [current.eq(grown), depth.eq(depth + 1)]
-                    m.d.sync += [reading.eq(0), round_.eq(~round_)]
+                    m.d.sync += [current.eq(result.token), depth.eq(depth + 1), reading.eq(0)]
                     m.next = "Look back"
-                with m.Elif(answered & exhausted):
+                with m.Elif(ends | recalls):
+                    m.d.sync += reading.eq(0)
                     m.next = "Step"
             with m.State("Step"):
                 m.d.comb += [stored.next_birth.eq(-1), stored.limit.eq(-1), stores.eq(1)]
-                m.d.comb += self.o.valid.eq(1)
+                m.d.comb += [self.o.valid.eq(1), stepping.eq(1)]
                 with m.If(self.o.ready):
                     m.d.sync += position.eq(position + 1)
                     with m.If(last | self.cut):
