@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .checks import Encoding, compare, encode, simulate
+    from .decoder import Decoded, decode
     from .generator import generate
     from .golden.errors import TokrtlError
     from .golden.spec import Spec
@@ -22,6 +23,7 @@ __all__ = [
     "BenchTest",
     "Comparison",
     "Core",
+    "Decoded",
     "Encoding",
     "Inspection",
     "MergeEngine",
@@ -31,6 +33,7 @@ __all__ = [
     "TokrtlError",
     "UnigramScorer",
     "compare",
+    "decode",
     "encode",
     "generate",
     "inspect",
@@ -42,6 +45,7 @@ __all__ = [
 # This package is the parent of the lower layers, so importing one of them must not import the rest.
 _HOMES = {
     ".checks": ("Encoding", "compare", "encode", "simulate"),
+    ".decoder": ("Decoded", "decode"),
     ".generator": ("generate",),
     ".golden.errors": ("TokrtlError",),
     ".golden.spec": ("Spec",),

@@ -1,15 +1,16 @@
 """`encode`, `compare` and `simulate`: the calls that run a generated core."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .folder import Folder, make_afresh
+from .golden.decoder import Ids
 from .golden.errors import TokrtlError
 from .golden.model import Document
-from .hdl.core import Core
 from .options import separate
 from .paths import PathLike, explained
 from .sim import comparison, simulators
+from .sim.decoding import compare_decoder
 from .sim.design import Design, Packet, Traffic
 from .sim.runner import BenchTest, run_benches
 from .source import load_source
@@ -42,17 +43,19 @@ def encode(
     `simulator` is "verilator", "icarus" or "amaranth"; by default, the fastest one installed.
     """
     folder = Folder.open(directory)
+    if not folder.has_encoder:
+        raise TokrtlError(f"{folder.path} holds only a decoder: generate it without --decoder-only")
     design, sent = design_of(folder), _documents(folder, documents, plain_text, template)
     simulator = simulators.choose(simulator)
     with explained("run the simulation"):
-        run = simulators.run(design, sent, simulator)
-    if len(run.packets) != len(sent):
+        packets, run = simulators.run(design, sent, simulator)
+    if len(packets) != len(sent):
         raise TokrtlError(
-            f"the core sent {len(run.packets)} packets for {len(sent)} documents: "
+            f"the core sent {len(packets)} packets for {len(sent)} documents: "
             f"the files in {design.folder} are damaged"
         )
     size = sum(document.size for document in sent)
-    return Encoding(documents=run.packets, bytes=size, clocks=run.clocks, simulator=simulator)
+    return Encoding(documents=packets, bytes=size, clocks=run.clocks, simulator=simulator)
 
 
 def compare(
@@ -69,32 +72,48 @@ def compare(
     """Checks the core in `directory` against the golden model, and that against the reference.
 
     `gaps` and `stalls` are the shares of clocks, drawn at random from `seed`, on which no input is
-    offered and no output is taken.
+    offered and no output is taken. A decoder gets the reference's ids for each document, once
+    skipping special tokens and once keeping them.
     """
     folder = Folder.open(directory)
     traffic = Traffic(gaps=gaps, stalls=stalls, seed=seed)
     source = load_source(folder.source, folder.options)
     sent = _documents(folder, documents, plain_text, template)
+    design, simulator, reference = design_of(folder), simulators.choose(simulator), source.reference
     with explained("run the simulation"):
-        return comparison.compare(
-            design_of(folder),
-            source.spec,
-            source.reference,
-            sent,
-            simulators.choose(simulator),
-            traffic,
-        )
+        encoded = sent if folder.has_encoder else []
+        result = comparison.compare(design, source.spec, reference, encoded, simulator, traffic)
+        if source.decoding is None:
+            return result
+        ids = [[token.id for token in reference.encode(document) or ()] for document in sent]
+        packets = [Ids(one, keep_special) for one in ids for keep_special in (False, True)]
+        decoded = compare_decoder(design, source.decoding, reference, packets, simulator, traffic)
+    differences = [replace(one, document=one.document // 2) for one in decoded.differences]
+    return replace(
+        result,
+        documents=len(sent),
+        bytes=sum(document.size for document in sent),
+        ids=result.ids if folder.has_encoder else sum(map(len, ids)),
+        different=result.different + decoded.different,
+        flagged=result.flagged + decoded.flagged,
+        decoder=replace(decoded, differences=differences),
+    )
 
 
 def simulate(directory: PathLike, *, waves: bool = False, seed: int = 1) -> list[BenchTest]:
     """Runs the cocotb benches on the core in `directory`. `waves` keeps waveforms in NAME_waves."""
     folder = Folder.open(directory)
-    spec = load_source(folder.source, folder.options).spec
+    source = load_source(folder.source, folder.options)
+    spec = source.spec if folder.has_encoder else None
     if waves:
         make_afresh(folder.waves)
     with explained("run the benches"):
         return run_benches(
-            design_of(folder), spec, seed=seed, waves=folder.waves if waves else None
+            design_of(folder),
+            spec,
+            source.decoding,
+            seed=seed,
+            waves=folder.waves if waves else None,
         )
 
 
@@ -118,13 +137,16 @@ def _documents(folder: Folder, texts: Texts, plain_text: bool, template: bool) -
 
 
 def design_of(folder: Folder) -> Design:
-    _, limits = separate(folder.options)
+    def rebuild(decodes: bool) -> object:
+        source = load_source(folder.source, folder.options)
+        return source.decoder() if decodes else source.encoder()
+
     return Design(
         folder=folder.path,
         name=folder.name,
         verilog=folder.files_ending(".v"),
         tables=folder.files_ending(".mem"),
         stages=folder.stages[:-1],
-        limits=limits,
-        rebuild=lambda: Core(load_source(folder.source, folder.options).spec, **limits),
+        limits=separate(folder.options)[1],
+        rebuild=rebuild,
     )

@@ -12,11 +12,14 @@ from typing import Annotated, Any, Unpack
 import typer
 from typer import Argument, Option
 
-from . import checks, generator, inspection, reports, synthesis
+from . import checks, decoder, generator, inspection, reports, synthesis
+from .constraints import TARGETS
 from .documents import read_documents
 from .flags import with_core_options
 from .golden.errors import TokrtlError
+from .golden.files import parse_text
 from .options import Options
+from .paths import read_file
 from .sim.progress import log
 
 app = typer.Typer(
@@ -48,11 +51,17 @@ Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The seed of all that is
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]
 
 
-def _report(data: Any, lines: Iterable[str], as_json: bool, *, ok: bool = True) -> None:
+def _report(data: Any, lines: Iterable[str | bytes], as_json: bool, *, ok: bool = True) -> None:
     for line in [json.dumps(data, default=asdict)] if as_json else lines:
         typer.echo(line)
     if not ok:
         raise typer.Exit(1)
+
+
+def _warn_of(labels: list[str], statuses: list[int]) -> None:
+    for label, status in zip(labels, statuses, strict=True):
+        if status:
+            log.warning("%s: status %d: %s", label, status, reports.status_text(status))
 
 
 def _documents(
@@ -76,9 +85,12 @@ def generate(
 ) -> None:
     """Write the Verilog core of a tokenizer."""
     result = generator.generate(source, output, name=name, **options)
+    bits = result.table_bits + result.decoder_table_bits
+    stages = [stage.name for stage in result.stages]
+    modules = [name] * ("packets" in stages) + [f"{name}_decoder"] * ("decoder" in stages)
     summary = (
-        f"Wrote module {name} to {output}: {result.tokens:,} tokens "
-        f"({result.added_tokens:,} added), {result.table_bits:,} bits of tables"
+        f"Wrote module {' and '.join(modules)} to {output}: {result.tokens:,} tokens "
+        f"({result.added_tokens:,} added), {bits:,} bits of tables"
     )
     _report(result, [summary, *reports.fit_lines(result)], as_json)
 
@@ -99,12 +111,32 @@ def encode(
     result = checks.encode(
         directory, documents, plain_text=plain_text, template=not no_template, simulator=simulator
     )
-    for label, packet in zip(labels, result.documents, strict=True):
-        if packet.status:
-            log.warning(
-                "%s: status %d: %s", label, packet.status, reports.status_text(packet.status)
-            )
+    _warn_of(labels, [packet.status for packet in result.documents])
     _report(result, (" ".join(map(str, packet.ids)) for packet in result.documents), as_json)
+
+
+@app.command()
+def decode(
+    directory: Directory,
+    files: Annotated[
+        list[Path] | None, Argument(metavar="FILE...", help="A line of ids for each packet.")
+    ] = None,
+    ids: Annotated[list[str] | None, Option(help="The ids of a packet; may be repeated.")] = None,
+    keep_special: Annotated[bool, Option("--keep-special", help="Spell special tokens.")] = False,
+    simulator: Simulator = None,
+    as_json: Json = False,
+) -> None:
+    """Run a decoder in simulation and print each packet's text, with a newline after it."""
+    if bool(files) == bool(ids):
+        raise TokrtlError("give either files or --ids")
+    lines = [(f"--ids {number}", line) for number, line in enumerate(ids or [], 1)]
+    for path in files or []:
+        rows = parse_text(read_file(path), str(path)).rstrip().splitlines()
+        lines += [(f"{path}, line {number}", row) for number, row in enumerate(rows, 1)]
+    packets = [decoder.parse_ids(line, label) for label, line in lines]
+    result = decoder.decode(directory, packets, keep_special=keep_special, simulator=simulator)
+    _warn_of([label for label, _ in lines], [text.status for text in result.documents])
+    _report(result, (text.text.encode() for text in result.documents), as_json)
 
 
 @app.command()
@@ -153,12 +185,13 @@ def sim(
 @app.command()
 def synth(
     directory: Directory,
-    target: Annotated[str, Option(help="The device: ecp5-85f.")],
+    target: Annotated[str, Option(help=", ".join(target.name for target in TARGETS))],
+    of_decoder: Annotated[bool, Option("--decoder", help="The decoder, not the encoder.")] = False,
     seed: Seed = 1,
     as_json: Json = False,
 ) -> None:
-    """Synthesize, place and route a core. Exit 1 if it does not fit."""
-    result = synthesis.synthesize(directory, target, seed=seed)
+    """Synthesize a core, and route it where open tools can. Exit 1 if it does not fit."""
+    result = synthesis.synthesize(directory, target, seed=seed, decoder=of_decoder)
     _report(result, reports.synthesis_lines(result), as_json, ok=result.fits)
 
 

@@ -14,6 +14,8 @@ from .hdl.limits import LIMITS
 
 SIDE = "left|right"
 FLAGS: dict[str, tuple[Any, Any]] = {
+    "decoder": (bool, Option("--decoder/--no-decoder", help="Also write NAME_decoder.")),
+    "decoder_only": (bool, Option("--decoder-only/--with-encoder", help="Write only that.")),
     "lowercase": (bool, Option("--lowercase/--cased", help="The casing of a vocab.txt.")),
     "pattern": (str, Option(metavar="REGEX", help=f"For a rank file; or {', '.join(PATTERNS)}.")),
     "special": (list[str], Option(metavar="TEXT=ID", help="For a rank file; may be repeated.")),

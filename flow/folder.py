@@ -11,7 +11,7 @@ from typing import Self, cast
 from .golden.errors import TokrtlError
 from .golden.files import parse_json
 from .names import check_name
-from .options import Options, are_options
+from .options import Options, are_options, has_decoder
 from .paths import PathLike, explained, read_file
 
 MANIFEST = "manifest.json"
@@ -39,6 +39,14 @@ class Folder:
     @property
     def synthesis(self) -> Path:
         return self.path / f"{self.name}_synth"
+
+    @property
+    def has_encoder(self) -> bool:
+        return not self.options.get("decoder_only")
+
+    @property
+    def has_decoder(self) -> bool:
+        return has_decoder(self.options)
 
     def files_ending(self, suffix: str) -> list[str]:
         return [file for file in self.files if file.endswith(suffix)]

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Unpack
 
 from .folder import FORMAT_VERSION, MANIFEST, own_entries, write_folder
-from .hdl.core import Core
+from .hdl.core import stages_of
 from .hdl.export import export
 from .hdl.limits import LIMITS, with_defaults
 from .inspection import Inspection, describe
 from .names import check_name
-from .options import Options
+from .options import Options, separate
 from .paths import PathLike
 from .sim.progress import log
 from .source import load_source
@@ -34,18 +34,19 @@ def generate(
     own_entries(Path(directory))
     loaded = load_source(source, options)
     log.info("Building the tables")
-    core = Core(loaded.spec, **loaded.limits)
+    core, decoder = loaded.encoder(), loaded.decoder()
     log.info("Writing Verilog")
-    texts = export(core, name)
-    inspection = describe(loaded.spec, core)
-    limits = {name: v for name, v in with_defaults(loaded.limits).items() if name in core.limits}
+    texts = export(name, core, decoder)
+    inspection = describe(loaded.spec, core, decoder)
+    applying = {limit for part in (core, decoder) if part for limit in part.limits}
+    limits = {n: v for n, v in with_defaults(separate(loaded.options)[1]).items() if n in applying}
     hashes = {file: hashlib.sha256(data).hexdigest() for file, data in loaded.files.items()}
     manifest = {
         "generator": "tokrtl",
         "generator_version": version("tokrtl"),
         "format_version": FORMAT_VERSION,
         "name": name,
-        "options": dict(sorted({**loaded.settings, **limits}.items())),
+        "options": dict(sorted({**loaded.options, **limits}.items())),
         "source": {"sha256": hashes},
         "reference": {"library": loaded.reference.library, "version": loaded.reference.version},
         "limits": {
@@ -53,7 +54,8 @@ def generate(
             for limit, value in limits.items()
         },
         "table_bits": inspection.table_bits,
-        "stages": [stage.name for stage in inspection.stages],
+        "decoder_table_bits": inspection.decoder_table_bits,
+        "stages": list(stages_of(core)) if core else [],
         "files": list(texts),
     }
     texts[MANIFEST] = json.dumps(manifest, indent=2) + "\n"

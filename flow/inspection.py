@@ -7,6 +7,7 @@ from .constraints import TARGETS
 from .golden.spec import Bpe, Spec
 from .hdl.core import Core, stages_of
 from .hdl.export import working_memories
+from .hdl.stage import Stage
 from .options import Options
 from .paths import PathLike
 from .source import load_source
@@ -45,6 +46,8 @@ class Inspection:
     merges: int
     added_tokens: int
     table_bits: int
+    """The encoder's."""
+    decoder_table_bits: int
     stages: list[StageSize]
     targets: list[Fit]
 
@@ -52,14 +55,15 @@ class Inspection:
 def inspect(source: PathLike, **options: Unpack[Options]) -> Inspection:
     """The stages and tables of the core that `source` would give. Nothing is written."""
     loaded = load_source(source, options)
-    return describe(loaded.spec, Core(loaded.spec, **loaded.limits))
+    return describe(loaded.spec, loaded.encoder(), loaded.decoder())
 
 
 def _merges(model: Bpe) -> int:
     return len(model.pair_ranks) + sum(len(token) > 1 for token in model.token_ranks)
 
 
-def describe(spec: Spec, core: Core) -> Inspection:
+def describe(spec: Spec, core: Core | None, decoder: Stage | None) -> Inspection:
+    parts = (stages_of(core) if core else {}) | ({"decoder": decoder} if decoder else {})
     stages = [
         StageSize(
             name=name,
@@ -68,10 +72,10 @@ def describe(spec: Spec, core: Core) -> Inspection:
                 TableSize(name=r.name, width=r.width, depth=len(r.words)) for r in stage.contents
             ],
         )
-        for name, stage in stages_of(core).items()
+        for name, stage in parts.items()
     ]
     shapes = [(table.width, table.depth) for stage in stages for table in stage.tables]
-    shapes += working_memories(core)
+    shapes += [shape for part in (core, decoder) if part for shape in working_memories(part)]
     fits = []
     for target in TARGETS:
         brams = sum(target.blocks_for(w, depth) for w, depth in shapes if depth > LUT_RAM_DEPTH)
@@ -81,7 +85,8 @@ def describe(spec: Spec, core: Core) -> Inspection:
         tokens=len(spec.token_bytes()),
         merges=_merges(spec.model) if isinstance(spec.model, Bpe) else 0,
         added_tokens=len(spec.added_tokens),
-        table_bits=sum(stage.table_bits for stage in stages),
+        table_bits=sum(stage.table_bits for stage in stages if stage.name != "decoder"),
+        decoder_table_bits=sum(stage.table_bits for stage in stages if stage.name == "decoder"),
         stages=stages,
         targets=fits,
     )

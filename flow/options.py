@@ -7,7 +7,12 @@ from .hdl.limits import Limits
 
 
 class Options(Settings, Limits, total=False):
-    pass
+    decoder: bool
+    decoder_only: bool
+
+
+def has_decoder(options: Options) -> bool:
+    return options.get("decoder", False) or options.get("decoder_only", False)
 
 
 def are_options(given: dict[str, Any]) -> bool:

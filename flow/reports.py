@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from .constraints import find_target
 from .inspection import Inspection
 from .sim.comparison import Comparison, Side
 from .sim.runner import BenchTest
@@ -27,7 +28,7 @@ def inspection_lines(result: Inspection) -> Iterator[str]:
         yield f"{stage.name:<12}{stage.table_bits:>12,}"
         for table in stage.tables:
             yield f"{'':<26}{table.name}: {table.depth:,} x {table.width}"
-    yield f"{'total':<12}{result.table_bits:>12,}"
+    yield f"{'total':<12}{result.table_bits + result.decoder_table_bits:>12,}"
     yield from fit_lines(result)
 
 
@@ -58,11 +59,18 @@ def comparison_lines(result: Comparison, labels: Sequence[str]) -> Iterator[str]
         yield _side_line(difference.got)
         yield _side_line(difference.expected)
         yield f"  first stage that differs: {difference.stage}"
+    for wrong in result.decoder.differences if result.decoder else ():
+        yield f"{labels[wrong.document]}: the decoder's text differs"
+        for name, side in wrong.sides.items():
+            said = f"{side.text!r}  (status: {status_text(side.status)})" if side else "no packet"
+            yield f"  {name:<10} {said}"
     yield f"documents      {result.documents:,}"
     yield f"bytes          {result.bytes:,}"
     yield f"ids            {result.ids:,}"
-    clocks = f"{result.clocks:,} clocks, {result.simulator}"
-    yield f"bytes a clock  {result.bytes_per_clock:.3f} ({clocks})"
+    for label, part in (("bytes a clock", result), ("decoder's", result.decoder)):
+        if part and part.clocks:
+            clocks = f"{part.clocks:,} clocks, {result.simulator}"
+            yield f"{label:<15}{part.bytes_per_clock:.3f} ({clocks})"
     yield f"flagged        {result.flagged:,}"
     if result.invalid_utf8:
         yield f"invalid UTF-8  {result.invalid_utf8:,}"
@@ -88,6 +96,8 @@ def synthesis_lines(result: Synthesis) -> Iterator[str]:
         yield f"{label:<12}{getattr(result, key):,} of {result.available[key]:,}"
     for resource, excess in result.overflows.items():
         yield f"does not fit: it needs {excess:,} more {resource} than {result.target} has"
+    if find_target(result.target).xilinx_family:
+        yield "not routed: these are Yosys's counts, and there is no timing"
     if result.fmax_mhz and result.constraint_mhz and (path := result.critical_path):
         verdict = "meets" if result.fmax_mhz >= result.constraint_mhz else "MISSES"
         yield f"fmax        {result.fmax_mhz:.1f} MHz ({verdict} {result.constraint_mhz:g} MHz)"

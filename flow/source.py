@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Unpack
 
 from .folder import MANIFEST, Folder
+from .golden.decoding import Decoding
 from .golden.errors import TokrtlError
 from .golden.files import parse_json
 from .golden.readers.ag_bpe import is_ag_bpe, read_ag_bpe
+from .golden.readers.decoders import read_decoding
 from .golden.readers.llama2_bin import is_llama2_bin, read_llama2_bin
 from .golden.readers.rank_file import RANKS, RULES, files_of_encoding, is_rank_file, read_rank_file
 from .golden.readers.sentencepiece_model import is_sentencepiece, read_sentencepiece
@@ -19,8 +21,9 @@ from .golden.readers.vocab_txt import CONFIG, read_vocab_txt
 from .golden.reference import Reference
 from .golden.settings import Settings, apply_settings
 from .golden.spec import Spec
-from .hdl.limits import Limits
-from .options import Options, separate
+from .hdl.core import Core
+from .hdl.decoder.core import Decoder
+from .options import Options, has_decoder, separate
 from .paths import PathLike, explained, read_file
 
 JSON, VOCAB, MERGES = "tokenizer.json", "vocab.json", "merges.txt"
@@ -47,8 +50,15 @@ class Source:
     reference: Reference
     files: dict[str, bytes]
     """What was read, under the format's own file names."""
-    settings: Settings
-    limits: Limits
+    options: Options
+    decoding: Decoding | None
+
+    def encoder(self) -> Core | None:
+        limits = separate(self.options)[1]
+        return None if self.options.get("decoder_only") else Core(self.spec, **limits)
+
+    def decoder(self) -> Decoder | None:
+        return self.decoding and Decoder(self.decoding, separate(self.options)[1])
 
 
 def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
@@ -70,13 +80,14 @@ def load_source(source: PathLike, options: Options) -> Source:
             path, options = folder.source, _overridden(folder.options, options)
         files, name = _find(path, source)
 
-    settings, limits = separate(options)
+    settings, _ = separate(options)
     for option, (file, owner) in OWNERS.items():
         if option in settings and file not in files:
             raise TokrtlError(f"--{option} is for {owner}: this source sets its own")
     spec, reference = _parse(files, name, settings)
     spec = apply_settings(spec, reference, settings)
-    return Source(spec=spec, reference=reference, files=files, settings=settings, limits=limits)
+    decoding = read_decoding(reference) if has_decoder(options) else None
+    return Source(spec=spec, reference=reference, files=files, options=options, decoding=decoding)
 
 
 def _find(path: Path, source: PathLike) -> tuple[dict[str, bytes], str]:

@@ -9,11 +9,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from .constraints import find_target
+from .constraints import Target, find_target
 from .folder import Folder, make_afresh
 from .golden.errors import TokrtlError
 from .paths import PathLike, explained
 from .sim.progress import log
+from .xilinx import count_resources
 
 RESOURCES = {
     "TRELLIS_COMB": "LUTs",
@@ -44,7 +45,7 @@ class Synthesis:
     overflows: dict[str, int]
     """How many more of each resource the core needs than the target has."""
     luts: int
-    """All LUT4 sites: logic, carry chains and LUT RAM."""
+    """All LUT sites, with those of LUT RAM."""
     ffs: int
     brams: int
     available: dict[str, int]
@@ -55,27 +56,41 @@ class Synthesis:
     critical_path: CriticalPath | None
 
 
-def synthesize(directory: PathLike, target: str, *, seed: int = 1) -> Synthesis:
-    """Synthesizes, places and routes the core in `directory`. Logs stay in its NAME_synth."""
+def synthesize(
+    directory: PathLike, target: str, *, seed: int = 1, decoder: bool = False
+) -> Synthesis:
+    """Synthesizes, places and routes the core in `directory`. Logs stay in its NAME_synth.
+
+    Xilinx targets are only synthesized. `decoder` picks that module, where there are two.
+    """
     device = find_target(target)
     folder = Folder.open(directory)
+    if decoder and not folder.has_decoder:
+        raise TokrtlError(f"the core in {folder.path} has no decoder: generate it with --decoder")
+    top = f"{folder.name}_decoder" if decoder or not folder.has_encoder else folder.name
     for package in TOOLS.values():
         if find_spec(package) is None:
             raise TokrtlError(f"{package.replace('_', '-')} is not installed: pip install it")
     make_afresh(folder.synthesis)
     out = folder.synthesis.name
-    with explained(f"write to {folder.synthesis}"):
-        (folder.synthesis / "clock.lpf").write_text(device.constraints())
-
     log.info("Synthesizing with Yosys (its first run ever also compiles it, for two minutes)")
-    script = (
-        f"read_verilog -defer {' '.join(folder.files_ending('.v'))}; "
-        f"synth_ecp5 -top {folder.name} -json {out}/netlist.json"
-    )
+    script = f"read_verilog -defer {' '.join(folder.files_ending('.v'))}; "
+    if device.xilinx_family:
+        script += (
+            f"synth_xilinx -family {device.xilinx_family} -top {top} -flatten -noiopad -noclkbuf; "
+            f"tee -q -o {out}/cells.json stat -json"
+        )
+    else:
+        script += f"synth_ecp5 -top {top} -json {out}/netlist.json"
     said, succeeded = _run("yosys", ["-p", script], folder)
     if not succeeded:
         raise _failure("yosys", said, folder)
 
+    if device.xilinx_family:
+        return _unrouted(device, json.loads((folder.synthesis / "cells.json").read_text()))
+
+    with explained(f"write to {folder.synthesis}"):
+        (folder.synthesis / "clock.lpf").write_text(device.constraints())
     log.info("Placing and routing with nextpnr, for some minutes")
     options = [
         *device.nextpnr_options,
@@ -89,6 +104,26 @@ def synthesize(directory: PathLike, target: str, *, seed: int = 1) -> Synthesis:
         raise _failure("nextpnr_ecp5", said, folder)
     report = json.loads((folder.synthesis / "report.json").read_text()) if succeeded else None
     return summarize(target, usage, report)
+
+
+def _unrouted(device: Target, statistics: Any) -> Synthesis:
+    used = count_resources(statistics["design"]["num_cells_by_type"])
+    available = {key: getattr(device, key) for key in used}
+    overflows = {
+        label: used[key] - available[key]
+        for key, label in zip(used, RESOURCES.values(), strict=False)
+        if used[key] > available[key]
+    }
+    return Synthesis(
+        target=device.name,
+        fits=not overflows,
+        overflows=overflows,
+        available=available,
+        fmax_mhz=None,
+        constraint_mhz=None,
+        critical_path=None,
+        **used,
+    )
 
 
 def _log_of(tool: str, folder: Folder) -> Path:

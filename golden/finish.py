@@ -8,6 +8,7 @@ from .spec import Padding, Spec
 INVALID_UTF8 = 1 << 0
 LIMIT_PASSED = 1 << 1
 TRUNCATED = 1 << 2
+BAD_ID = 1 << 3
 
 
 class Token(NamedTuple):

@@ -40,6 +40,10 @@ class Reference(ABC):
         """The pieces of normalized text with their ids, if the library can tell."""
         return None
 
+    def decode(self, ids: list[int]) -> str | None:
+        """The text of ids that are all in the vocabulary, if there is a library to ask."""
+        return None
+
     @abstractmethod
     def id_of(self, role: str) -> int | None:
         """The id for `pad`, `bos` or `eos`."""
@@ -79,6 +83,9 @@ class Tokenizers(Reference):
 
     def normalize(self, text: str) -> str:
         return str(self.tokenizer.normalizer.normalize_str(text))
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self.tokenizer.decode(ids, skip_special_tokens=False))
 
     def segment(self, text: str) -> list[tuple[str, list[int]]]:
         splitter, model = self.tokenizer.pre_tokenizer, self.tokenizer.model
@@ -142,18 +149,21 @@ class SentencePiece(_WithoutFinish):
     def __init__(self, data: bytes, name: str, spec: Spec) -> None:
         super().__init__(spec)
         try:
-            self._processor = sentencepiece.SentencePieceProcessor(model_proto=data)
+            self.processor = sentencepiece.SentencePieceProcessor(model_proto=data)
         except (RuntimeError, OSError, ValueError) as error:
             raise TokrtlError(f"sentencepiece cannot load {name}: {error}") from None
 
     def _ids(self, text: str, plain_text: bool) -> list[int]:
-        return list(self._processor.encode(text))
+        return list(self.processor.encode(text))
 
     def normalize(self, text: str) -> str:
-        return str(self._processor.normalize(text))
+        return str(self.processor.normalize(text))
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self.processor.decode(ids)) if ids else ""
 
     def id_of(self, role: str) -> int | None:
-        id_ = int(getattr(self._processor, f"{role}_id")())
+        id_ = int(getattr(self.processor, f"{role}_id")())
         return id_ if id_ >= 0 else None
 
 
@@ -165,10 +175,10 @@ class Tiktoken(_WithoutFinish):
         self, ranks: dict[bytes, int], pattern: str, special: Mapping[str, int], spec: Spec
     ) -> None:
         super().__init__(spec)
-        self._special = dict(special)
+        self.ranks, self.special = ranks, dict(special)
         try:
-            self._encoding = tiktoken.Encoding(
-                "core", pat_str=pattern, mergeable_ranks=ranks, special_tokens=self._special
+            self.encoding = tiktoken.Encoding(
+                "core", pat_str=pattern, mergeable_ranks=ranks, special_tokens=self.special
             )
         except ValueError as error:
             raise TokrtlError(f"tiktoken cannot use the pattern: {error}") from None
@@ -176,24 +186,27 @@ class Tiktoken(_WithoutFinish):
     def _ids(self, text: str, plain_text: bool) -> list[int]:
         allowed: Any = set() if plain_text else "all"
         try:
-            return self._encoding.encode(text, allowed_special=allowed, disallowed_special=())
+            return self.encoding.encode(text, allowed_special=allowed, disallowed_special=())
         except ValueError as error:
             raise TokrtlError(f"tiktoken cannot encode a document: {error}") from None
 
+    def decode(self, ids: list[int]) -> str:
+        return self.encoding.decode(ids)
+
     def id_of(self, role: str) -> int | None:
-        return _id_of(role, self._special.get)
+        return _id_of(role, self.special.get)
 
 
 class GoldenAlone(_WithoutFinish):
     """Stands in where a format has no library, so that only the core and the model are compared."""
 
-    def __init__(self, spec: Spec, special: Mapping[str, int]) -> None:
+    def __init__(self, spec: Spec, vocab: Mapping[str, int], special: Mapping[str, int]) -> None:
         super().__init__(spec)
-        self._model, self._special = Model(spec), special
+        self._model, self.vocab, self.special = Model(spec), vocab, special
 
     def _ids(self, text: str, plain_text: bool) -> list[int]:
         tokens, _ = self._model.encode(Document(text.encode(), plain_text, template=False))
         return [token.id for token in tokens]
 
     def id_of(self, role: str) -> int | None:
-        return _id_of(role, self._special.get)
+        return _id_of(role, self.special.get)

@@ -15,10 +15,11 @@ class Draft:
     """A ring. What lies before `final` leaves by the stream `o`; from there to `tail` is the draft.
 
     Its user moves both pointers, writes only while there is `room`, and keeps the draft to `size`
-    items. Timing: one item a clock, four clocks after it is final.
+    items. Timing: one item a clock, four clocks after it is final; or if `direct`, with no
+    registers around its memory, two.
     """
 
-    def __init__(self, m: Module, o: Any, size: int) -> None:
+    def __init__(self, m: Module, o: Any, size: int, *, direct: bool = False) -> None:
         self._m = m
         depth = max(16, 1 << (size + SLACK).bit_length())
         self.tail, self.final, head, self._at = (
@@ -27,12 +28,14 @@ class Draft:
         self.room = Signal()
         self._item, self._writes = Signal(o.p.shape(), name="written"), Signal(name="writes")
         ring = Ram(m, "draft", o.p.shape(), depth)
-        ring.write(*(delay(m, s, name="write") for s in (self._at, self._item, self._writes)))
+        ring.write(
+            *(delay(m, s, not direct, name="write") for s in (self._at, self._item, self._writes))
+        )
         m.d.sync += self.room.eq((self.tail - head)[: len(head)] < depth - 3)
 
-        o = skid_into(m, o)
+        o = o if direct else skid_into(m, o)
         moves = o.ready | ~o.valid
-        sendable = head != delay(m, self.final, name="final", reset=True)
+        sendable = head != delay(m, self.final, not direct, name="final", reset=True)
         m.d.comb += o.p.eq(ring.read(head, moves))
         with m.If(moves):
             m.d.sync += o.valid.eq(sendable)

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from collections.abc import Mapping
 from importlib.resources import files
 
 from amaranth import Value
@@ -18,6 +19,23 @@ TIMESCALE = "`timescale 1ns / 1ps\n"
 # Yosys writes operands at their own widths, as Verilog allows.
 WAIVERS = ("WIDTH", "UNOPTFLAT", "CASEOVERLAP", "CMPCONST", "UNSIGNED")
 
+ENCODER = """\
+// {}: a tokenizer. Packets of UTF-8 go in, packets of token ids come out, on AXI4-Stream.
+//
+// s_axis_tuser, on a packet's first beat: bit 0, special tokens are plain text; bit 1, no template;
+//   bit 2, in a core that takes pairs, the next packet is this document's second half.
+// m_axis_tuser, on a packet's last beat: bit 0, invalid UTF-8; bit 1, a limit was passed;
+//   bit 2, truncated. With each id: bit 8, padding; bit 9, type id.
+// m_axis_tkeep is 0 only on the single beat of a document with no ids.
+"""
+DECODER = """\
+// {}: packets of token ids go in, packets of valid UTF-8 come out, on AXI4-Stream.
+//
+// s_axis_tuser, on a packet's first beat: bit 0, keep special tokens.
+// Every packet out ends with a beat of m_axis_tkeep 0. Its m_axis_tuser: bit 0, invalid bytes were
+//   replaced; bit 1, a limit was passed; bit 3, an id was not in the vocabulary.
+"""
+
 STAGE = """
     wire [{top_bit}:0] {stage}_payload;
     wire {stage}_valid, {stage}_ready;
@@ -29,29 +47,45 @@ STAGE = """
 """
 
 
-def export(core: Core, name: str) -> dict[str, str]:
+def export(name: str, core: Core | None, decoder: Stage | None) -> dict[str, str]:
     """The text of each file, by its name. `name` must be a plain Verilog identifier."""
     platform = Export(name)
-    modules = {}
-    chain = ""
-    before = "axis"
-    for stage_name, stage in stages_of(core).items():
-        module = f"{name}_{stage_name}"
-        modules[module] = _convert(stage, module, platform)
-        top_bit = len(Value.cast(stage.o.p)) - 1
-        chain += STAGE.format(name=name, stage=stage_name, before=before, top_bit=top_bit)
-        before = stage_name
-    for template, module in (
-        ("rom", f"{name}_rom"),
-        ("register", f"{name}_register"),
-        ("top", name),
-    ):
-        text = files(__package__).joinpath("verilog", f"{template}.v").read_text()
-        modules[module] = text.replace("@NAME@", name).replace("@STAGES@", chain)
-
+    modules = {f"{name}_{part}": _template(part, NAME=name) for part in ("rom", "register")}
+    if core:
+        modules |= _with_top(name, stages_of(core), platform, ENCODER, (1, 4))
+    if decoder:
+        modules |= _with_top(f"{name}_decoder", {"detokenize": decoder}, platform, DECODER, (4, 1))
     written = {f"{module}.v": HEADER + TIMESCALE + text for module, text in modules.items()}
     written[f"{name}.f"] = "".join(f"{file}\n" for file in written)
     return written | {f"{name}_{rom.name}.mem": _hexadecimal(rom) for rom in platform.roms}
+
+
+def _template(file: str, **fields: object) -> str:
+    text = files(__package__).joinpath("verilog", f"{file}.v").read_text()
+    return re.sub(r"@([A-Z_]+)@", lambda field: str(fields[field[1]]), text)
+
+
+def _with_top(
+    top: str, stages: Mapping[str, Stage], platform: Export, about: str, widths: tuple[int, int]
+) -> dict[str, str]:
+    """A module for each stage, and one that joins them to buses of `widths` bytes."""
+    modules = {}
+    chain = ""
+    before = "axis"
+    for stage_name, stage in stages.items():
+        module = f"{platform.name}_{stage_name}"
+        modules[module] = _convert(stage, module, platform)
+        top_bit = len(Value.cast(stage.o.p)) - 1
+        chain += STAGE.format(name=platform.name, stage=stage_name, before=before, top_bit=top_bit)
+        before = stage_name
+    buses = {}
+    for side, size in zip(("IN", "OUT"), widths, strict=True):
+        keep = f"[{size - 1}:0] " * (size > 1)
+        buses |= {side: 8 * size - 1, f"{side}_BYTES": size, f"{side}_KEEP": keep}
+    about = about.format(top)
+    return modules | {
+        top: _template("top", NAME=top, ABOUT=about, STAGES=chain, LAST=before, **buses)
+    }
 
 
 def _hexadecimal(rom: Contents) -> str:
@@ -94,7 +128,7 @@ def _pass_mem_dir(verilog: str, module: str, name: str) -> str:
     return verilog.replace(f"  {name}_rom #(\n", f"  {name}_rom #(\n    .MEM_DIR(MEM_DIR),\n")
 
 
-def working_memories(core: Core) -> list[tuple[int, int]]:
+def working_memories(core: Stage) -> list[tuple[int, int]]:
     """The width and depth of every memory that is not a table."""
     netlist = rtlil.convert(core, platform=Export("core"), emit_src=False)
     shapes = re.findall(r"(?m)^ *memory width (\d+) size (\d+) ", netlist)

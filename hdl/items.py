@@ -34,6 +34,8 @@ OUTPUT = data.StructLayout(
 
 BYTE_BEAT = data.StructLayout({"data": 8, "keep": 1, "last": 1, "user": 8})
 ID_BEAT = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 16})
+ID_BEAT_IN = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 8})
+BYTE_BEAT_OUT = data.StructLayout({"data": 8, "keep": 1, "last": 1, "user": 16})
 PADDING_BIT, TYPE_ID_BIT = 8, 9
 
 

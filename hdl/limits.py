@@ -16,6 +16,7 @@ class Limits(TypedDict, total=False):
     piece_length: int
     space_run: int
     mark_run: int
+    byte_run: int
 
 
 class Limit(NamedTuple):
@@ -41,6 +42,7 @@ LIMITS = {
     "piece_length": Limit(1 << 20, 1 << 40, "characters in one Unigram piece"),
     "space_run": Limit(960, 1 << 16, "white space characters in a row that are stripped leftward"),
     "mark_run": Limit(32, 256, "combining marks in a row, once decomposed"),
+    "byte_run": Limit(1000, 1 << 16, "byte tokens in a row before a bad one, in ByteFallback"),
 }
 
 

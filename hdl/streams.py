@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth import Module, Signal, Value
 from amaranth.lib import data, stream, wiring
-from amaranth.lib.fifo import SyncFIFOBuffered
+from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
 from .items import stage_members
@@ -75,6 +75,29 @@ class Queue(wiring.Component):
         m.submodules.fifo = fifo = SyncFIFOBuffered(width=width, depth=self._depth + 1)
         wiring.connect(m, wiring.flipped(self.i), fifo.w_stream)
         wiring.connect(m, fifo.r_stream, wiring.flipped(self.o))
+        return m
+
+
+class Reservoir(wiring.Component):
+    """A queue behind a pipeline that cannot stall. Timing: one clock of latency.
+
+    Members
+        i, o: items. room: those that enter the pipeline now will fit, `latency` clocks later.
+    """
+
+    def __init__(self, shape: Any, latency: int) -> None:
+        self._margin = latency + 2
+        super().__init__(
+            {"i": In(pulses(shape)), "o": Out(stream.Signature(shape)), "room": Out(1)}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        depth = max(16, 1 << (2 * self._margin).bit_length())
+        m.submodules.fifo = fifo = SyncFIFO(width=len(Value.cast(self.i.p)), depth=depth)
+        m.d.comb += [fifo.w_en.eq(self.i.valid), fifo.w_data.eq(self.i.p)]
+        wiring.connect(m, fifo.r_stream, wiring.flipped(self.o))
+        m.d.sync += self.room.eq(fifo.level <= depth - self._margin)
         return m
 
 

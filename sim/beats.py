@@ -18,18 +18,18 @@ Payloads = NDArray[np.int64]
 TEXT, ID, END = (Kind[name].value for name in ("TEXT", "ID", "END"))  # type: ignore[misc]
 
 
-def _field(layout: Any, name: str, payload: Any) -> Any:
+def field_of(layout: Any, name: str, payload: Any) -> Any:
     return payload >> layout[name].offset & (1 << layout[name].width) - 1
 
 
-def _pack(layout: Any, **fields: Any) -> Any:
+def pack(layout: Any, **fields: Any) -> Any:
     return sum(value << layout[name].offset for name, value in fields.items())
 
 
 def options_of(document: Document) -> list[int]:
     """The `tuser` of each of a document's packets."""
-    bits = _pack(OPTIONS, plain_text=document.plain_text, no_template=not document.template)
-    return [bits] if document.pair is None else [bits | _pack(OPTIONS, pair=1), bits]
+    bits = pack(OPTIONS, plain_text=document.plain_text, no_template=not document.template)
+    return [bits] if document.pair is None else [bits | pack(OPTIONS, pair=1), bits]
 
 
 def input_beats(documents: Sequence[Document]) -> Payloads:
@@ -40,16 +40,16 @@ def input_beats(documents: Sequence[Document]) -> Payloads:
     kept = np.array(list(map(bool, packets)), dtype=np.int64)
     users = np.array([bits for d in documents for bits in options_of(d)], dtype=np.int64)
     ends = np.cumsum(lengths)
-    beats |= np.repeat(_pack(BYTE_BEAT, keep=kept), lengths)
-    beats[ends - lengths] |= _pack(BYTE_BEAT, user=users)
-    beats[ends - 1] |= _pack(BYTE_BEAT, last=1)
+    beats |= np.repeat(pack(BYTE_BEAT, keep=kept), lengths)
+    beats[ends - lengths] |= pack(BYTE_BEAT, user=users)
+    beats[ends - 1] |= pack(BYTE_BEAT, last=1)
     return beats
 
 
 def output_packets(beats: Payloads) -> list[Packet]:
-    kept, last = (_field(ID_BEAT, name, beats) == 1 for name in ("keep", "last"))
-    ids, user = (_field(ID_BEAT, name, beats[kept]) for name in ("data", "user"))
-    statuses = _field(ID_BEAT, "user", beats[last]) & 0xFF
+    kept, last = (field_of(ID_BEAT, name, beats) == 1 for name in ("keep", "last"))
+    ids, user = (field_of(ID_BEAT, name, beats[kept]) for name in ("data", "user"))
+    statuses = field_of(ID_BEAT, "user", beats[last]) & 0xFF
     columns = [c.tolist() for c in (ids, user >> TYPE_ID_BIT & 1, ~user >> PADDING_BIT & 1)]
     spans = pairwise([0, *np.cumsum(kept)[last].tolist()])
     return [
@@ -64,21 +64,21 @@ def items_of(output: Output, options: int) -> list[int]:
     for part in output.parts:
         if isinstance(part, Token):
             flags = {"padding": part.padding, "type_id": part.type_id}
-            items.append(_pack(OUTPUT, value=part.id, kind=ID, **flags))
+            items.append(pack(OUTPUT, value=part.id, kind=ID, **flags))
         elif isinstance(part, int):
-            items.append(_pack(ITEM, value=part, kind=ID))
+            items.append(pack(ITEM, value=part, kind=ID))
         else:
             origin = origin_size(part)
             items += [
-                _pack(ITEM, value=ord(character), first=n == 0, origin=n < origin)
+                pack(ITEM, value=ord(character), first=n == 0, origin=n < origin)
                 for n, character in enumerate(part)
             ]
-    items.append(_pack(ITEM, value=output.status, kind=END))
-    return [item | _pack(ITEM, options=options) for item in items]
+    items.append(pack(ITEM, value=output.status, kind=END))
+    return [item | pack(ITEM, options=options) for item in items]
 
 
 def is_end(item: int) -> bool:
-    return bool(_field(ITEM, "kind", item) == END)
+    return bool(field_of(ITEM, "kind", item) == END)
 
 
 class Meaning(NamedTuple):
@@ -93,7 +93,7 @@ def meaning(items: Iterable[int]) -> list[Meaning]:
     meant = []
     after_text = False
     for item in items:
-        value, kind, first, origin, options = (_field(ITEM, name, item) for name, _ in ITEM)
+        value, kind, first, origin, options = (field_of(ITEM, name, item) for name, _ in ITEM)
         flags = {TEXT: (int(first or not after_text),), ID: (first, origin)}.get(kind, ())
         meant.append(Meaning(kind, value, flags, options))
         after_text = kind == TEXT

@@ -1,25 +1,26 @@
 // Moves beats between files and a core. Verilator and Icarus both run this; each adds a clock.
-// beats.in has three bytes a beat, high byte first. beats.out and items.out have a line for each.
+// beats.in has IN + 2 bytes a beat, high one first. beats.out and items.out have a line for each.
 `timescale 1ns / 1ps
 module TOKRTL_BENCH (input wire clk);
+    localparam IN = @IN@, OUT = @OUT@;  // the bytes of each bus
     localparam PATIENCE = 200000;  // clocks with no beat in or out, after which the core has hung
     localparam AFTERWARD = 256;    // clocks after the last packet in which nothing more may come
 
     reg aresetn = 0, s_valid = 0, m_ready = 0;
-    reg [23:0] beat = 0;
+    reg [8*IN+15:0] beat = 0, next = 0;
     wire s_ready, m_valid, m_last;
-    wire [31:0] m_data;
-    wire [3:0] m_keep;
+    wire [8*OUT-1:0] m_data;
+    wire [OUT-1:0] m_keep;
     wire [15:0] m_user;
     @NAME@ core (
         .aclk(clk), .aresetn(aresetn),
-        .s_axis_tdata(beat[7:0]), .s_axis_tkeep(beat[8]), .s_axis_tlast(beat[9]),
-        .s_axis_tuser(beat[17:10]), .s_axis_tvalid(s_valid), .s_axis_tready(s_ready),
+        .s_axis_tdata(beat[8*IN-1:0]), .s_axis_tkeep({IN{beat[8*IN]}}), .s_axis_tlast(beat[8*IN+1]),
+        .s_axis_tuser(beat[8*IN+2 +: 8]), .s_axis_tvalid(s_valid), .s_axis_tready(s_ready),
         .m_axis_tdata(m_data), .m_axis_tkeep(m_keep), .m_axis_tlast(m_last),
         .m_axis_tuser(m_user), .m_axis_tvalid(m_valid), .m_axis_tready(m_ready)
     );
 
-    integer beats_in, beats_out, items_out, found, high, middle, low;
+    integer beats_in, beats_out, items_out, found, read, n;
     reg [63:0] beats, packets, offered = 0, received = 0, sent = 0;
     reg [63:0] clock = 0, first = 0, last = 0, busy = 0;
     reg [31:0] gaps, stalls, noise;
@@ -55,10 +56,11 @@ module TOKRTL_BENCH (input wire clk);
             s_valid <= 0;
             if (beats_in == 0) $stop;  // a file that only $fgetc uses is lost by Verilator 5.006
             if (offered < beats && noise[15:0] >= gaps) begin
-                high = $fgetc(beats_in);
-                middle = $fgetc(beats_in);
-                low = $fgetc(beats_in);
-                beat <= {high[7:0], middle[7:0], low[7:0]};
+                for (n = 0; n < IN + 2; n = n + 1) begin
+                    read = $fgetc(beats_in);
+                    next = {next[8*IN+7:0], read[7:0]};
+                end
+                beat <= next;
                 s_valid <= 1;
                 offered <= offered + 1;
             end
@@ -68,9 +70,9 @@ module TOKRTL_BENCH (input wire clk);
             $fwrite(beats_out, "%0d\n", {m_user, m_last, &m_keep, m_data});
             if (m_last) sent <= sent + 1;
             last <= clock;
-            // More ids than any text could give are no sign of life.
+            // More beats than any input could give are no sign of life.
             received <= received + 1;
-            if (received < 64 * offered + 65536 * (sent + 1)) busy <= clock;
+            if (received < 4096 * offered + 65536 * (sent + 1)) busy <= clock;
         end
         if (trace) begin
 @TAPS@

@@ -3,7 +3,7 @@
 import json
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -96,10 +96,11 @@ class CoreBench(Bench):
 
     def send(self, vector: dict[str, Any]) -> None:
         for half, options in zip(vector["halves"], vector["options"], strict=True):
-            self._send_packet(bytes.fromhex(half), options)
+            self.send_packet(bytes.fromhex(half), options)
 
-    def _send_packet(self, text: bytes, options: int) -> None:
-        beats = [(byte, 1) for byte in text]
+    def send_packet(self, words: Iterable[int], options: int) -> None:
+        size = self.source.byte_lanes
+        beats = [(word, 1) for word in words]
         for _ in range(random.randrange(4) if self.gaps else 0):
             beats.insert(
                 random.choice((0, len(beats) // 2, len(beats))), (random.randrange(256), 0)
@@ -107,7 +108,15 @@ class CoreBench(Bench):
         data, keep = zip(*beats or [(0, 0)], strict=True)
         # Only the first beat's options count, so the others carry the opposite ones.
         user = [options] + [options ^ 0b111] * (len(data) - 1)
-        self.source.send_nowait(AxiStreamFrame(bytes(data), tkeep=list(keep), tuser=user))
+        lanes = {"tkeep": keep, "tuser": user}
+        self.source.send_nowait(
+            AxiStreamFrame(
+                b"".join(word.to_bytes(size, "little") for word in data),
+                **{
+                    name: [v for v in values for _ in range(size)] for name, values in lanes.items()
+                },
+            )
+        )
 
     async def expect(self, vector: dict[str, Any]) -> None:
         data, expected = _text(vector), vector["packet"]
@@ -136,26 +145,56 @@ class CoreBench(Bench):
             await self.expect(vector)
 
 
+class DecoderBench(CoreBench):
+    def send(self, vector: dict[str, Any]) -> None:
+        self.send_packet(vector["ids"], vector["keep_special"])
+
+    async def expect(self, vector: dict[str, Any]) -> None:
+        (text, status), about = vector["out"], f"for {vector['ids']}"
+        frame = await self.receive(len(text) + len(vector["ids"]), compact=False)
+        assert list(frame.tkeep) == [1] * (len(frame) - 1) + [0], f"a wrong tkeep, {about}"
+        assert not any(frame.tuser[:-1]), f"a status before the last beat, {about}"
+        if not (frame.tuser[-1] & LIMIT_PASSED and vector["past_limit"]):
+            assert (bytes(frame.tdata[:-1]), frame.tuser[-1]) == (text.encode(), status), about
+
+
 @cocotb.test()
 @cocotb.parametrize(gaps=[False, True], stalls=[False, True])
 async def core_documents(dut: Any, gaps: bool, stalls: bool) -> None:
-    bench = CoreBench(dut, gaps=gaps, stalls=stalls)
+    await _all_packets(CoreBench(dut, gaps=gaps, stalls=stalls))
+
+
+@cocotb.test()
+@cocotb.parametrize(gaps=[False, True], stalls=[False, True])
+async def decoder_packets(dut: Any, gaps: bool, stalls: bool) -> None:
+    await _all_packets(DecoderBench(dut, gaps=gaps, stalls=stalls))
+
+
+@cocotb.test()
+async def core_reset(dut: Any) -> None:
+    await _resets(CoreBench(dut, gaps=False, stalls=False))
+
+
+@cocotb.test()
+async def decoder_reset(dut: Any) -> None:
+    await _resets(DecoderBench(dut, gaps=False, stalls=False))
+
+
+async def _all_packets(bench: CoreBench) -> None:
     await bench.reset()
     vectors = _vectors()
     await bench.check(random.sample(vectors, len(vectors)))
     await bench.expect_silence()
 
 
-@cocotb.test()
-async def core_reset(dut: Any) -> None:
+async def _resets(bench: CoreBench) -> None:
     """A reset of one clock, at any depth into the work, leaves an empty core that works."""
-    bench = CoreBench(dut, gaps=False, stalls=False)
     await bench.reset()
     vectors = _vectors()
     for least in (1, 8, 20, 40, 70, 110, 160, 300):
         for vector in vectors[:-5:-1]:
             bench.send(vector)
-        await ClockCycles(dut.aclk, random.randrange(least, 2 * least))
+        await ClockCycles(bench.clock, random.randrange(least, 2 * least))
         await bench.reset()
         await bench.check(random.sample(vectors[:-3], 2))
     await bench.check(vectors[-1:])

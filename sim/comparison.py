@@ -10,6 +10,7 @@ from ..golden.spec import Spec
 from ..golden.text import Step, run_steps, with_origin
 from . import simulators
 from .beats import meaning
+from .decoding import DecoderComparison
 from .design import Design, Packet, Traffic
 from .expected import expected_items, expected_packet
 from .progress import bar
@@ -60,6 +61,8 @@ class Comparison:
     simulator: str
     reference: str | None
     """None if the format has no library, so that the golden model stands alone."""
+    decoder: DecoderComparison | None = None
+    """How the decoder did on the documents' ids. `different` counts its differences too."""
 
 
 def compare(
@@ -70,19 +73,19 @@ def compare(
     simulator: str,
     traffic: Traffic,
 ) -> Comparison:
-    run = simulators.run(design, documents, simulator, traffic)
+    packets, run = simulators.run(design, documents, simulator, traffic)
     model = Model(spec)
     size = sum(document.size for document in documents)
     different = 0
     differences = []
     with bar("comparing", size) as progress:
         for number, document in enumerate(documents):
-            core = run.packets[number] if number < len(run.packets) else None
+            core = packets[number] if number < len(packets) else None
             golden = expected_packet(model, document)
             tokens = reference.encode(document)
             trusted = Packet.of(tokens or [], golden.status)
             golden_agrees = golden.flagged if tokens is None else golden == trusted
-            one_too_many = number == len(documents) - 1 and len(run.packets) > len(documents)
+            one_too_many = number == len(documents) - 1 and len(packets) > len(documents)
             core_agrees = core is not None and (core == golden or core.flagged) and not one_too_many
             progress.update(document.size)
             if core_agrees and golden_agrees:
@@ -99,12 +102,12 @@ def compare(
     return Comparison(
         documents=len(documents),
         bytes=size,
-        ids=sum(len(packet.ids) for packet in run.packets),
+        ids=sum(len(packet.ids) for packet in packets),
         clocks=run.clocks,
         bytes_per_clock=size / run.clocks if run.clocks else 0.0,
         different=different,
-        flagged=sum(packet.flagged for packet in run.packets),
-        invalid_utf8=sum(packet.status & INVALID_UTF8 for packet in run.packets),
+        flagged=sum(packet.flagged for packet in packets),
+        invalid_utf8=sum(packet.status & INVALID_UTF8 for packet in packets),
         differences=differences,
         simulator=simulator,
         reference=reference.library and f"{reference.library} {reference.version}",
@@ -114,11 +117,11 @@ def compare(
 def _stage_unlike_golden(
     design: Design, model: Model, document: Document, simulator: str, traffic: Traffic
 ) -> str:
-    run = simulators.run(design, [document], simulator, traffic, trace=True)
+    packets, run = simulators.run(design, [document], simulator, traffic, trace=True)
     for stage, items in expected_items(model, document).items():
         if stage in run.items and meaning(run.items[stage]) != meaning(items):
             return stage
-    if run.packets == [expected_packet(model, document)]:
+    if packets == [expected_packet(model, document)]:
         return "none when the document runs alone"
     return "packets"
 

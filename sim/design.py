@@ -3,10 +3,13 @@
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..golden.errors import TokrtlError
 from ..golden.finish import Token
@@ -15,6 +18,8 @@ from ..hdl.limits import Limits
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
+    """The encoder in a folder, or with `decodes` the decoder."""
+
     folder: Path
     name: str
     verilog: list[str]
@@ -22,8 +27,13 @@ class Design:
     stages: list[str]
     """The stages whose output is items, in order."""
     limits: Limits
-    rebuild: Callable[[], Any]
-    """Makes the core again as an Amaranth component, for Amaranth's simulator."""
+    rebuild: Callable[[bool], Any]
+    """Makes the decoder, or the encoder, again as a component, for Amaranth's simulator."""
+    decodes: bool = False
+
+    @property
+    def decoder(self) -> Self:
+        return replace(self, name=f"{self.name}_decoder", stages=[], decodes=True)
 
     @contextmanager
     def workspace(self) -> Iterator[Path]:
@@ -77,7 +87,7 @@ class Traffic:
 class Run:
     """One simulation. A broken core may send fewer packets than it was given, or more."""
 
-    packets: list[Packet]
+    beats: NDArray[np.int64]
     clocks: int
     """From the first beat in to the last beat out."""
     items: dict[str, list[int]] = field(default_factory=dict)

@@ -8,10 +8,8 @@ import numpy as np
 from amaranth import Value
 from amaranth.sim import Simulator
 
-from ..golden.model import Document
 from ..hdl.core import stages_of
-from ..hdl.items import ID_BEAT
-from .beats import input_beats, output_packets
+from .beats import Payloads
 from .design import Design, Run, Traffic
 from .progress import bar
 
@@ -67,14 +65,14 @@ def stream_through(
     return seen[0], clocks, dict(zip(taps, seen[1:], strict=True))
 
 
-def run_python(design: Design, documents: Sequence[Document], traffic: Traffic, trace: bool) -> Run:
-    core = design.rebuild()
+def run_python(design: Design, beats: Payloads, packets: int, traffic: Traffic, trace: bool) -> Run:
+    core = design.rebuild(design.decodes)
     sent, clocks, items = stream_through(
         core,
-        input_beats(documents).tolist(),
+        beats.tolist(),
         traffic,
-        packets=len(documents),
-        is_last=lambda beat: bool(ID_BEAT.from_bits(beat).last),
+        packets=packets,
+        is_last=lambda beat: bool(core.o.p.shape().from_bits(beat).last),
         taps={name: stages_of(core)[name].o for name in design.stages if trace},
     )
-    return Run(output_packets(np.array(sent, dtype=np.int64)), clocks, items)
+    return Run(np.array(sent, dtype=np.int64), clocks, items)

@@ -12,11 +12,14 @@ from xml.etree import ElementTree
 
 from cocotb_tools.runner import get_runner
 
+from ..golden.decoder import decode
+from ..golden.decoding import Decoding
 from ..golden.errors import TokrtlError
 from ..golden.model import Document, Model
 from ..golden.spec import Spec
 from ..hdl.limits import LIMITS, with_defaults
 from .beats import input_beats, options_of
+from .decoding import random_packets
 from .design import Design, require
 from .expected import expected_items, expected_packet
 from .progress import log
@@ -31,12 +34,18 @@ class BenchTest:
     """None if the test passed."""
 
 
-def run_benches(design: Design, spec: Spec, *, seed: int, waves: Path | None) -> list[BenchTest]:
+def run_benches(
+    design: Design, spec: Spec | None, decoding: Decoding | None, *, seed: int, waves: Path | None
+) -> list[BenchTest]:
+    """On the encoder of `spec`, and the decoder of `decoding`."""
     require("iverilog", "iverilog")
     require("vvp", "iverilog")
     results = []
+    plan = list(_plan(design, spec, documents_for(spec, seed))) if spec else []
+    if decoding:
+        plan.append((design.decoder.name, "decoder_", _decoder_vectors(design, decoding, seed)))
     with design.workspace() as here:
-        for module, tests, vectors in _plan(design, spec, documents_for(spec, seed)):
+        for module, tests, vectors in plan:
             log.info("Running the bench on %s", module)
             results += _run(design, here, module, tests, vectors, seed=seed, waves=waves)
     return results
@@ -70,6 +79,14 @@ def _plan(
         )
         inputs = outputs
     yield design.name, "core_", vectors
+
+
+def _decoder_vectors(design: Design, decoding: Decoding, seed: int) -> list[dict[str, Any]]:
+    limit = with_defaults(design.limits)["byte_run"]
+    return [
+        packet._asdict() | {"past_limit": len(packet.ids) > limit, "out": decode(decoding, packet)}
+        for packet in random_packets(decoding, seed, 40)
+    ]
 
 
 def _run(

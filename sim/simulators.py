@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from ..golden.errors import TokrtlError
 from ..golden.model import Document
-from .design import Design, Run, Traffic
+from .beats import Payloads, input_beats, output_packets
+from .design import Design, Packet, Run, Traffic
 from .progress import log
 from .python import run_python
 from .verilog import run_verilog
@@ -38,9 +39,25 @@ def run(
     traffic: Traffic = Traffic(),  # noqa: B008 (it is frozen)
     *,
     trace: bool = False,
+) -> tuple[list[Packet], Run]:
+    done = run_beats(
+        design, input_beats(documents), len(documents), simulator, traffic, trace=trace
+    )
+    return output_packets(done.beats), done
+
+
+def run_beats(
+    design: Design,
+    beats: Payloads,
+    packets: int,
+    simulator: str,
+    traffic: Traffic,
+    *,
+    trace: bool = False,
 ) -> Run:
-    if not documents:
-        return Run([], 0)
+    """Offers `beats`, and waits for `packets`."""
+    if not len(beats):
+        return Run(beats, 0)
     if simulator == "amaranth":
-        return run_python(design, documents, traffic, trace)
-    return run_verilog(design, documents, traffic, icarus=simulator == "icarus", trace=trace)
+        return run_python(design, beats, packets, traffic, trace)
+    return run_verilog(design, beats, packets, traffic, icarus=simulator == "icarus", trace=trace)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -13,8 +14,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from ..golden.errors import TokrtlError
-from ..golden.model import Document
-from .beats import input_beats, output_packets
+from .beats import Payloads
 from .design import Design, Run, Traffic, require
 from .progress import bar, log
 
@@ -30,20 +30,20 @@ VERILATOR = (
 
 
 def run_verilog(
-    design: Design, documents: Sequence[Document], traffic: Traffic, *, icarus: bool, trace: bool
+    design: Design, beats: Payloads, packets: int, traffic: Traffic, *, icarus: bool, trace: bool
 ) -> Run:
-    beats = input_beats(documents)
+    bytes_in, bytes_out = (4, 1) if design.decodes else (1, 4)
     with design.workspace() as here:
         taps = (TAP.format(stage=stage, number=n) for n, stage in enumerate(design.stages))
         bench = files(__package__).joinpath("bench.v").read_text()
-        (here / BENCH).write_text(
-            bench.replace("@NAME@", design.name).replace("@TAPS@", "\n".join(taps))
-        )
+        fields = {"NAME": design.name, "TAPS": "\n".join(taps), "IN": bytes_in, "OUT": bytes_out}
+        (here / BENCH).write_text(re.sub("@([A-Z]+)@", lambda field: str(fields[field[1]]), bench))
         command = _icarus(design, here) if icarus else _verilator(design, here)
-        beats.astype(">u4").view(np.uint8).reshape(-1, 4)[:, 1:].copy().tofile(here / "beats.in")
+        rows = beats.astype(">u8").view(np.uint8).reshape(-1, 8)
+        rows[:, -bytes_in - 2 :].copy().tofile(here / "beats.in")
         command += [
             f"+beats={len(beats)}",
-            f"+packets={len(documents)}",
+            f"+packets={packets}",
             f"+gaps={int(traffic.gaps * 65536)}",
             f"+stalls={int(traffic.stalls * 65536)}",
             f"+seed={traffic.seed * 2654435761 % 0x7FFFFFFF + 1}",
@@ -57,7 +57,7 @@ def run_verilog(
             raise TokrtlError("the core sent unknown (X) bits: its files are damaged") from None
     stage_of, item = tapped.reshape(-1, 2).T
     items = {stage: item[stage_of == n].tolist() for n, stage in enumerate(design.stages)}
-    return Run(output_packets(sent), clocks, items)
+    return Run(sent, clocks, items)
 
 
 def _words(path: Path) -> Iterator[bytes]:

@@ -52,7 +52,7 @@ def read_ag_bpe(data: bytes, name: str) -> tuple[Spec, GoldenAlone]:
         ),
         template=Template(tuple(first), tuple(first + second)),
     )
-    return spec, GoldenAlone(spec, special)
+    return spec, GoldenAlone(spec, vocab, special)
 
 
 def _ranks(merges: dict[str, Any], vocab: dict[str, int]) -> dict[tuple[str, str], int]:

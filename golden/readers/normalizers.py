@@ -41,7 +41,7 @@ def read_normalizer(step: dict[str, Any]) -> Iterator[spec.NormalizerStep]:
         case "Prepend" if step["prepend"]:
             yield spec.Prefix(step["prepend"])
         case "Replace":
-            yield _replace(step["pattern"], step["content"])
+            yield read_replace(step["pattern"], step["content"])
         case "Precompiled":
             rules = read_charsmap(base64.b64decode(step["precompiled_charsmap"]))
             yield spec.Charsmap(rules, by_grapheme=True)
@@ -64,7 +64,7 @@ def _bert(step: dict[str, Any]) -> Iterator[spec.NormalizerStep]:
         yield spec.Map(mapping("lowercase"))
 
 
-def _replace(pattern: dict[str, str], content: str) -> spec.NormalizerStep:
+def read_replace(pattern: dict[str, str], content: str) -> spec.NormalizerStep:
     [(kind, text)] = pattern.items()
     if kind == "Regex" and (run := re.fullmatch(_RUN, text)):
         members, repeat = _members(run["one"]), run["repeat"]
@@ -76,7 +76,7 @@ def _replace(pattern: dict[str, str], content: str) -> spec.NormalizerStep:
         kind, text = "String", "".join(map(_character, re.findall(_CHARACTER, text)))
     if kind == "Regex" or not text:
         raise UnsupportedError(
-            f"the normalizer Replace with {text!r:.60}, which is no string or run of one class,"
+            f"Replace with {text!r:.60}, which is no string or run of one class,"
         )
     return spec.Map({ord(text): content}) if len(text) == 1 else spec.ReplaceText(text, content)
 

@@ -31,6 +31,7 @@ def read_vocab_merges(vocab_data: bytes, merges_data: bytes) -> tuple[Spec, Toke
     _check_complete(vocab, pairs)
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, pairs))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = tokenizers.decoders.ByteLevel()
     return Spec(pre_tokenizer=(Split(GPT2_PATTERN), Bytes()), model=model), Tokenizers(tokenizer)
 
 

@@ -54,6 +54,7 @@ def read_vocab_txt(
             "lowercase": lowercase,
         },
         "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
         "post_processor": {"type": "BertProcessing", **ends} if has_ends else None,
         "model": {
             "type": "WordPiece",

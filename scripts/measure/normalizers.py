@@ -76,7 +76,7 @@ def check_normalizers() -> None:
         texts = [*CHARACTERS, *(f"a{c}b" for c in CHARACTERS), *keys, *_random_runs(keys[::50])]
         design = dataclasses.replace(design_of(Folder.open(core)), stages=["normalizer"])
         documents = [Document(text.encode()) for text in texts]
-        run = simulators.run(design, documents, "verilator", trace=True)
+        _, run = simulators.run(design, documents, "verilator", trace=True)
 
         items = np.array(run.items["normalizer"])
         values, ends = items & 0x1FFFFF, items >> 21 & 3 != 0

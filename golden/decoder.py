@@ -1,0 +1,98 @@
+"""The software model of the decoder."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from . import decoding as d
+from .finish import BAD_ID, INVALID_UTF8
+from .model import is_valid
+from .readers.byte_level import unspell
+from .text import Step
+
+REPLACEMENT = "\ufffd"
+
+_CLEAN_UP = {
+    **{f" {sign}": sign for sign in ".?!,"},
+    **{" ' ": "'", " n't": "n't", " 'm": "'m", " do not": " don't"},
+    **{f" '{ending}": f"'{ending}" for ending in ("s", "ve", "re")},
+}
+
+
+class Ids(NamedTuple):
+    """One packet for the decoder."""
+
+    ids: Sequence[int]
+    keep_special: bool = False
+
+
+class Piece(NamedTuple):
+    """What one id gives."""
+
+    data: bytes
+    is_byte: bool = False
+    """It is a byte token, of a run that is judged apart from other text."""
+    leaves_start: bool = True
+    """The next id no longer counts as the first."""
+
+
+def piece_of(rules: d.Decoding, id_: int, *, first: bool) -> Piece:
+    if id_ in rules.byte_of:
+        return Piece(bytes([rules.byte_of[id_]]), is_byte=True)
+    token, leaves_start = rules.tokens[id_], True
+    for step in rules.steps:
+        match step:
+            case d.WordSpaces(prefix, cleans_up):
+                if not first:
+                    joined = prefix is not None and token.startswith(prefix)
+                    token = token.removeprefix(prefix or "") if joined else f" {token}"
+                for old, new in _CLEAN_UP.items() if cleans_up else ():
+                    token = token.replace(old, new)
+            case d.MarkSpaces(mark, drops_first):
+                token = token.replace(mark, "" if first and drops_first else " ")
+            case d.DropDummyPrefix(mark, repeats) if first:
+                leaves_start = token not in ("", mark * repeats)
+                token = token.removeprefix(mark)
+            case d.Trim(character, start, stop):
+                for _ in range(start):
+                    token = token.removeprefix(character)
+                for _ in range(stop):
+                    token = token.removesuffix(character)
+            case d.Rewrite(rule):
+                token = "".join(Step(rule)(token))
+    if rules.joining == "runs" and re.fullmatch("<0x[+0-9A-Fa-f][0-9A-Fa-f]>", token):
+        return Piece(bytes([int(token[3:5], 16)]), is_byte=True)
+    raw = {"raw": token, "spelled": unspell(token)}.get(rules.joining)
+    return Piece(token.encode() if raw is None else raw.encode("latin-1"), False, leaves_start)
+
+
+def remaining(rules: d.Decoding, packet: Ids) -> list[int]:
+    """The ids that are not skipped."""
+    known = filter(rules.tokens.__contains__, packet.ids)
+    return [id_ for id_ in known if packet.keep_special or id_ not in rules.special]
+
+
+def decode(rules: d.Decoding, packet: Ids) -> tuple[str, int]:
+    """The text and the status."""
+    pieces, first = [], True
+    for id_ in remaining(rules, packet):
+        pieces.append(piece_of(rules, id_, first=first))
+        first = first and not pieces[-1].leaves_start
+    status = 0 if all(map(rules.tokens.__contains__, packet.ids)) else BAD_ID
+    texts = []
+    for is_byte, group in groupby(pieces, lambda piece: piece.is_byte):
+        data = b"".join(piece.data for piece in group)
+        status |= 0 if is_valid(data) else INVALID_UTF8
+        if is_valid(data) or not is_byte:
+            texts.append(data.decode("utf-8", "replace"))
+        elif rules.joining == "runs":
+            texts.append(REPLACEMENT * len(data))
+        else:
+            texts.append(
+                re.sub("[\udc80-\udcff]", REPLACEMENT, data.decode(errors="surrogateescape"))
+            )
+    text = "".join(texts)
+    for _ in range(rules.trim.start):
+        text = text.removeprefix(rules.trim.character)
+    return text, status

@@ -1,0 +1,57 @@
+"""A decoder as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from .spec import NormalizerStep
+
+
+class WordSpaces(NamedTuple):
+    """Puts a space before each later token, or takes `prefix` off it."""
+
+    prefix: str | None
+    cleans_up: bool
+
+
+class MarkSpaces(NamedTuple):
+    """Turns each `mark` into a space, or in the first token perhaps into nothing."""
+
+    mark: str
+    drops_first: bool
+
+
+class DropDummyPrefix(NamedTuple):
+    """Takes one `mark` off the first token with text, and if it `repeats`, until some is left."""
+
+    mark: str
+    repeats: bool
+
+
+class Trim(NamedTuple):
+    """Takes up to `start` of `character` off the start, and up to `stop` off the end."""
+
+    character: str = " "
+    start: int = 0
+    stop: int = 0
+
+
+class Rewrite(NamedTuple):
+    rule: NormalizerStep
+
+
+TokenStep = WordSpaces | MarkSpaces | DropDummyPrefix | Trim | Rewrite
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoding:
+    tokens: Mapping[int, str] = field(repr=False)
+    special: frozenset[int] = field(repr=False)
+    steps: tuple[TokenStep, ...] = ()
+    """What is done to each token on its own."""
+    joining: Literal["text", "spelled", "raw", "runs", "pieces"] = "text"
+    """Tokens are text; or bytes, `spelled` as letters or `raw`; or text among byte tokens. A bad
+    byte spoils the whole of one of those `runs`, and among `pieces` only itself."""
+    byte_of: Mapping[int, int] = field(default_factory=dict, repr=False)
+    trim: Trim = field(default_factory=Trim)
+    """For the start of the whole text."""

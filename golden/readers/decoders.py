@@ -1,0 +1,113 @@
+"""The decoder of each format, read from its reference."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+from .. import decoding as d
+from ..errors import UnsupportedError
+from ..reference import GoldenAlone, Reference, SentencePiece, Tiktoken, Tokenizers
+from ..spec import Map
+from .normalizers import read_replace
+from .sentencepiece_model import Piece
+
+MAX_TRIM = 255
+
+
+def read_decoding(reference: Reference) -> d.Decoding:
+    if isinstance(reference, Tokenizers):
+        return _of_tokenizers(reference.tokenizer)
+    if isinstance(reference, SentencePiece):
+        return _of_sentencepiece(
+            ModelProto.FromString(reference.processor.serialized_model_proto())
+        )
+    if isinstance(reference, Tiktoken):
+        ids = (*reference.ranks.values(), *reference.special.values())
+        spell = reference.encoding.decode_single_token_bytes
+        return d.Decoding(
+            tokens={id_: spell(id_).decode("latin-1") for id_ in ids},
+            special=frozenset(reference.special.values()),
+            joining="raw",
+        )
+    assert isinstance(reference, GoldenAlone)
+    special = frozenset(reference.special.values())
+    tokens = {id_: token for token, id_ in reference.vocab.items()} | dict.fromkeys(special, "")
+    return d.Decoding(tokens=tokens, special=special)
+
+
+def _flatten(step: dict[str, Any]) -> list[dict[str, Any]]:
+    members = step["decoders"] if step["type"] == "Sequence" else None
+    return [step] if members is None else [one for member in members for one in _flatten(member)]
+
+
+def _of_tokenizers(tokenizer: Any) -> d.Decoding:
+    added = tokenizer.get_added_tokens_decoder()
+    ids = {*tokenizer.get_vocab().values(), *range(tokenizer.get_vocab_size(False)), *added}
+    tokens = {
+        id_: token for id_ in sorted(ids) if (token := tokenizer.id_to_token(id_)) is not None
+    }
+    special = {token.content for token in added.values() if token.special}
+    rules = d.Decoding(
+        tokens=tokens, special=frozenset(id_ for id_, token in tokens.items() if token in special)
+    )
+    if tokenizer.decoder is None:
+        return replace(rules, steps=(d.WordSpaces(None, False),))
+
+    joined_by = None  # the latest step that has made one token of several
+    for step in _flatten(json.loads(tokenizer.decoder.__getstate__())):
+        kind = step["type"]
+        if kind == "Fuse":
+            joined_by = kind
+        elif kind in ("ByteLevel", "ByteFallback") and joined_by is None:
+            rules = replace(rules, joining="spelled" if kind == "ByteLevel" else "runs")
+            joined_by = kind
+        elif kind in ("ByteLevel", "ByteFallback"):
+            raise UnsupportedError(f"the decoder {kind}, after {joined_by},")
+        elif joined_by is None:
+            rules = replace(rules, steps=(*rules.steps, _token_step(step)))
+        else:
+            rules = _after_joining(rules, _token_step(step), kind, joined_by)
+    return rules
+
+
+def _token_step(step: dict[str, Any]) -> d.TokenStep:
+    match step["type"]:
+        case "WordPiece":
+            return d.WordSpaces(step["prefix"], step["cleanup"])
+        case "Metaspace":
+            return d.MarkSpaces(step["replacement"], step["prepend_scheme"] != "never")
+        case "Replace":
+            return d.Rewrite(read_replace(step["pattern"], step["content"]))
+        case "Strip" if max(step["start"], step["stop"]) <= MAX_TRIM:
+            return d.Trim(step["content"], step["start"], step["stop"])
+    raise UnsupportedError(f"the decoder {step['type']}")
+
+
+def _after_joining(rules: d.Decoding, step: d.TokenStep, kind: str, joined_by: str) -> d.Decoding:
+    if joined_by != "ByteFallback" and not rules.trim.start:
+        match step:
+            case d.Trim(character, _, 0) if character.isascii():
+                return replace(rules, trim=step)
+            case d.Rewrite(Map()) if rules.joining == "text":
+                return replace(rules, steps=(*rules.steps, step))
+    raise UnsupportedError(f"the decoder {kind} with these settings, after {joined_by},")
+
+
+def _of_sentencepiece(proto: Any) -> d.Decoding:
+    if proto.denormalizer_spec.precompiled_charsmap:
+        raise UnsupportedError("SentencePiece's denormalizer")
+    if "▁" in (surface := proto.trainer_spec.unk_surface):
+        raise UnsupportedError("a ▁ in SentencePiece's unk_surface")
+    pieces = list(enumerate(proto.pieces))
+    stand_ins = {Piece.CONTROL: "", Piece.UNKNOWN: surface}
+    trims = proto.normalizer_spec.remove_extra_whitespaces
+    drops = [d.DropDummyPrefix("▁", trims)] * (trims or proto.normalizer_spec.add_dummy_prefix)
+    return d.Decoding(
+        tokens={id_: stand_ins.get(piece.type, piece.piece) for id_, piece in pieces},
+        special=frozenset(id_ for id_, piece in pieces if piece.type == Piece.CONTROL),
+        steps=(*drops, d.MarkSpaces("▁", False)),
+        joining="pieces",
+        byte_of={id_: int(p.piece[3:5], 16) for id_, p in pieces if p.type == Piece.BYTE},
+    )

@@ -1,0 +1,1 @@
+"""The decoder: ids back to text."""
