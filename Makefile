@@ -40,10 +40,12 @@ benchmark: $(READY)
 
 route: $(READY)
 	mkdir -p build/sources
-	$(BIN)/python scripts/cut_vocabulary.py google-t5/t5-small 20000 > build/sources/t5-cut.json
+	$(BIN)/python scripts/cut_vocabulary.py google-t5/t5-small 16000 > build/sources/t5-cut.json
 	for source in $(ROUTED); do \
 	    $(BIN)/tokrtl generate $$source -o build/routed && \
 	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
+	$(BIN)/tokrtl generate openai-community/gpt2 --decoder-only -o build/routed
+	$(BIN)/tokrtl synth build/routed --target ecp5-85f
 
 install-check: simulators
 	sh scripts/install_check.sh

@@ -22,7 +22,7 @@ module TOKRTL_BENCH (input wire clk);
 
     integer beats_in, beats_out, items_out, found, read, n;
     reg [63:0] beats, packets, offered = 0, received = 0, sent = 0;
-    reg [63:0] clock = 0, first = 0, last = 0, busy = 0;
+    reg [63:0] clock = 0, first = 0, answered = 0, last = 0, busy = 0;
     reg [31:0] gaps, stalls, noise;
     reg trace;
     initial begin
@@ -69,6 +69,7 @@ module TOKRTL_BENCH (input wire clk);
         if (m_valid && m_ready) begin
             $fwrite(beats_out, "%0d\n", {m_user, m_last, &m_keep, m_data});
             if (m_last) sent <= sent + 1;
+            if (answered == 0) answered <= clock;
             last <= clock;
             // More beats than any input could give are no sign of life.
             received <= received + 1;
@@ -78,7 +79,8 @@ module TOKRTL_BENCH (input wire clk);
 @TAPS@
         end
         if (sent > packets || clock - busy > (sent == packets ? AFTERWARD : PATIENCE)) begin
-            $display("clocks %0d", last > first ? last - first + 1 : 0);
+            if (last > first) $display("clocks %0d %0d", last - first + 1, answered - first);
+            else $display("clocks 0 0");
             $fclose(beats_out);
             $fclose(items_out);
             $finish;

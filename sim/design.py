@@ -92,6 +92,8 @@ class Run:
     """From the first beat in to the last beat out."""
     items: dict[str, list[int]] = field(default_factory=dict)
     """In a traced run, the payloads that each stage sent."""
+    latency: int = 0
+    """In Verilog, from the first beat in to the first beat out."""
 
 
 def require(program: str, package: str) -> None:

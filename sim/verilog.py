@@ -49,7 +49,7 @@ def run_verilog(
             f"+seed={traffic.seed * 2654435761 % 0x7FFFFFFF + 1}",
             *(["+trace"] if trace else []),
         ]
-        clocks = _simulate(command, here, len(beats))
+        clocks, latency = _simulate(command, here, len(beats))
         try:
             sent = np.fromiter(map(int, _words(here / "beats.out")), dtype=np.int64)
             tapped = np.fromiter(map(int, _words(here / "items.out")), dtype=np.int64)
@@ -57,7 +57,7 @@ def run_verilog(
             raise TokrtlError("the core sent unknown (X) bits: its files are damaged") from None
     stage_of, item = tapped.reshape(-1, 2).T
     items = {stage: item[stage_of == n].tolist() for n, stage in enumerate(design.stages)}
-    return Run(sent, clocks, items)
+    return Run(sent, clocks, items, latency)
 
 
 def _words(path: Path) -> Iterator[bytes]:
@@ -66,7 +66,7 @@ def _words(path: Path) -> Iterator[bytes]:
             yield from line.split()
 
 
-def _simulate(command: list[str], here: Path, beats: int) -> int:
+def _simulate(command: list[str], here: Path, beats: int) -> tuple[int, int]:
     clocks = None
     said = []
     with (
@@ -79,8 +79,8 @@ def _simulate(command: list[str], here: Path, beats: int) -> int:
             match line.split():
                 case ["offered", count]:
                     progress.update(int(count) - progress.n)
-                case ["clocks", count]:
-                    clocks = int(count)
+                case ["clocks", count, latency]:
+                    clocks = int(count), int(latency)
                 case _:
                     said.append(line.strip())
     if clocks is None:

@@ -8,6 +8,7 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 import tokrtl
+from scripts.measure import sources
 from support import GPT2, SMALL
 
 settings.register_profile(
@@ -50,6 +51,15 @@ def small(core_of):
 @pytest.fixture(scope="session")
 def gpt2(core_of):
     return core_of("gpt2", GPT2)
+
+
+@pytest.fixture(scope="session")
+def wheel(shared):
+    def fetch(name):
+        with FileLock(shared / "wheels.lock"):
+            return sources.from_wheel(name, shared / "wheels")
+
+    return fetch
 
 
 @pytest.fixture

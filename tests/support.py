@@ -1,22 +1,34 @@
 """Small tokenizers for tests, and ways to run hardware against the golden model."""
 
+import codecs
 import json
 import random
 from pathlib import Path
 
 from hypothesis import strategies as st
 
-from tokrtl.golden.byte_level import BYTE_OF_LETTER
-from tokrtl.golden.tokenizer_json import read_tokenizer_json
+import tokrtl
+from tokrtl.golden.model import Document, Model
+from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
+from tokrtl.golden.readers.tokenizer_json import read_tokenizer_json
 from tokrtl.sim.beats import is_end, meaning
-from tokrtl.sim.design import Document, Traffic
+from tokrtl.sim.design import Traffic
 from tokrtl.sim.expected import expected_items
 from tokrtl.sim.python import stream_through
 
 ROOT = Path(__file__).parent.parent
 SMALL = ROOT / "examples" / "small-bpe.json"
 SAMPLE = ROOT / "examples" / "sample.txt"
+PROSE = SAMPLE.read_bytes().split(b"\n\n    def")[0]
+AG_BPE = ROOT / "examples" / "small-ag-bpe.json"
 GPT2 = "openai-community/gpt2"
+
+AS_SAVED = {
+    "byte-order mark": lambda data: codecs.BOM_UTF8 + data,
+    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "blank last line": lambda data: data + b"\n\n",
+    "no last newline": bytes.rstrip,
+}
 
 STEADY = Traffic()
 ROUGH = Traffic(gaps=0.3, stalls=0.4)
@@ -70,6 +82,35 @@ def random_piece(rng, merges, length):
 seeded = st.integers(0, 2**32).map(random.Random)
 
 
+def ids_of(spec, text, **options):
+    """The golden model's."""
+    data = text.encode() if isinstance(text, str) else text
+    return [token.id for token in Model(spec).encode(Document(data, **options))[0]]
+
+
+def agrees(spec, reference, texts, **options):
+    """Asserts that the golden model gives what the reference gives."""
+    model = Model(spec)
+    for text in texts:
+        first, *pair = (half.encode() for half in ([text] if isinstance(text, str) else text))
+        document = Document(first, pair=pair[0] if pair else None, **options)
+        tokens, status = model.encode(document)
+        assert (None if status & 2 else tokens) == reference.encode(document), ascii(text)
+
+
+def exact(core, documents, **options):
+    result = tokrtl.compare(core, documents, **options)
+    assert (result.differences, result.different, result.flagged) == ([], 0, 0)
+    return result
+
+
+def saved(tokenizer, folder):
+    """The path of a `tokenizers.Tokenizer`, or of its JSON."""
+    text = json.dumps(tokenizer) if isinstance(tokenizer, dict) else tokenizer.to_str()
+    (folder / "tokenizer.json").write_text(text)
+    return folder / "tokenizer.json"
+
+
 def run_stage(stage, inputs, traffic=STEADY):
     """The meaning of what a stage sends, given a list of payloads a document; and the clocks."""
     payloads = [payload for document in inputs for payload in document]
@@ -80,7 +121,7 @@ def run_stage(stage, inputs, traffic=STEADY):
 def check_stage(stage, spec, name, documents, traffic=STEADY):
     """Feeds `stage` what the golden stage before `name` gives, and returns the clocks it took."""
     documents = [d if isinstance(d, Document) else Document(d.encode()) for d in documents]
-    traces = [expected_items(spec, document) for document in documents]
+    traces = [expected_items(Model(spec), document) for document in documents]
     names = list(traces[0])
     before = names[names.index(name) - 1]
     sent, clocks = run_stage(stage, [trace[before] for trace in traces], traffic)

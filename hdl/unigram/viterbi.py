@@ -124,8 +124,12 @@ class Viterbi(Table):
             rebases = (carried > edge) | (carried < -edge)
             so_far, offset = Mux(rebases, 0, carried), Mux(rebases, carried, 0)
 
+        def rebased(total: Any) -> Any:
+            return total if offset is None else total - offset
+
         # `rival` is the best path by a longer token, to the position that each tap is about.
         rival = Signal(path)
+        contenders = []
         for length, (exists, slot, score) in reversed(list(enumerate(edges, 1))[1:]):
             exact = numbers.add(m, so_far, score)
             dropped = numbers.dropped(m, exact)
@@ -140,20 +144,22 @@ class Viterbi(Table):
             if length > 2:
                 total = numbers.round(m, total, dropped)
             wins = exists & (~longer.valid | (total > longer.total))
-            total = Mux(wins, total, longer.total)
+            contenders = [(longer.valid, rebased(longer.total)), (exists, rebased(total))]
             rival = Signal(path, name=f"rival{length}")
             m.d.comb += [
                 rival.valid.eq(exists | longer.valid),
-                rival.total.eq(total if offset is None else total - offset),
+                rival.total.eq(rebased(Mux(wins, total, longer.total))),
                 rival.node.slot.eq(Mux(wins, slot, longer.node.slot)),
                 rival.node.length.eq(Mux(wins, length, longer.node.length)),
             ]
 
-        # Rounding keeps order, so the loop compares before it. Who won is told a clock later.
+        # Rounding keeps order, so the loop compares before it, and with both of the paths that
+        # `rival` is still choosing from. Who won is told a clock later.
         exists, slot, score = edges[0]
         exact = numbers.add(m, so_far, score)
         rounded = numbers.round(m, exact, numbers.dropped(m, exact), fast=True)
-        greatest = Mux(rival.valid & (rival.total >= exact), rival.total, rounded)
+        beaten = Cat(valid & (total >= exact) for valid, total in contenders).any()
+        greatest = Mux(beaten, rival.total, rounded)
         with m.If(step):
             m.d.sync += [best.eq(greatest), carried.eq(Mux(last, 0, greatest))]
         rival, exists, slot = (delay(m, value, name="latest") for value in (rival, exists, slot))

@@ -1,16 +1,18 @@
 """Measures the figures of docs/results.md, and exits 1 if any document differs or is flagged."""
 
+import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from huggingface_hub import hf_hub_download
 
 from . import checks, sources
+from .decoders import check_decoders
 from .normalizers import check_normalizers
 
-PARTS = ("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers")
+PARTS = ("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders")
 
 
 def main(
@@ -20,8 +22,8 @@ def main(
 ) -> None:
     """CORPUS holds english.txt, code.txt and multilingual.txt. CASES has `text` and `models`."""
 
-    def on_corpus(source: str, name: str = "") -> Path:
-        core = checks.generate(name or source.split("/")[-1], source)
+    def on_corpus(source: str | Path, name: str = "", **options: Any) -> Path:
+        core = checks.generate(name or Path(source).name, source, **options)
         checks.check_corpus(core, corpus, cases)
         return core
 
@@ -46,6 +48,20 @@ def main(
                 checks.check_ties(on_corpus(model, "t5-small.model"))
             case "normalizers":
                 check_normalizers()
+            case "llm":
+                os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
+                on_corpus("cl100k_base")
+                checks.check_runs(on_corpus("o200k_base"))
+                on_corpus("o200k_harmony", "o200k_base.harmony")
+                on_corpus(sources.from_wheel("llama-3"), "llama-3", pattern="llama3", bos=True)
+                on_corpus(mistral := sources.from_wheel("mistral"), "mistral")
+                converted = mistral.with_name("tokenizer.bin")
+                converted.write_bytes(sources.as_tokenizer_bin(mistral.read_bytes()))
+                on_corpus(converted)
+                on_corpus(sources.AG_BPE)
+            case "decoders":
+                os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
+                check_decoders(corpus)
             case _:
                 raise typer.BadParameter(f"the parts are {', '.join(PARTS)}")
     sys.exit("\n".join(checks.failures) or None)

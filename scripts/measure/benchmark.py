@@ -22,7 +22,14 @@ def generate(source: str, label: str) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [sources.GPT2, sources.WORDPIECE[0], sources.T5, sources.XLM_R]:
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
+    for name in sys.argv[1:] or [
+        sources.GPT2,
+        sources.WORDPIECE[0],
+        sources.T5,
+        sources.XLM_R,
+        "o200k_base",
+    ]:
         generate(name, name)
     for count in () if sys.argv[1:] else (1_000, 12_500, 25_000, 50_000):
         generate(str(sources.with_added_tokens(count)), f"{count:,} added tokens")

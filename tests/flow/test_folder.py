@@ -63,7 +63,7 @@ def test_a_named_core_works_from_another_folder(copy, tmp_path):
     sources = ["bench.v", *(f"core/{file}" for file in files)]
     subprocess.run(["iverilog", "-g2005", *sources], cwd=tmp_path, check=True)
     printed = subprocess.check_output(["vvp", "a.out"], cwd=tmp_path, text=True)
-    assert set(printed.split()) == {str(tokrtl.load_spec(SMALL).model.ids[b"a"])}
+    assert set(printed.split()) == {str(tokrtl.load_spec(SMALL).model.ids["a"])}
 
 
 @pytest.mark.parametrize("file", ["notes.txt", "tokenizer_mine.v", "tokenizer_source/notes.txt"])

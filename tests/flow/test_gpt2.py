@@ -7,17 +7,9 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 import tokrtl
-from support import GPT2, ROOT, SAMPLE
+from support import GPT2, PROSE, ROOT, exact
 
 pytestmark = [pytest.mark.hub, pytest.mark.xdist_group("gpt2")]
-
-PROSE = SAMPLE.read_bytes().split(b"\n\n    def")[0]
-
-
-def exact(core, documents, **options):
-    result = tokrtl.compare(core, documents, **options)
-    assert (result.differences, result.flagged) == ([], 0)
-    return result
 
 
 def test_known_answers(gpt2, cli):
@@ -28,12 +20,12 @@ def test_known_answers(gpt2, cli):
 
 
 def test_all_merges_are_in_about_two_megabits(gpt2):
-    assert len(tokrtl.load_spec(gpt2).model.ranks) == 50_000
+    assert len(tokrtl.load_spec(gpt2).model.pair_ranks) == 50_000
     assert json.loads((gpt2 / "manifest.json").read_text())["table_bits"] < 2_200_000
 
 
 def test_every_token(gpt2):
-    exact(gpt2, list(tokrtl.load_spec(gpt2).model.ids))
+    exact(gpt2, list(tokrtl.load_spec(gpt2).token_bytes().values()))
 
 
 def test_source_code_with_gaps_and_stalls(gpt2):

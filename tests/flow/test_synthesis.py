@@ -42,3 +42,10 @@ def test_a_tools_error_is_one_message(copy, cli):
     result = cli("synth", copy, "--target", "ecp5-85f")
     assert result.returncode == 2
     assert "yosys failed: tokenizer.v:1: ERROR" in result.stderr
+
+
+def test_a_xilinx_target_is_counted_and_not_routed(copy, cli):
+    (copy / "tokenizer.v").write_text(MEMORY.format(blocks=8))
+    result = cli("synth", copy, "--target", "xck26")
+    assert result.returncode == 0
+    assert "block RAMs  4 of 144" in result.stdout and "not routed" in result.stdout

@@ -1,27 +1,32 @@
-import codecs
 import json
 
 import pytest
 
-from support import SMALL, added_token, bpe_json, load
+from support import AS_SAVED, SMALL, added_token, agrees, bpe_json, ids_of, load
 from tokrtl import TokrtlError
-from tokrtl.golden.tokenizer_json import read_tokenizer_json
-from tokrtl.golden.vocab_merges import read_vocab_merges
+from tokrtl.golden.readers.tokenizer_json import read_tokenizer_json
+from tokrtl.golden.readers.vocab_merges import read_vocab_merges
 
 MERGES = [("a", "b"), ("ab", "c"), ("#", "#")]
 VOCAB = json.dumps(bpe_json(MERGES)["model"]["vocab"], indent=1).encode()
 LINES = b"#version: 0.2\na b\nab c\n# #\n"
-AS_SAVED = {
-    "byte-order mark": lambda data: codecs.BOM_UTF8 + data,
-    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
-    "blank last line": lambda data: data + b"\n\n",
-    "no last newline": bytes.rstrip,
-}
 
 
 def with_model(**fields):
     tokenizer = bpe_json(MERGES, without=fields.pop("without", ""))
     return tokenizer | {"model": tokenizer["model"] | fields}
+
+
+def unigram(vocab=(), **fields):
+    return {"model": {"type": "Unigram", "unk_id": 0, "vocab": [["<unk>", 0], *vocab], **fields}}
+
+
+def replacing(pattern, **parts):
+    return bpe_json(normalizer={"type": "Replace", "pattern": pattern, "content": ""}, **parts)
+
+
+def template(*single):
+    return {"type": "TemplateProcessing", "single": single, "pair": [], "special_tokens": {}}
 
 
 @pytest.mark.parametrize("saved", AS_SAVED.values(), ids=AS_SAVED)
@@ -31,7 +36,7 @@ def test_files_as_users_save_them(saved):
     assert read_tokenizer_json(saved(pretty), "t")[0] == clean
     spec, reference = read_vocab_merges(saved(VOCAB), saved(LINES))
     assert spec == clean
-    assert reference.encode("abc##") == [spec.model.ids[b"abc"], spec.model.ids[b"##"]]
+    agrees(spec, reference, ["abc##"])
 
 
 def test_older_spellings_give_the_same_spec():
@@ -41,11 +46,22 @@ def test_older_spellings_give_the_same_spec():
     assert load(old)[0] == load(bpe_json(MERGES))[0]
 
 
+@pytest.mark.parametrize("scheme", [{"add_prefix_space": True}, {"prepend_scheme": "always"}])
+def test_the_old_spelling_of_metaspace(scheme):
+    metaspace = {"type": "Metaspace", "replacement": "▁", **scheme}
+    spec, _ = load(unigram([["▁a", -1]]) | {"pre_tokenizer": metaspace})
+    assert ids_of(spec, "a a") == [1, 1]
+
+
+def test_padding_to_the_longest_pads_nothing():
+    padding = {"strategy": "BatchLongest", "direction": "Right", "pad_token": "a"}
+    assert load(bpe_json(padding=padding | {"pad_id": 0, "pad_type_id": 0}))[0].padding is None
+
+
 def test_added_tokens_get_the_ids_that_the_reference_gives_them():
     spec, reference = load(bpe_json(MERGES, added=[added_token("<x>", id=9999), added_token("ab")]))
-    assert {token.text: [token.id] for token in spec.raw_tokens} == {
-        text: reference.encode(text) for text in ("<x>", "ab")
-    }
+    assert len(spec.raw_tokens) == 2
+    agrees(spec, reference, ["<x>ab"])
 
 
 @pytest.mark.parametrize(
@@ -53,23 +69,34 @@ def test_added_tokens_get_the_ids_that_the_reference_gives_them():
     [
         ([], 'no "model"'),
         (bpe_json(version="2.0"), "tokenizers 1.0"),
-        (with_model(type="Unigram"), "model Unigram"),
         (with_model(type="WordLevel"), "model WordLevel"),
         (with_model(dropout=0.1), "dropout"),
-        (with_model(ignore_merges=True), "ignore_merges"),
         (with_model(end_of_word_suffix="</w>"), "end_of_word_suffix"),
-        (with_model(unk_token="a", without="z"), "unk_token"),
-        (with_model(byte_fallback=True, without="z"), "byte_fallback"),
+        (with_model(unk_token="a", without="z"), "a merge of 'a'"),
+        (with_model(unk_token="?!"), "no unknown token"),
+        (unigram([["<0x41>", -1]], byte_fallback=True), "byte_fallback"),
+        (unigram(unk_id=None), "no unk_id"),
+        (unigram([["a", 12]]), "score 12"),
         (with_model(merges=[["a", "q"]]), "merge 1 needs 'aq'"),
         (with_model(merges=["a b", "a"]), "merge 2 is not two tokens"),
         (with_model(merges=None), "merges"),
         (with_model(vocab={"a": 1, "b": 1}), "one id, 1, for both"),
         (with_model(vocab={"a": "1"}), "not a whole number"),
         (with_model(vocab={"a": 1 << 21}), "2,097,151"),
-        (bpe_json(normalizer={"type": "Precompiled"}), "normalizer Precompiled"),
+        (bpe_json(normalizer={"type": "Nmt"}), "normalizer Nmt"),
+        (
+            bpe_json(normalizer={"type": "Precompiled", "precompiled_charsmap": "AAAA"}),
+            "load|damaged",
+        ),
+        (replacing({"Regex": "a|b"}), "no string or run"),
+        (replacing({"String": ""}), "no string or run"),
+        (replacing({"String": "a"}, added=[added_token("a", normalized=True)]), "to nothing"),
+        (bpe_json(added=[added_token(" ", lstrip=True), added_token("a", rstrip=True)]), "lstrip"),
+        (bpe_json(truncation={"max_length": 8, "strategy": "LongestFirst", "stride": 2}), "stride"),
+        (bpe_json(post_processor=template({"Sequence": {"id": "A", "type_id": 2}})), "type id"),
+        (bpe_json(post_processor=template()), "A once"),
         (bpe_json(normalizer=7), "not a JSON object"),
-        (bpe_json(pre_tokenizer={"type": "Metaspace"}), "pre-tokenizer Metaspace"),
-        (bpe_json(pre_tokenizer=None), "no ByteLevel"),
+        (bpe_json(pre_tokenizer={"type": "UnicodeScripts"}), "pre-tokenizer UnicodeScripts"),
         (bpe_json(added=[{"content": "x"}]), "tokenizers cannot load"),
     ],
 )

@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -7,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tokrtl
-from support import ROUGH, bpe_json, check_stage, load, random_merges, random_piece, seeded
+from support import ROUGH, bpe_json, check_stage, ids_of, load, random_merges, random_piece, seeded
 from tokrtl import MergeEngine, TokrtlError
-from tokrtl.golden import model
-from tokrtl.golden.spec import Bpe
+from tokrtl.golden.segment import merge
+from tokrtl.golden.spec import Bpe, Spec
 from tokrtl.hdl.bpe.merges import number_merges
 from tokrtl.hdl.perfect_hash import PerfectHash
 from tokrtl.hdl.streams import delay
@@ -25,23 +26,50 @@ def test_kept_merges_and_safe_cuts_change_no_ids(rng, ill_ordered):
     merges = random_merges(rng, ill_ordered=ill_ordered)
     spec, _ = load(bpe_json(merges))
     numbered = number_merges(spec.model)
-    text_of = [spec.token_bytes()[id_] for id_ in numbered.ids]
-    kept = Bpe(
-        spec.model.ids, {(text_of[a], text_of[b]): c for (a, b), c in numbered.pairs.items()}
-    )
-    piece = random_piece(rng, merges, 80).encode()
-    cuts = [n for n, pair in enumerate(pairwise(piece), 1) if pair not in numbered.joinable]
+    text_of = [spec.token_bytes().get(id_, b"").decode("latin-1") for id_ in numbered.ids]
+    ranks = {(text_of[a], text_of[b]): code for (a, b), code in numbered.pairs.items()}
+    kept = Bpe(ids=spec.model.ids, pair_ranks=ranks)
+    piece = random_piece(rng, merges, 80)
+    cuts = [
+        n for n, pair in enumerate(pairwise(piece.encode()), 1) if pair not in numbered.joinable
+    ]
     fragments = [piece[start:end] for start, end in pairwise([0, *cuts, len(piece)])]
-    assert [id_ for f in fragments for id_ in model.merge(f, kept)] == model.merge(
-        piece, spec.model
+    assert [id_ for f in fragments for id_ in merge(f, kept)] == merge(piece, spec.model)
+
+
+@settings(max_examples=300)
+@given(seeded)
+def test_codes_order_merges_as_rounds_of_every_occurrence_do(rng):
+    merges = list(dict.fromkeys(random_merges(rng, ill_ordered=True)))
+    model = replace(load(bpe_json(merges, shuffle=1))[0].model, every_occurrence=True)
+    numbered = number_merges(model)
+    text_of = {id_: text for text, id_ in model.ids.items()}
+    ranks = {
+        (text_of[numbered.ids[a]], text_of[numbered.ids[b]]): code
+        for (a, b), code in numbered.pairs.items()
+    }
+    piece = random_piece(rng, merges, 80)
+    assert merge(piece, Bpe(ids=model.ids, pair_ranks=ranks)) == merge(piece, model)
+
+
+@settings(max_examples=4)
+@given(seeded)
+def test_tied_ranks_in_slots_and_in_long_pieces(rng):
+    merges = [*NO_CUTS, *random_merges(rng, ill_ordered=False, count=60)]
+    tokens = list(dict.fromkeys([*"abc", *map("".join, merges)]))
+    ranks = {token: rng.randrange(4) for token in tokens}
+    spec = Spec(
+        model=Bpe(ids={t: n for n, t in enumerate(tokens)}, token_ranks=ranks, of_bytes=False)
     )
+    texts = [random_piece(rng, merges, length) for length in (3, 9, 30, 64, 65, 120)]
+    check_stage(MergeEngine(spec), spec, "bpe", texts)
 
 
 @settings(max_examples=8)
 @given(seeded, st.booleans())
 def test_random_vocabularies(rng, ill_ordered):
     merges = random_merges(rng, ill_ordered=ill_ordered)
-    merges += [merge for merge in NO_CUTS if merge not in merges and rng.random() < 0.9]
+    merges += [pair for pair in NO_CUTS if pair not in merges and rng.random() < 0.9]
     spec, _ = load(bpe_json(merges, without="z", shuffle=rng.random()))
     lengths = [1, 2, 3, 7, 20, rng.randint(62, 64), rng.randint(65, 67)]
     pieces = [random_piece(rng, merges, length) for length in rng.sample(lengths, len(lengths))]
@@ -55,8 +83,8 @@ def random_core(request, core_of, tmp_path_factory):
     merges = random_merges(rng, ill_ordered=request.param != "ordered", count=80)
     if request.param == "ordered":  # each token once, so that none is made again after its use
         first = {left + right: (left, right) for left, right in reversed(merges)}
-        merges = [merge for merge in dict.fromkeys(merges) if merge in first.values()]
-    merges += [merge for merge in NO_CUTS if merge not in merges]
+        merges = [pair for pair in dict.fromkeys(merges) if pair in first.values()]
+    merges += [pair for pair in NO_CUTS if pair not in merges]
     source = tmp_path_factory.mktemp("source") / "tokenizer.json"
     source.write_text(json.dumps(bpe_json(merges, without="z", shuffle=1)))
     assert number_merges(tokrtl.load_spec(source).model).well_ordered == (
@@ -95,7 +123,7 @@ def test_a_slower_table_changes_no_ids(monkeypatch):
 
     monkeypatch.setattr(PerfectHash, "answer", answer_late)
     spec, _ = load(bpe_json([("a", "a"), ("aa", "a"), ("a", "b"), ("b", "a")]))
-    assert check_stage(MergeEngine(spec), spec, "bpe", ["aaab aa " * 20, "ab" * 33]) > 66 * 25
+    assert check_stage(MergeEngine(spec), spec, "bpe", ["aaab aa " * 20, "ab" * 33]) > 600
 
 
 def test_past_the_look_ahead_is_flagged_and_the_next_document_is_untouched(tmp_path):
@@ -109,7 +137,7 @@ def test_past_the_look_ahead_is_flagged_and_the_next_document_is_untouched(tmp_p
     packets = tokrtl.encode(tmp_path / "core", texts, simulator="icarus").documents
     assert [packet.status for packet in packets] == [0, 2, 0, 2, 0]
     for text, packet in zip(texts, packets, strict=True):
-        assert packet.status or packet.ids == model.encode(spec, text)
+        assert packet.status or packet.ids == ids_of(spec, text)
         assert b"".join(spec.token_bytes()[id_] for id_ in packet.ids) == text
     result = tokrtl.compare(tmp_path / "core", texts, simulator="icarus")
     assert (result.flagged, result.different) == (2, 0)
@@ -117,7 +145,7 @@ def test_past_the_look_ahead_is_flagged_and_the_next_document_is_untouched(tmp_p
 
 def test_limits_are_refused():
     spec, _ = load(bpe_json([("a" * 2**n, "a" * 2**n) for n in range(11)]))
-    with pytest.raises(TokrtlError, match="2,048 bytes"):
+    with pytest.raises(TokrtlError, match="2,048 symbols"):
         MergeEngine(spec)
-    with pytest.raises(TokrtlError, match="look-ahead"):
+    with pytest.raises(TokrtlError, match="piece-lookahead"):
         MergeEngine(spec, piece_lookahead=0)

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from amaranth.sim import Simulator
 
-from tokrtl.hdl.paged import PagedTable
+from tokrtl.hdl.paged import PagedTable, RangeTable
 from tokrtl.hdl.perfect_hash import PerfectHash
+from tokrtl.hdl.sparse import PackedRom, RankedRom
 from tokrtl.hdl.tables import Rom
 
 
@@ -30,7 +31,9 @@ def ask(table, keys):
     return values
 
 
-@pytest.mark.parametrize(("depth", "latency"), [(1, 2), (300, 2), (16384, 2), (40000, 4)])
+@pytest.mark.parametrize(
+    ("depth", "latency"), [(1, 2), (300, 2), (5000, 4), (16384, 2), (40000, 4)]
+)
 def test_rom(depth, latency):
     rng = random.Random(depth)
     words = [rng.getrandbits(19) for _ in range(depth)]
@@ -49,8 +52,22 @@ def test_perfect_hash_is_exact_for_every_key(count):
     assert table.latency == 6
 
 
-def test_paged_table():
+@pytest.mark.parametrize("make", [lambda values: PagedTable("paged", values), RangeTable])
+def test_tables_over_code_points(make):
     values = np.zeros(0x110000, dtype=np.int64)
     values[65:91], values[0x4E00:0xA000], values[0x10FFFF] = 1, 2, 3
     keys = [0, 64, 65, 90, 91, 0x4DFF, 0x4E00, 0x9FFF, 0xA000, 0x10FFFE, 0x10FFFF, 0x1FFFFF]
-    assert ask(PagedTable("paged", values), keys) == [0, 0, 1, 1, 0, 0, 2, 2, 0, 0, 3, 0]
+    assert ask(make(values), keys) == [0, 0, 1, 1, 0, 0, 2, 2, 0, 0, 3, 0]
+
+
+def test_a_packed_rom_stores_each_distinct_bit_once():
+    words = [bits | (bits & 1) * 0xF0 | 1 << 70 for bits in range(16)]
+    rom = PackedRom("packed", words, width=72)
+    assert ask(rom, range(16)) == words
+    assert rom.contents[0].width == 4
+
+
+def test_a_ranked_rom():
+    rng = random.Random(1)
+    entries = {key: rng.getrandbits(20) for key in [*range(16), *rng.sample(range(3000), 400)]}
+    assert ask(RankedRom("ranked", entries, width=20), list(entries)) == list(entries.values())

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import tokrtl
-from support import SAMPLE, SMALL
-from tokrtl.golden import model
+from support import SAMPLE, SMALL, ids_of
+from tokrtl.golden import segment
 from tokrtl.golden.spec import Bpe
 
 TEXTS = [b"the merge<|endoftext|>", b"", b"bad \xff", "žluť 水".encode()]
@@ -25,7 +25,7 @@ def test_all_simulators_agree(small):
     ]
     spec = tokrtl.load_spec(SMALL)
     for result in results:
-        assert [packet.ids for packet in result.documents] == [model.encode(spec, t) for t in TEXTS]
+        assert [packet.ids for packet in result.documents] == [ids_of(spec, t) for t in TEXTS]
         assert [packet.status for packet in result.documents] == [0, 0, 1, 0]
         assert result.clocks == results[0].clocks
 
@@ -58,7 +58,7 @@ def test_gaps_and_stalls_cost_clocks_and_nothing_else(small):
     assert min(gaps.clocks, stalls.clocks) > 2 * steady.clocks
 
 
-@pytest.mark.parametrize(("table", "stage"), [("classes_leaf", "split"), ("ids", "bpe")])
+@pytest.mark.parametrize(("table", "stage"), [("split_classes_leaf", "split"), ("ids", "bpe")])
 def test_a_difference_shows_its_place_and_first_stage(copy, cli, table, stage):
     words = itertools.count()
     spoil(copy, table, lambda word: next(words) % 13)
@@ -70,8 +70,8 @@ def test_a_difference_shows_its_place_and_first_stage(copy, cli, table, stage):
 
 
 def test_a_wrong_golden_model_is_caught_by_the_reference(small, monkeypatch):
-    merge = model.merge
-    monkeypatch.setattr(model, "merge", lambda piece, bpe: merge(piece, Bpe(bpe.ids, {})))
+    merge = segment.merge
+    monkeypatch.setattr(segment, "merge", lambda piece, model: merge(piece, Bpe(ids=model.ids)))
     [difference] = tokrtl.compare(small, ["the"]).differences
     assert (difference.got.tokens, difference.expected.tokens) == (["t", "h", "e"], ["t", "he"])
     assert (difference.expected.name, difference.stage) == ("reference", "bpe")
