@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 from .folder import MANIFEST, Folder
 from .golden.decoding import Decoding
@@ -58,7 +58,7 @@ class Source:
         return None if self.options.get("decoder_only") else Core(self.spec, **limits)
 
     def decoder(self) -> Decoder | None:
-        return self.decoding and Decoder(self.decoding, separate(self.options)[1])
+        return Decoder(self.decoding, separate(self.options)[1]) if self.decoding else None
 
 
 def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
@@ -66,7 +66,7 @@ def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
 
     `settings` are the options of `generate` that are not limits.
     """
-    return load_source(source, Options(**settings)).spec
+    return load_source(source, cast(Options, settings)).spec
 
 
 def load_source(source: PathLike, options: Options) -> Source:

@@ -104,7 +104,9 @@ class Tokenizers(Reference):
                 halves = iter(("$A", "$B"))
                 words.append([f"{next(halves) if i is None else f'id{i}'}:{t}" for i, t in slots])
             special = [(f"id{id_}", id_) for id_ in ids]
-            tokenizer.post_processor = tokenizers.processors.TemplateProcessing(*words, special)
+            tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
+                single=words[0], pair=words[1], special_tokens=special
+            )
         if (cut := spec.truncation) != read.truncation:
             tokenizer.no_truncation()
             if cut:

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable
 from functools import partial
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -92,7 +93,7 @@ def match_longest(word: str, model: WordPiece) -> list[int]:
 
 def best_path(piece: str, model: Unigram, longest: int) -> list[int]:
     """Viterbi in the reference's floating point. Of equal paths, the longest last token wins."""
-    number = float if model.precision == 53 else np.float32
+    number: Any = float if model.precision == 53 else np.float32
     live = {0: number(0)}
     starts = [0] * (len(piece) + 1)
     for start in range(len(piece)):

@@ -78,7 +78,7 @@ def _with_top(
         top_bit = len(Value.cast(stage.o.p)) - 1
         chain += STAGE.format(name=platform.name, stage=stage_name, before=before, top_bit=top_bit)
         before = stage_name
-    buses = {}
+    buses: dict[str, object] = {}
     for side, size in zip(("IN", "OUT"), widths, strict=True):
         keep = f"[{size - 1}:0] " * (size > 1)
         buses |= {side: 8 * size - 1, f"{side}_BYTES": size, f"{side}_KEEP": keep}

@@ -41,7 +41,7 @@ def check_expansion(table: CodeMap) -> CodeMap:
 
 
 def _word(action: int, operand: int = 0) -> int:
-    return operand % (1 << ID_BITS) | action << WORD["action"].offset
+    return operand % (1 << ID_BITS) | action << ID_BITS
 
 
 def _rules(table: CodeMap) -> dict[int, Codes]:
@@ -106,7 +106,7 @@ class Mapper(Stage):
         self._aligns_as_charsmap = aligns_as_charsmap
         rules = _rules(check_expansion(table))
         words = [_word(OFFSET)]
-        starts = {(words[0],): 0}
+        starts: dict[Codes, int] = {(words[0],): 0}
         for rule in dict.fromkeys(rules.values()):
             if starts.setdefault(rule, len(words)) == len(words):
                 words += rule

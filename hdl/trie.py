@@ -35,7 +35,7 @@ class Level(NamedTuple):
 
 def _alphabet(keys: Sequence[str]) -> dict[int, int]:
     """Numbers the letters from 1, those that lie deepest first, so deep levels need few bits."""
-    deepest = {}
+    deepest: dict[str, int] = {}
     for depth in range(max(map(len, keys))):
         keys = [key for key in keys if len(key) > depth]
         deepest |= dict.fromkeys({key[depth] for key in keys}, depth)
@@ -97,7 +97,7 @@ class Trie(wiring.Component):
         letters = _alphabet(keys)
         self._letters = code_table(f"{name}_letters", letters)
         self._roots, self.levels = _levels(name, roots, letters)
-        tables = [self._letters, *(level.nodes for level in self.levels)]
+        tables: list[Table | DoubleArray] = [self._letters, *(level.nodes for level in self.levels)]
         self.contents = [rom for table in tables for rom in table.contents]
         self.latency = sum(table.latency + 1 for table in tables) + 1
 

@@ -27,7 +27,7 @@ def _rules(blob: bytes) -> dict[str, str]:
         if not unit >> 31 and unit & 0xFF:
             children[at ^ unit & 0xFF].append(at)
 
-    rules = {}
+    rules: dict[str, str] = {}
     stack = [(0, b"")]
     for _ in range(MAX_NODES):
         if not stack:

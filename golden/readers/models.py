@@ -41,14 +41,15 @@ def read_bpe(model: dict[str, Any]) -> Bpe:
     unknown = None if byte_ids else model.get("unk_token")
     if unknown is not None and (not isinstance(unknown, str) or unknown not in bpe.ids):
         raise TokrtlError(f"the vocabulary has no unknown token {unknown!r}")
-    stand_ins = {*(byte_ids or {}).values(), bpe.ids.get(unknown)}
+    unknown_id = None if unknown is None else bpe.ids[unknown]
+    stand_ins = {*(byte_ids or {}).values(), unknown_id}
     for token in (token for pair in bpe.pair_ranks for token in pair):
         if bpe.ids[token] in stand_ins:
             raise UnsupportedError(f"a merge of {token!r}, which stands in for unknown text,")
     return replace(
         bpe,
         whole_pieces=bool(model.get("ignore_merges")),
-        unknown=bpe.ids.get(unknown),
+        unknown=unknown_id,
         fuses_unknowns=bool(model.get("fuse_unk")),
         byte_ids=byte_ids,
     )

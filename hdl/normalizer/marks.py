@@ -88,8 +88,8 @@ class Composer(Stage):
         seconds = sorted({ord(pair[1]) for pair in compositions(tables)})
         letters = {code: number for number, code in enumerate(seconds, 1)}
         composed: dict[int, dict[int, int]] = defaultdict(dict)
-        for (first, second), result in compositions(tables).items():
-            composed[ord(first)][letters[ord(second)]] = ord(result)
+        for pair, result in compositions(tables).items():
+            composed[ord(pair[0])][letters[ord(pair[1])]] = ord(result)
 
         def follows(first: int) -> tuple[Any, ...]:
             """All that a starter may become, which is equal for starters that can share a base."""

@@ -50,8 +50,8 @@ class Viterbi(Table):
         self.best = data.StructLayout(
             {"id": id_bits, "length": range(self.longest + 1), "unknown": 1, "overflow": 1}
         )
-        tables = [trie, *self._scores, self._ids]
-        self.contents = [rom for table in tables for rom in table.contents]
+        tables = [*self._scores, self._ids]
+        self.contents = trie.contents + [rom for table in tables for rom in table.contents]
         self._score_latency = max(table.latency for table in self._scores)
         self.latency = trie.latency + self._score_latency + self._ids.latency + 8
         super().__init__(ITEM.size + 1, self.best.size, 1)
