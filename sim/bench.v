@@ -12,10 +12,12 @@ module TOKRTL_BENCH (input wire clk);
     wire [8*OUT-1:0] m_data;
     wire [OUT-1:0] m_keep;
     wire [15:0] m_user;
+    wire [8*IN+15:0] driven = s_valid ? beat : {8*IN+16{1'bx}};
     @NAME@ core (
         .aclk(clk), .aresetn(aresetn),
-        .s_axis_tdata(beat[8*IN-1:0]), .s_axis_tkeep({IN{beat[8*IN]}}), .s_axis_tlast(beat[8*IN+1]),
-        .s_axis_tuser(beat[8*IN+2 +: 8]), .s_axis_tvalid(s_valid), .s_axis_tready(s_ready),
+        .s_axis_tdata(beat[8*IN] ? driven[8*IN-1:0] : {8*IN{1'bx}}),
+        .s_axis_tkeep({IN{driven[8*IN]}}), .s_axis_tlast(driven[8*IN+1]),
+        .s_axis_tuser(driven[8*IN+2 +: 8]), .s_axis_tvalid(s_valid), .s_axis_tready(s_ready),
         .m_axis_tdata(m_data), .m_axis_tkeep(m_keep), .m_axis_tlast(m_last),
         .m_axis_tuser(m_user), .m_axis_tvalid(m_valid), .m_axis_tready(m_ready)
     );
@@ -24,7 +26,7 @@ module TOKRTL_BENCH (input wire clk);
     reg [63:0] beats, packets, offered = 0, received = 0, sent = 0;
     reg [63:0] clock = 0, first = 0, answered = 0, last = 0, busy = 0;
     reg [31:0] gaps, stalls, noise;
-    reg trace;
+    reg trace, lost;
     initial begin
         found = $value$plusargs("beats=%d", beats) + $value$plusargs("packets=%d", packets)
             + $value$plusargs("gaps=%d", gaps) + $value$plusargs("stalls=%d", stalls)
@@ -78,7 +80,9 @@ module TOKRTL_BENCH (input wire clk);
         if (trace) begin
 @TAPS@
         end
-        if (sent > packets || clock - busy > (sent == packets ? AFTERWARD : PATIENCE)) begin
+        lost = (m_valid ^ s_ready) === 1'bx;
+        if (lost) $fwrite(beats_out, "x\n");
+        if (lost || sent > packets || clock - busy > (sent == packets ? AFTERWARD : PATIENCE)) begin
             if (last > first) $display("clocks %0d %0d", last - first + 1, answered - first);
             else $display("clocks 0 0");
             $fclose(beats_out);

@@ -19,7 +19,14 @@ module @NAME@_rom #(
     generate
         for (port = 0; port < PORTS; port = port + 1) begin : ports
             reg [WIDTH-1:0] read;
-            always @(posedge clk) read <= words[address[port*ADDRESS_BITS +: ADDRESS_BITS]];
+            wire [ADDRESS_BITS-1:0] at = address[port*ADDRESS_BITS +: ADDRESS_BITS];
+`ifdef SYNTHESIS
+            always @(posedge clk) read <= words[at];
+`else
+            // Any word will do before the first clock and past the end, but an X would spread.
+            initial read = 0;
+            always @(posedge clk) read <= words[{1'b0, at} < DEPTH[ADDRESS_BITS:0] ? at : 0];
+`endif
             assign word[port*WIDTH +: WIDTH] = read;
         end
     endgenerate

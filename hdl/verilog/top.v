@@ -24,7 +24,10 @@
     always @(posedge aclk) rst <= !aresetn;
     wire running = aresetn && !rst;
 
-    wire [@IN@+10:0] axis_payload = {s_axis_tuser, s_axis_tlast, |s_axis_tkeep, s_axis_tdata};
+    // What means nothing may be left undriven: no X gets in.
+    wire [9:0] control = s_axis_tvalid ? {s_axis_tuser, s_axis_tlast, |s_axis_tkeep} : 0;
+    wire [@IN@:0] data = control[0] ? s_axis_tdata : 0;
+    wire [@IN@+10:0] axis_payload = {control, data};
     wire axis_valid = s_axis_tvalid;
     wire axis_ready;
     assign s_axis_tready = axis_ready && running;
