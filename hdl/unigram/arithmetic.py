@@ -12,6 +12,7 @@ from amaranth import Cat, Module, Mux, Signal, signed
 
 from ...golden.errors import UnsupportedError
 from ...golden.spec import Unigram
+from ..bits import first_set
 
 MAX_FRACTION_BITS = 72
 MAX_SCORE = 1 << 20
@@ -34,33 +35,46 @@ class Arithmetic:
     def overflows(self, total: Any) -> Any:
         return total[-1] != total[-2]
 
-    def add(self, m: Module, total: Any, score: Any) -> Any:
+    def add(self, m: Module, total: Any, carry: Any, score: Any) -> Any:
         exact = Signal(signed(self.sum_bits))
-        m.d.comb += exact.eq(total + score.as_signed())
+        m.d.comb += exact.eq((Cat(carry, total).as_signed() + Cat(carry, score).as_signed()) >> 1)
         return exact
+
+    def _excess(self, exact: Any) -> Any:
+        """The bits of the magnitude above the lowest `precision`."""
+        high = exact[:-1][self.precision :]
+        return high ^ exact[-1].replicate(len(high))
 
     def dropped(self, m: Module, exact: Any) -> Any:
         """A mask of the bits of `exact` that are not among its `precision` significant ones."""
-        high = exact[:-1][self.precision :]
-        magnitude = high ^ exact[-1].replicate(len(high))
-        mask = Signal(len(high))
-        m.d.comb += mask.eq(Cat(magnitude[n:].any() for n in range(len(high))))
+        excess = self._excess(exact)
+        mask = Signal(len(excess))
+        m.d.comb += mask.eq(Cat(excess[n:].any() for n in range(len(excess))))
         return mask
 
-    def round(self, m: Module, exact: Any, dropped: Any, *, fast: bool = False) -> Any:
-        """To the nearest, or on a tie the even one. `fast` spends logic on a shorter carry."""
+    def round(self, m: Module, exact: Any, dropped: Any) -> Any:
+        """To the nearest, or on a tie the even one."""
         size = len(dropped) + 1
         half = dropped & ~(dropped >> 1)
         tie = (exact[:size] & dropped) == half
         raised = exact + half
-        if fast:
-            low, high = exact[:size] + half, exact[size:]
-            raised = Cat(low[:size], Mux(low[size], high + 1, high))
         rounded = Signal.like(exact)
         m.d.comb += rounded.eq(
             Cat(raised[:size] & ~(dropped | Mux(tie, half << 1, 0)), raised[size:])
         )
         return rounded
+
+    def round_lazily(self, m: Module, exact: Any) -> tuple[Any, Any]:
+        """The same with no adder: a number, and a carry that the next addition must take in."""
+        dropped = self.dropped(m, exact)
+        size = len(dropped)
+        ups = [exact[n] & (exact[:n].any() | exact[n + 1]) for n in reversed(range(size))]
+        carry, filled = Signal(), Signal.like(exact)
+        m.d.comb += [
+            carry.eq(first_set([*self._excess(exact)[::-1], 1], [*ups, 0])),
+            filled.eq(Cat(exact[:size] & ~dropped | carry.replicate(size) & dropped, exact[size:])),
+        ]
+        return filled, carry
 
 
 def arithmetic_for(model: Unigram, *, longest: int, piece_length: int) -> Arithmetic:

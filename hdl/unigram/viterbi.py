@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib import data
 
 from ...golden.spec import Unigram
@@ -116,34 +116,37 @@ class Viterbi(Table):
     def _filter(self, m: Module, edges: list[Any], step: Any, last: Any) -> tuple[Any, Any, Any]:
         """The winning node, whether it is unknown, and an overflow, a clock after each step."""
         numbers, node = self._numbers, self._trie.node
+        lazy = data.StructLayout({"carry": 1, "total": signed(numbers.sum_bits)})
         path = data.StructLayout({"valid": 1, "total": signed(numbers.sum_bits), "node": node})
-        best, carried = Signal(signed(numbers.sum_bits)), Signal(signed(numbers.sum_bits))
-        so_far, offset = carried, None
+        best, carried = Signal(lazy), Signal(lazy)
+        so_far, offset = (carried.total, carried.carry), None
         if self._model.rebase_past is not None:
-            edge = numbers.units(self._model.rebase_past)
-            rebases = (carried > edge) | (carried < -edge)
-            so_far, offset = Mux(rebases, 0, carried), Mux(rebases, carried, 0)
+            edge, whole = numbers.units(self._model.rebase_past), carried.total + carried.carry
+            rebases = (whole > edge) | (whole < -edge)
+            offset = Mux(rebases, whole, 0)
+            so_far = (Mux(rebases, 0, carried.total).as_signed(), carried.carry & ~rebases)
 
         def rebased(total: Any) -> Any:
             return total if offset is None else total - offset
 
         # `rival` is the best path by a longer token, to the position that each tap is about.
-        rival = Signal(path)
+        rival, carry = Signal(path), Const(0, 1)
         contenders = []
         for length, (exists, slot, score) in reversed(list(enumerate(edges, 1))[1:]):
-            exact = numbers.add(m, so_far, score)
-            dropped = numbers.dropped(m, exact)
-            if length == 2:  # its rival goes on into the loop, so it is rounded a clock early
-                exact = numbers.round(m, exact, dropped, fast=True)
+            total = numbers.add(m, *so_far, score)
+            # The rival of length 2 goes on into the loop, so it is rounded a clock early.
+            total, rest = (
+                numbers.round_lazily(m, total)
+                if length == 2
+                else (total, numbers.dropped(m, total))
+            )
             with m.If(step):
                 longer = delay(m, rival, name=f"longer{length}", reset=True)
                 exists = delay(m, exists, name=f"exists{length}", reset=True)
-                total, dropped, slot = (
-                    delay(m, v, name=f"own{length}") for v in (exact, dropped, slot)
-                )
-            if length > 2:
-                total = numbers.round(m, total, dropped)
-            wins = exists & (~longer.valid | (total > longer.total))
+                total, rest, slot = (delay(m, v, name=f"own{length}") for v in (total, rest, slot))
+            total, carry = (total, rest) if length == 2 else (numbers.round(m, total, rest), carry)
+            greater = Cat(carry, total).as_signed() > Cat(Const(0, 1), longer.total).as_signed()
+            wins = exists & (~longer.valid | greater)
             contenders = [(longer.valid, rebased(longer.total)), (exists, rebased(total))]
             rival = Signal(path, name=f"rival{length}")
             m.d.comb += [
@@ -152,21 +155,24 @@ class Viterbi(Table):
                 rival.node.slot.eq(Mux(wins, slot, longer.node.slot)),
                 rival.node.length.eq(Mux(wins, length, longer.node.length)),
             ]
+            if length == 2:
+                carry &= wins
 
         # Rounding keeps order, so the loop compares before it, and with both of the paths that
-        # `rival` is still choosing from. Who won is told a clock later.
+        # `rival` is still choosing from. Either of two equal sums will do: who won is told later.
         exists, slot, score = edges[0]
-        exact = numbers.add(m, so_far, score)
-        rounded = numbers.round(m, exact, numbers.dropped(m, exact), fast=True)
+        exact = numbers.add(m, *so_far, score)
         beaten = Cat(valid & (total >= exact) for valid, total in contenders).any()
-        greatest = Mux(beaten, rival.total, rounded)
+        greatest = Mux(beaten, Cat(carry, rival.total), Cat(numbers.round_lazily(m, exact)[::-1]))
         with m.If(step):
             m.d.sync += [best.eq(greatest), carried.eq(Mux(last, 0, greatest))]
-        rival, exists, slot = (delay(m, value, name="latest") for value in (rival, exists, slot))
-        holds = rival.valid & (rival.total == best)
+        rival, carry, exists, slot = (
+            delay(m, value, name="latest") for value in (rival, carry, exists, slot)
+        )
+        holds = rival.valid & (rival.total + carry == best.total + best.carry)
         winner = Signal(node)
         m.d.comb += [
             winner.slot.eq(Mux(holds, rival.node.slot, slot)),
             winner.length.eq(Mux(holds, rival.node.length, 1)),
         ]
-        return winner, ~holds & ~exists, numbers.overflows(best)
+        return winner, ~holds & ~exists, numbers.overflows(best.total)

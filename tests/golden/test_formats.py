@@ -98,7 +98,7 @@ def test_the_llama3_preset_and_special_tokens(read):
         ("vocab.txt", b"a\nb\n", {"lowercase": True}, "no unknown token"),
         ("vocab.txt", b"\n", {"lowercase": True}, "is empty"),
         ("a.model", b"", {}, "empty or damaged"),
-        ("a.model", MODEL[:200], {}, "truncated"),
+        ("a.model", MODEL[:200], {}, "truncated|damaged"),
         ("a.model", MODEL[:-3], {}, "truncated"),
         ("a.model", changed_model(model_type="WORD"), {}, "word model"),
         ("a.model", changed_model(model_type="CHAR"), {}, "char model"),

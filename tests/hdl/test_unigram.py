@@ -22,11 +22,13 @@ def unigram(vocab, **fields):
     return load({"model": model, "pre_tokenizer": {"type": "WhitespaceSplit"}})
 
 
-@pytest.mark.parametrize("fast", [False, True])
-def test_rounding_is_that_of_floating_point(fast):
+@pytest.mark.parametrize("lazily", [False, True])
+def test_rounding_is_that_of_floating_point(lazily):
     numbers = Arithmetic(fraction_bits=0, score_bits=8, sum_bits=36, precision=24)
     m, value = Module(), Signal(signed(36))
-    rounded = numbers.round(m, value, numbers.dropped(m, value), fast=fast)
+    rounded = numbers.round(m, value, numbers.dropped(m, value))
+    if lazily:
+        rounded = sum(numbers.round_lazily(m, value))
     rng = random.Random(1)
     centres = [1 << bit for bit in range(22, 34)] + [rng.getrandbits(33) & -64 for _ in range(20)]
 
