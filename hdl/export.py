@@ -6,8 +6,9 @@ import sys
 from collections.abc import Mapping
 from importlib.resources import files
 
-from amaranth import Value
+from amaranth import Shape, Value
 from amaranth.back import rtlil
+from amaranth.hdl import Fragment, MemoryInstance
 
 from .core import Core, stages_of
 from .primitives import Contents, Export
@@ -135,6 +136,10 @@ def _pass_mem_dir(verilog: str, module: str, name: str) -> str:
 
 def working_memories(core: Stage) -> list[tuple[int, int]]:
     """The width and depth of every memory that is not a table."""
-    netlist = rtlil.convert(core, platform=Export("core"), emit_src=False)
-    shapes = re.findall(r"(?m)^ *memory width (\d+) size (\d+) ", netlist)
-    return [(int(width), int(depth)) for width, depth in shapes]
+    shapes = []
+    fragments = [Fragment.get(core, Export("core"))]
+    for fragment in fragments:
+        fragments += (child for child, *_ in fragment.subfragments)
+        if isinstance(fragment, MemoryInstance):
+            shapes.append((Shape.cast(fragment._data.shape).width, fragment._data.depth))
+    return shapes

@@ -13,9 +13,6 @@ def expected_items(model: Model, document: Document) -> dict[str, list[int]]:
     """The items that each stage should send."""
     expected = {}
     for stage, outputs in model.trace(document).items():
-        options = options_of(document)
-        if stage == "truncate":  # from here on, both halves have the options of the first
-            options = options[:1] * 2
-        halves = zip(outputs, options, strict=False)
+        halves = zip(outputs, options_of(document), strict=False)
         expected[stage] = [item for output, bits in halves for item in items_of(output, bits)]
     return expected

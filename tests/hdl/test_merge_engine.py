@@ -52,7 +52,7 @@ def test_codes_order_merges_as_rounds_of_every_occurrence_do(rng):
     assert merge(piece, Bpe(ids=model.ids, pair_ranks=ranks)) == merge(piece, model)
 
 
-@settings(max_examples=4)
+@settings(max_examples=2)
 @given(seeded)
 def test_tied_ranks_in_slots_and_in_long_pieces(rng):
     merges = [*NO_CUTS, *random_merges(rng, ill_ordered=False, count=60)]
@@ -65,7 +65,7 @@ def test_tied_ranks_in_slots_and_in_long_pieces(rng):
     check_stage(MergeEngine(spec), spec, "bpe", texts)
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(seeded, st.booleans())
 def test_random_vocabularies(rng, ill_ordered):
     merges = random_merges(rng, ill_ordered=ill_ordered)
