@@ -12,7 +12,6 @@ from amaranth import Cat, Module, Mux, Signal, signed
 
 from ...golden.errors import UnsupportedError
 from ...golden.spec import Unigram
-from ..bits import first_set
 
 MAX_FRACTION_BITS = 72
 MAX_SCORE = 1 << 20
@@ -40,41 +39,26 @@ class Arithmetic:
         m.d.comb += exact.eq((Cat(carry, total).as_signed() + Cat(carry, score).as_signed()) >> 1)
         return exact
 
-    def _excess(self, exact: Any) -> Any:
-        """The bits of the magnitude above the lowest `precision`."""
+    def rounding(self, m: Module, exact: Any) -> tuple[Any, Any]:
+        """A mask of the bits of `exact` that are not significant, and whether it rounds up."""
         high = exact[:-1][self.precision :]
-        return high ^ exact[-1].replicate(len(high))
-
-    def dropped(self, m: Module, exact: Any) -> Any:
-        """A mask of the bits of `exact` that are not among its `precision` significant ones."""
-        excess = self._excess(exact)
-        mask = Signal(len(excess))
-        m.d.comb += mask.eq(Cat(excess[n:].any() for n in range(len(excess))))
-        return mask
-
-    def round(self, m: Module, exact: Any, dropped: Any) -> Any:
-        """To the nearest, or on a tie the even one."""
-        size = len(dropped) + 1
-        half = dropped & ~(dropped >> 1)
-        tie = (exact[:size] & dropped) == half
-        raised = exact + half
-        rounded = Signal.like(exact)
-        m.d.comb += rounded.eq(
-            Cat(raised[:size] & ~(dropped | Mux(tie, half << 1, 0)), raised[size:])
-        )
-        return rounded
-
-    def round_lazily(self, m: Module, exact: Any) -> tuple[Any, Any]:
-        """The same with no adder: a number, and a carry that the next addition must take in."""
-        dropped = self.dropped(m, exact)
-        size = len(dropped)
-        ups = [exact[n] & (exact[:n].any() | exact[n + 1]) for n in reversed(range(size))]
-        carry, filled = Signal(), Signal.like(exact)
+        size = len(high)
+        magnitude, dropped, ups, carry = Signal(size), Signal(size), Signal(size), Signal()
         m.d.comb += [
-            carry.eq(first_set([*self._excess(exact)[::-1], 1], [*ups, 0])),
-            filled.eq(Cat(exact[:size] & ~dropped | carry.replicate(size) & dropped, exact[size:])),
+            magnitude.eq(high ^ exact[-1].replicate(size)),
+            dropped.eq(Cat(magnitude[n:].any() for n in range(size))),
+            ups.eq(Cat(exact[n] & (exact[:n].any() | exact[n + 1]) for n in range(size))),
+            carry.eq((ups & dropped & ~(dropped >> 1)).any()),
         ]
-        return filled, carry
+        return dropped, carry
+
+    def fill(self, m: Module, exact: Any, dropped: Any, carry: Any) -> Any:
+        """The number that, with `carry` added, is `exact` rounded to nearest, ties to even."""
+        size = len(dropped)
+        filled = Signal.like(exact)
+        low = exact[:size] & ~dropped | carry.replicate(size) & dropped
+        m.d.comb += filled.eq(Cat(low, exact[size:]))
+        return filled
 
 
 def arithmetic_for(model: Unigram, *, longest: int, piece_length: int) -> Arithmetic:

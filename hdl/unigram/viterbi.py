@@ -130,46 +130,38 @@ class Viterbi(Table):
             return total if offset is None else total - offset
 
         # `rival` is the best path by a longer token, to the position that each tap is about.
-        rival, carry = Signal(path), Const(0, 1)
+        rival = Signal(path)
         contenders = []
         for length, (exists, slot, score) in reversed(list(enumerate(edges, 1))[1:]):
-            total = numbers.add(m, *so_far, score)
-            # The rival of length 2 goes on into the loop, so it is rounded a clock early.
-            total, rest = (
-                numbers.round_lazily(m, total)
-                if length == 2
-                else (total, numbers.dropped(m, total))
-            )
+            exact = numbers.add(m, *so_far, score)
+            own = (exact, *numbers.rounding(m, exact), slot)
             with m.If(step):
                 longer = delay(m, rival, name=f"longer{length}", reset=True)
                 exists = delay(m, exists, name=f"exists{length}", reset=True)
-                total, rest, slot = (delay(m, v, name=f"own{length}") for v in (total, rest, slot))
-            total, carry = (total, rest) if length == 2 else (numbers.round(m, total, rest), carry)
+                exact, dropped, carry, slot = (delay(m, v, name=f"own{length}") for v in own)
+            total = numbers.fill(m, exact, dropped, carry)
             greater = Cat(carry, total).as_signed() > Cat(Const(0, 1), longer.total).as_signed()
             wins = exists & (~longer.valid | greater)
             contenders = [(longer.valid, rebased(longer.total)), (exists, rebased(total))]
             rival = Signal(path, name=f"rival{length}")
             m.d.comb += [
                 rival.valid.eq(exists | longer.valid),
-                rival.total.eq(rebased(Mux(wins, total, longer.total))),
+                rival.total.eq(rebased(Mux(wins, total + carry, longer.total))),
                 rival.node.slot.eq(Mux(wins, slot, longer.node.slot)),
                 rival.node.length.eq(Mux(wins, length, longer.node.length)),
             ]
-            if length == 2:
-                carry &= wins
 
         # Rounding keeps order, so the loop compares before it, and with both of the paths that
         # `rival` is still choosing from. Either of two equal sums will do: who won is told later.
         exists, slot, score = edges[0]
         exact = numbers.add(m, *so_far, score)
+        dropped, carry = numbers.rounding(m, exact)
         beaten = Cat(valid & (total >= exact) for valid, total in contenders).any()
-        greatest = Mux(beaten, Cat(carry, rival.total), Cat(numbers.round_lazily(m, exact)[::-1]))
+        greatest = Mux(beaten, rival.total << 1, Cat(carry, numbers.fill(m, exact, dropped, carry)))
         with m.If(step):
             m.d.sync += [best.eq(greatest), carried.eq(Mux(last, 0, greatest))]
-        rival, carry, exists, slot = (
-            delay(m, value, name="latest") for value in (rival, carry, exists, slot)
-        )
-        holds = rival.valid & (rival.total + carry == best.total + best.carry)
+        rival, exists, slot = (delay(m, value, name="latest") for value in (rival, exists, slot))
+        holds = rival.valid & (rival.total == best.total + best.carry)
         winner = Signal(node)
         m.d.comb += [
             winner.slot.eq(Mux(holds, rival.node.slot, slot)),

@@ -22,13 +22,11 @@ def unigram(vocab, **fields):
     return load({"model": model, "pre_tokenizer": {"type": "WhitespaceSplit"}})
 
 
-@pytest.mark.parametrize("lazily", [False, True])
-def test_rounding_is_that_of_floating_point(lazily):
+def test_rounding_is_that_of_floating_point():
     numbers = Arithmetic(fraction_bits=0, score_bits=8, sum_bits=36, precision=24)
     m, value = Module(), Signal(signed(36))
-    rounded = numbers.round(m, value, numbers.dropped(m, value))
-    if lazily:
-        rounded = sum(numbers.round_lazily(m, value))
+    dropped, carry = numbers.rounding(m, value)
+    rounded = numbers.fill(m, value, dropped, carry) + carry
     rng = random.Random(1)
     centres = [1 << bit for bit in range(22, 34)] + [rng.getrandbits(33) & -64 for _ in range(20)]
 
