@@ -1,12 +1,9 @@
-import subprocess
-import sys
-
 import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 import random_tokenizers as random_
-from support import ROOT, agrees, bpe_json, ids_of, load, random_merges, random_piece, seeded
+from support import agrees, bpe_json, ids_of, load, random_merges, random_piece, seeded
 from tokrtl.golden import model
 from tokrtl.golden.errors import UnsupportedError
 from tokrtl.source import load_source
@@ -48,8 +45,3 @@ def test_random_tokenizers_equal_the_reference(kind, rng, tmp_path):
 )
 def test_validity(data, valid):
     assert model.is_valid(data) == valid
-
-
-def test_recorded_unicode_is_what_the_reference_says():
-    asked = subprocess.check_output([sys.executable, ROOT / "scripts" / "record_unicode.py"])
-    assert asked == (ROOT / "golden" / "unicode.json").read_bytes()

@@ -37,28 +37,24 @@ def test_ag_bpe_is_compared_with_the_golden_model_alone(tmp_path, cli):
     exact(tmp_path, ["ababab cabab aaaaa “x”\u32ff " + "ab" * 40], simulator="icarus")
 
 
+WORDPIECE = models.WordPiece({"[UNK]": 0, "▁a": 1, "##b": 2, "▁": 3}, max_input_chars_per_word=12)
+UNIGRAM = models.Unigram([("<unk>", 0), ("▁", -1.5), ("a", -2), ("b", -3)], 0)
+
+
 @pytest.mark.parametrize(
-    ("model", "table", "stage"),
+    ("model", "table", "options"),
     [
-        (
-            models.WordPiece({"[UNK]": 0, "▁a": 1, "##b": 2, "▁": 3}),
-            "wordpiece_values",
-            "wordpiece",
-        ),
-        (
-            models.Unigram([("<unk>", 0), ("▁", -1.5), ("a", -2), ("b", -3)], 0),
-            "unigram_ids",
-            "unigram",
-        ),
+        (WORDPIECE, "wordpiece_values", {"pairs": True, "max_length": 9, "pad": True, "pad_id": 0}),
+        (UNIGRAM, "unigram_ids", {}),
     ],
     ids=["wordpiece", "unigram"],
 )
-def test_the_benches_pass_and_fail_where_a_table_is_broken(model, table, stage, tmp_path):
+def test_the_benches_pass_and_fail_where_a_table_is_broken(model, table, options, tmp_path):
     tokenizer = Tokenizer(model)
     tokenizer.normalizer = normalizers.Lowercase()
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     core = tmp_path / "core"
-    tokrtl.generate(saved(tokenizer, tmp_path), core, pairs=True, max_length=9, pad=True, pad_id=0)
+    tokrtl.generate(saved(tokenizer, tmp_path), core, **options)
     stages = json.loads((core / "manifest.json").read_text())["stages"]
     tests = tokrtl.simulate(core)
     assert {test.failure for test in tests} == {None}
@@ -70,4 +66,4 @@ def test_the_benches_pass_and_fail_where_a_table_is_broken(model, table, stage, 
         words = path.read_text().split()
         path.write_text("".join(f"{int(word, 16) ^ 1:0{len(word)}x}\n" for word in words))
     failed = {test.module for test in tokrtl.simulate(broken) if test.failure}
-    assert failed == {"tokenizer_normalizer", f"tokenizer_{stage}", "tokenizer"}
+    assert failed == {"tokenizer_normalizer", f"tokenizer_{table.split('_')[0]}", "tokenizer"}
