@@ -27,6 +27,8 @@ def read_vocab_txt(
     vocab = {token: id_ for id_, line in enumerate(lines) if (token := line.rstrip(blanks))}
     if not vocab:
         raise TokrtlError("vocab.txt is empty")
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise TokrtlError("the lines of vocab.txt end in CR alone: save it with LF or CRLF")
     special = {role: _name(config, role) for role in SPECIAL_TOKENS}
     if special["unk"] not in vocab:
         raise TokrtlError(f"vocab.txt has no unknown token: no line is {special['unk']}")

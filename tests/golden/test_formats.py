@@ -97,6 +97,7 @@ def test_the_llama3_preset_and_special_tokens(read):
         ("vocab.txt", WORDS, {}, "--lowercase or --cased"),
         ("vocab.txt", b"a\nb\n", {"lowercase": True}, "no unknown token"),
         ("vocab.txt", b"\n", {"lowercase": True}, "is empty"),
+        ("vocab.txt", b"[UNK]\ra\r", {"lowercase": True}, "CR alone"),
         ("a.model", b"", {}, "empty or damaged"),
         ("a.model", MODEL[:200], {}, "truncated|damaged"),
         ("a.model", MODEL[:-3], {}, "truncated"),
