@@ -39,6 +39,13 @@ class Arithmetic:
         m.d.comb += exact.eq((Cat(carry, total).as_signed() + Cat(carry, score).as_signed()) >> 1)
         return exact
 
+    def at_least(self, m: Module, rival: Any, total: Any, carry: Any, score: Any) -> Any:
+        """`rival >= total + carry + score`, with one carry chain where that would take two."""
+        a, b, c, odd, majority = (Signal(self.sum_bits) for _ in range(5))
+        m.d.comb += [a.eq(rival), b.eq(~total), c.eq(~score.as_signed())]
+        m.d.comb += [odd.eq(a ^ b ^ c), majority.eq(a & b | a & c | b & c)]
+        return ~(Cat(~carry, odd) + Cat(~carry, 1, majority))[self.sum_bits]
+
     def rounding(self, m: Module, exact: Any) -> tuple[Any, Any]:
         """A mask of the bits of `exact` that are not significant, and whether it rounds up."""
         high = exact[:-1][self.precision :]

@@ -156,7 +156,9 @@ class Viterbi(Table):
         exists, slot, score = edges[0]
         exact = numbers.add(m, *so_far, score)
         dropped, carry = numbers.rounding(m, exact)
-        beaten = Cat(valid & (total >= exact) for valid, total in contenders).any()
+        beaten = Cat(
+            valid & numbers.at_least(m, total, *so_far, score) for valid, total in contenders
+        ).any()
         greatest = Mux(beaten, rival.total << 1, Cat(carry, numbers.fill(m, exact, dropped, carry)))
         with m.If(step):
             m.d.sync += [best.eq(greatest), carried.eq(Mux(last, 0, greatest))]
