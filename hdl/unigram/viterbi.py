@@ -14,6 +14,8 @@ from ..tables import Table
 from ..trie import Trie
 from .arithmetic import arithmetic_for
 
+NO_CARRY = Const(0, 1)
+
 
 class Viterbi(Table):
     """For each item, in order, the best token that ends there: a filter in (max, +), transposed.
@@ -129,35 +131,60 @@ class Viterbi(Table):
         def rebased(total: Any) -> Any:
             return total if offset is None else total - offset
 
-        # `rival` is the best path by a longer token, to the position that each tap is about.
-        rival = Signal(path)
-        contenders = []
-        for length, (exists, slot, score) in reversed(list(enumerate(edges, 1))[1:]):
-            exact = numbers.add(m, *so_far, score)
-            own = (exact, *numbers.rounding(m, exact), slot)
-            with m.If(step):
-                longer = delay(m, rival, name=f"longer{length}", reset=True)
-                exists = delay(m, exists, name=f"exists{length}", reset=True)
-                exact, dropped, carry, slot = (delay(m, v, name=f"own{length}") for v in own)
-            total = numbers.fill(m, exact, dropped, carry)
-            greater = Cat(carry, total).as_signed() > Cat(Const(0, 1), longer.total).as_signed()
-            wins = exists & (~longer.valid | greater)
-            contenders = [(longer.valid, rebased(longer.total)), (exists, rebased(total))]
-            rival = Signal(path, name=f"rival{length}")
-            m.d.comb += [
-                rival.valid.eq(exists | longer.valid),
-                rival.total.eq(rebased(Mux(wins, total + carry, longer.total))),
-                rival.node.slot.eq(Mux(wins, slot, longer.node.slot)),
-                rival.node.length.eq(Mux(wins, length, longer.node.length)),
-            ]
+        def path_of(*fields: Any) -> Any:
+            new = Signal(path)
+            targets = (new.valid, new.total, new.node.slot, new.node.length)
+            m.d.comb += [target.eq(field) for target, field in zip(targets, fields, strict=True)]
+            return new
 
-        # Rounding keeps order, so the loop compares before it, and with both of the paths that
+        def moved(old: Any) -> Any:
+            return path_of(old.valid, rebased(old.total), old.node.slot, old.node.length)
+
+        def a_step_later(valid: Any, *values: Any) -> list[Any]:
+            with m.If(step):
+                valid = delay(m, valid, name="exists", reset=True)
+                return [valid, *(delay(m, value, name="tap") for value in values)]
+
+        def beats(own: Any, longer: Any, carry: Any = NO_CARRY) -> Any:
+            greater = Cat(carry, own.total).as_signed() > Cat(NO_CARRY, longer.total).as_signed()
+            return own.valid & (~longer.valid | greater)
+
+        def chosen(wins: Any, own: Any, other: Any) -> Any:
+            new = Signal(path)
+            m.d.comb += new.eq(Mux(wins, own, other))
+            return new
+
+        def better(own: Any, longer: Any) -> Any:
+            return chosen(beats(own, longer), own, longer)
+
+        # A token of three or more has a step to spare, and is rounded in it. In the end `longer`,
+        # `triple` and `double` are the paths to the next position by tokens over 3, of 3 and of 2.
+        longer = triple = double = Signal(path)
+        for length, (exists, slot, score) in reversed(list(enumerate(edges, 1))[2:]):
+            ahead = moved(better(triple, longer))
+            longer = path(Cat(a_step_later(ahead.valid, ahead.as_value()[1:])))
+            exists, exact, slot = a_step_later(exists, numbers.add(m, *so_far, score), slot)
+            dropped, carry = numbers.rounding(m, exact)
+            total = rebased(numbers.fill(m, exact, dropped, carry) + carry)
+            triple = path_of(*a_step_later(exists, total, slot), length)
+        carry = NO_CARRY
+        for exists, slot, score in edges[1:2]:
+            exact = numbers.add(m, *so_far, score)
+            own = (exists, slot, exact, *numbers.rounding(m, exact))
+            exists, slot, exact, dropped, carry = a_step_later(*own)
+            double = path_of(exists, numbers.fill(m, exact, dropped, carry), slot, 2)
+        rounded = path_of(double.valid, double.total + carry, double.node.slot, 2)
+        wins = beats(double, triple, carry) & beats(double, longer, carry)
+        rival = moved(chosen(wins, rounded, better(triple, longer)))
+
+        # Rounding keeps order, so the loop compares before it, and with all of the paths that
         # `rival` is still choosing from. Either of two equal sums will do: who won is told later.
         exists, slot, score = edges[0]
         exact = numbers.add(m, *so_far, score)
         dropped, carry = numbers.rounding(m, exact)
         beaten = Cat(
-            valid & numbers.at_least(m, total, *so_far, score) for valid, total in contenders
+            one.valid & numbers.at_least(m, rebased(one.total), *so_far, score)
+            for one in (longer, triple, double)
         ).any()
         greatest = Mux(beaten, rival.total << 1, Cat(carry, numbers.fill(m, exact, dropped, carry)))
         with m.If(step):
