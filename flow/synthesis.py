@@ -95,7 +95,8 @@ def synthesize(
     options = [
         *device.nextpnr_options,
         *("--json", f"{out}/netlist.json", "--lpf", f"{out}/clock.lpf", "--seed", str(seed)),
-        *("--lpf-allow-unconstrained", "--timing-allow-fail", "--router", "router2"),
+        *("--out-of-context", "--lpf-allow-unconstrained", "--timing-allow-fail"),
+        *("--router", "router2"),
         *("--report", f"{out}/report.json"),
     ]
     said, succeeded = _run("nextpnr_ecp5", options, folder)
