@@ -146,8 +146,9 @@ class Viterbi(Table):
                 return [valid, *(delay(m, value, name="tap") for value in values)]
 
         def beats(own: Any, longer: Any, carry: Any = NO_CARRY) -> Any:
-            greater = Cat(carry, own.total).as_signed() > Cat(NO_CARRY, longer.total).as_signed()
-            return own.valid & (~longer.valid | greater)
+            # A subtraction's sign is one carry chain; for `>` Yosys adds a deep test of equality.
+            lack = Cat(NO_CARRY, longer.total).as_signed() - Cat(carry, own.total).as_signed()
+            return own.valid & (~longer.valid | lack[-1])
 
         def chosen(wins: Any, own: Any, other: Any) -> Any:
             new = Signal(path)
