@@ -20,6 +20,7 @@ demo: $(READY)
 	    $(BIN)/tokrtl generate examples/small-bpe.json -o build/demo; }
 	$(BIN)/tokrtl encode build/demo --text "Hello, world"
 	$(BIN)/tokrtl compare build/demo examples/sample.txt
+	@echo "The sample is short and has a ruler line, the slowest kind of text. See docs/results.md."
 
 test: $(READY) simulators
 	$(BIN)/pytest -n auto --dist loadgroup $(PYTEST)
