@@ -31,8 +31,7 @@ def decode(
 ) -> Decoded:
     """Runs `packets` of ids through the decoder in `directory`, back to back."""
     folder = Folder.open(directory)
-    if not folder.has_decoder:
-        raise TokrtlError(f"the core in {folder.path} has no decoder: generate it with --decoder")
+    folder.require_decoder()
     sent = [Ids(list(map(int, ids)), keep_special) for ids in packets]
     for id_ in (id_ for packet in sent for id_ in packet.ids if id_ >> 32):
         raise TokrtlError(f"the id {id_} does not fit the bus, which has 32 bits")

@@ -11,7 +11,7 @@ from typing import Self, cast
 from .golden.errors import TokrtlError
 from .golden.files import parse_json
 from .names import check_name
-from .options import Options, are_options, has_decoder
+from .options import Options, are_options, has_decoder, has_encoder
 from .paths import PathLike, explained, read_file
 
 MANIFEST = "manifest.json"
@@ -42,11 +42,11 @@ class Folder:
 
     @property
     def has_encoder(self) -> bool:
-        return not self.options.get("decoder_only")
+        return has_encoder(self.options)
 
-    @property
-    def has_decoder(self) -> bool:
-        return has_decoder(self.options)
+    def require_decoder(self) -> None:
+        if not has_decoder(self.options):
+            raise TokrtlError(f"the core in {self.path} has no decoder: generate it with --decoder")
 
     def files_ending(self, suffix: str) -> list[str]:
         return [file for file in self.files if file.endswith(suffix)]

@@ -11,6 +11,10 @@ class Options(Settings, Limits, total=False):
     decoder_only: bool
 
 
+def has_encoder(options: Options) -> bool:
+    return not options.get("decoder_only")
+
+
 def has_decoder(options: Options) -> bool:
     return options.get("decoder", False) or options.get("decoder_only", False)
 

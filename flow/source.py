@@ -23,7 +23,7 @@ from .golden.settings import Settings, apply_settings
 from .golden.spec import Spec
 from .hdl.core import Core
 from .hdl.decoder.core import Decoder
-from .options import Options, has_decoder, separate
+from .options import Options, has_decoder, has_encoder, separate
 from .paths import PathLike, explained, read_file
 
 JSON, VOCAB, MERGES = "tokenizer.json", "vocab.json", "merges.txt"
@@ -55,7 +55,7 @@ class Source:
 
     def encoder(self) -> Core | None:
         limits = separate(self.options)[1]
-        return None if self.options.get("decoder_only") else Core(self.spec, **limits)
+        return Core(self.spec, **limits) if has_encoder(self.options) else None
 
     def decoder(self) -> Decoder | None:
         return Decoder(self.decoding, separate(self.options)[1]) if self.decoding else None

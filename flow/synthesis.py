@@ -65,8 +65,8 @@ def synthesize(
     """
     device = find_target(target)
     folder = Folder.open(directory)
-    if decoder and not folder.has_decoder:
-        raise TokrtlError(f"the core in {folder.path} has no decoder: generate it with --decoder")
+    if decoder:
+        folder.require_decoder()
     top = f"{folder.name}_decoder" if decoder or not folder.has_encoder else folder.name
     for package in TOOLS.values():
         if find_spec(package) is None:

@@ -5,7 +5,7 @@ from typing import Literal, TypedDict
 
 from .errors import TokrtlError, UnsupportedError
 from .reference import Reference
-from .spec import ID_BITS, Padding, Slot, Spec, Template, Truncation
+from .spec import ID_BITS, Padding, Spec, Template, Truncation, template_between
 
 STRATEGIES = ("longest_first", "only_first", "only_second")
 SIDES = ("left", "right")
@@ -68,8 +68,7 @@ def _template(read: Template, reference: Reference, settings: Settings) -> Templ
         ids[role].append(id_)
     if not any(ids.values()):
         return read
-    first, second = ([Slot(i, half) for i in (*ids["bos"], None, *ids["eos"])] for half in (0, 1))
-    return Template(tuple(first), tuple(first + second))
+    return template_between(ids["bos"], ids["eos"])
 
 
 def _truncation(read: Truncation | None, settings: Settings) -> Truncation | None:

@@ -175,6 +175,12 @@ class Template:
         return sum(slot.id is not None for slot in self.slots(pair=pair, with_ids=with_ids))
 
 
+def template_between(start: list[int], end: list[int]) -> Template:
+    """Puts the same ids around a document, and around each half of a pair."""
+    first, second = ([Slot(id_, half) for id_ in (*start, None, *end)] for half in (0, 1))
+    return Template(tuple(first), tuple(first + second))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Truncation:
     max_length: int

@@ -41,7 +41,7 @@ def check_expansion(table: CodeMap) -> CodeMap:
 
 
 def _word(action: int, operand: int = 0) -> int:
-    return operand % (1 << ID_BITS) | action << ID_BITS
+    return operand % (1 << ID_BITS) | action << int(WORD["action"].offset)
 
 
 def _rules(table: CodeMap) -> dict[int, Codes]:

@@ -5,7 +5,7 @@ from typing import Any
 from ..errors import TokrtlError, UnsupportedError
 from ..files import parse_json
 from ..reference import GoldenAlone
-from ..spec import Bpe, Compose, Map, ReplaceRun, Slot, SortMarks, Spec, Split, Strip, Template
+from ..spec import Bpe, Compose, Map, ReplaceRun, SortMarks, Spec, Split, Strip, template_between
 from ..unicode import escaped_class, mapping
 from .byte_level import GPT2_PATTERN
 from .vocabulary import checked_ids
@@ -35,7 +35,6 @@ def read_ag_bpe(data: bytes, name: str) -> tuple[Spec, GoldenAlone]:
     # A character with no token still merges, and is unknown only if it stays alone.
     alone = {half: vocab["<unk>"] for pair in ranks for half in pair if len(half) == 1}
     start, end = ([special[token]] if token in special else [] for token in ("<bos>", "<eos>"))
-    first, second = ([Slot(id_, half) for id_ in (*start, None, *end)] for half in (0, 1))
     blank = ((ord(" "), ord(" ")),)
     spec = Spec(
         normalizer=(
@@ -50,7 +49,7 @@ def read_ag_bpe(data: bytes, name: str) -> tuple[Spec, GoldenAlone]:
             every_occurrence=True,
             unknown=vocab["<unk>"],
         ),
-        template=Template(tuple(first), tuple(first + second)),
+        template=template_between(start, end),
     )
     return spec, GoldenAlone(spec, vocab, special)
 

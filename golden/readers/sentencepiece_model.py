@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,10 +54,13 @@ def read_sentencepiece(data: bytes, name: str) -> tuple[Spec, SentencePiece]:
     if proto.trainer_spec.treat_whitespace_as_suffix:
         raise UnsupportedError("SentencePiece's treat_whitespace_as_suffix")
     pieces = _pieces(proto, name)
-    spec = Spec(normalizer=tuple(_normalizer(proto)), model=_unigram(proto, pieces))
+    normalizer = tuple(_normalizer(proto))
     if kind == TrainerSpec.BPE:
         frozen = (AddedToken(text, id_) for text, id_ in pieces[Piece.USER_DEFINED].items())
-        spec = replace(spec, normalized_tokens=tuple(frozen), model=_bpe(proto, pieces))
+        model = _bpe(proto, pieces)
+        spec = Spec(normalizer=normalizer, normalized_tokens=tuple(frozen), model=model)
+    else:
+        spec = Spec(normalizer=normalizer, model=_unigram(proto, pieces))
     return spec, SentencePiece(data, name, spec)
 
 
