@@ -66,7 +66,11 @@ def export(name: str, core: Core | None, decoder: Stage | None) -> dict[str, str
 
 
 def _template(file: str, **fields: object) -> str:
-    text = files(__package__).joinpath("verilog", f"{file}.v").read_text()
+    return fill_in(files(__package__).joinpath("verilog", f"{file}.v").read_text(), **fields)
+
+
+def fill_in(text: str, **fields: object) -> str:
+    """Replaces each @FIELD@ in one pass, so that no value is taken for a field."""
     return re.sub(r"@([A-Z_]+)@", lambda field: str(fields[field[1]]), text)
 
 

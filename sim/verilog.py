@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from ..golden.errors import TokrtlError
+from ..hdl.export import fill_in
 from .beats import Payloads
 from .design import Design, Run, Traffic, require
 from .progress import bar, log
@@ -37,7 +37,7 @@ def run_verilog(
         taps = (TAP.format(stage=stage, number=n) for n, stage in enumerate(design.stages))
         bench = files(__package__).joinpath("bench.v").read_text()
         fields = {"NAME": design.name, "TAPS": "\n".join(taps), "IN": bytes_in, "OUT": bytes_out}
-        (here / BENCH).write_text(re.sub("@([A-Z]+)@", lambda field: str(fields[field[1]]), bench))
+        (here / BENCH).write_text(fill_in(bench, **fields))
         command = _icarus(design, here) if icarus else _verilator(design, here)
         rows = beats.astype(">u8").view(np.uint8).reshape(-1, 8)
         rows[:, -bytes_in - 2 :].copy().tofile(here / "beats.in")

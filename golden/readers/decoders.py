@@ -12,6 +12,7 @@ from ..reference import GoldenAlone, Reference, SentencePiece, Tiktoken, Tokeniz
 from ..spec import Map
 from .normalizers import read_replace
 from .sentencepiece_model import Piece
+from .tokenizer_json import flatten
 
 MAX_TRIM = 255
 
@@ -37,11 +38,6 @@ def read_decoding(reference: Reference) -> d.Decoding:
     return d.Decoding(tokens=tokens, special=special)
 
 
-def _flatten(step: dict[str, Any]) -> list[dict[str, Any]]:
-    members = step["decoders"] if step["type"] == "Sequence" else None
-    return [step] if members is None else [one for member in members for one in _flatten(member)]
-
-
 def _of_tokenizers(tokenizer: Any) -> d.Decoding:
     added = tokenizer.get_added_tokens_decoder()
     ids = {*tokenizer.get_vocab().values(), *range(tokenizer.get_vocab_size(False)), *added}
@@ -56,7 +52,7 @@ def _of_tokenizers(tokenizer: Any) -> d.Decoding:
         return replace(rules, steps=(d.WordSpaces(None, False),))
 
     joined_by = None  # the latest step that has made one token of several
-    for step in _flatten(json.loads(tokenizer.decoder.__getstate__())):
+    for step in flatten(json.loads(tokenizer.decoder.__getstate__()), "decoders"):
         kind = step["type"]
         if kind == "Fuse":
             joined_by = kind

@@ -45,7 +45,11 @@ def read_tokenizer_json(data: bytes, name: str) -> tuple[Spec, Tokenizers]:
 
     def steps(key: str) -> list[dict[str, Any]]:
         component = getattr(loaded, key)
-        return [] if component is None else _flatten(json.loads(component.__getstate__()), key)
+        return (
+            []
+            if component is None
+            else flatten(json.loads(component.__getstate__()), _COMPONENTS[key][1])
+        )
 
     normalizer = tuple(new for step in steps("normalizer") for new in read_normalizer(step))
     pre_tokenizer = [new for step in steps("pre_tokenizer") for new in read_pre_tokenizer(step)]
@@ -71,15 +75,14 @@ def read_tokenizer_json(data: bytes, name: str) -> tuple[Spec, Tokenizers]:
     return spec, reference
 
 
-def _flatten(component: Any, key: str) -> list[dict[str, Any]]:
+def flatten(component: Any, members: str) -> list[dict[str, Any]]:
     """The steps of a component that may be absent, or a Sequence."""
-    _, members, _ = _COMPONENTS[key]
     if component is None:
         return []
     if not isinstance(component, dict):
         raise TokrtlError(f"one of the {members} is not a JSON object: {component!r:.60}")
     if component.get("type") == "Sequence" and isinstance(component.get(members), list):
-        return [step for member in component[members] for step in _flatten(member, key)]
+        return [step for member in component[members] for step in flatten(member, members)]
     return [component]
 
 
@@ -87,7 +90,7 @@ def _refuse_unsupported(root: dict[str, Any]) -> None:
     kind = models.model_type(root["model"])
     refused = [] if kind in models.MODELS else [f"the model {kind}"]
     for key, (label, _, known) in _COMPONENTS.items():
-        types = [step.get("type") for step in _flatten(root.get(key), key)]
+        types = [step.get("type") for step in flatten(root.get(key), _COMPONENTS[key][1])]
         refused += [f"the {label} {type_}" for type_ in types if type_ not in known]
         if len(types) > MAX_STEPS:
             refused.append(f"a {label} of over {MAX_STEPS} steps")

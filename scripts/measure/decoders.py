@@ -12,7 +12,7 @@ import tokrtl
 from tokrtl.checks import design_of
 from tokrtl.folder import Folder
 from tokrtl.golden.decoder import piece_of
-from tokrtl.golden.model import Document
+from tokrtl.golden.model import Document, is_valid
 from tokrtl.hdl.items import ID_BEAT_IN
 from tokrtl.sim import simulators
 from tokrtl.sim.beats import pack
@@ -73,7 +73,7 @@ def check_decoders(corpus: Path) -> None:
         by_width = {}
         for id_ in sorted(rules.tokens.keys() - rules.special):
             data = piece_of(rules, id_, first=True).data
-            if data and data.decode(errors="ignore").encode() == data:
+            if data and is_valid(data):
                 by_width[len(data.decode()[0].encode())] = (id_, len(data))
         latencies = [first_byte_clocks(core, *by_width[n], "verilator") for n in sorted(by_width)]
         print(
