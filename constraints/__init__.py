@@ -1,26 +1,31 @@
-"""The devices that cores can be built for, and their constraint files."""
+"""The devices that cores can be built for, and the boards."""
 
 from dataclasses import dataclass
-from importlib.resources import files
+from typing import Any
 
 from ..golden.errors import TokrtlError
+
+CLOCK_MHZ = 70
+"""What a core alone is constrained to."""
+
+BOARDS = ("ulx3s",)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
     name: str
     part: str
+    vendor_part: str = ""
+    """As Vivado names it."""
     nextpnr_options: tuple[str, ...] = ()
     xilinx_family: str | None = None
     """For a part that Yosys can synthesize for, and no open tool routes."""
     luts: int
     ffs: int
     brams: int
+    urams: int = 0
     bram_shapes: tuple[tuple[int, int], ...]
     """The depths and widths that one block RAM can have."""
-
-    def constraints(self) -> str:
-        return files(__package__).joinpath(f"{self.name}.lpf").read_text()
 
     def blocks_for(self, width: int, depth: int) -> int:
         return min(-(-depth // d) * -(-width // w) for d, w in self.bram_shapes)
@@ -44,12 +49,14 @@ TARGETS = (
             luts=luts,
             ffs=2 * luts,
             brams=brams,
+            urams=urams,
+            vendor_part=vendor_part,
             bram_shapes=tuple((32768 >> n, w) for n, w in enumerate((1, 2, 4, 9, 18, 36, 72))),
         )
-        for name, part, family, luts, brams in (
-            ("xc7a100t", "Artix-7 100T", "xc7", 63_400, 135),
-            ("xck26", "Kria K26", "xcup", 117_120, 144),
-            ("xcu55c", "Alveo U55C", "xcup", 1_303_680, 2016),
+        for name, part, vendor_part, family, luts, brams, urams in (
+            ("xc7a100t", "Artix-7 100T", "xc7a100tcsg324-1", "xc7", 63_400, 135, 0),
+            ("xck26", "Kria K26", "xck26-sfvc784-2LV-c", "xcup", 117_120, 144, 64),
+            ("xcu55c", "Alveo U55C", "xcu55c-fsvh2892-2L-e", "xcup", 1_303_680, 2016, 960),
         )
     ),
 )
@@ -61,3 +68,12 @@ def find_target(name: str) -> Target:
             return target
     known = ", ".join(target.name for target in TARGETS)
     raise TokrtlError(f"there is no target {name!r}; the targets are: {known}")
+
+
+def find_board(name: str) -> tuple[Any, str]:
+    """The board's Amaranth platform, which has its pins and its clock, and its target."""
+    if name not in BOARDS:
+        raise TokrtlError(f"there is no board {name!r}; the boards are: {', '.join(BOARDS)}")
+    from amaranth_boards.ulx3s import ULX3S_85F_Platform  # slow to import, and seldom needed
+
+    return ULX3S_85F_Platform(), "ecp5-85f"

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .board import Bitstream, build_board
     from .checks import Encoding, compare, encode, simulate
     from .decoder import Decoded, decode
     from .generator import generate
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from .hdl.core import Core
     from .hdl.normalizer.plan import Normalizer
     from .hdl.unigram.scorer import UnigramScorer
+    from .images import Image, write_image
     from .inspection import Inspection, inspect
     from .sim.comparison import Comparison
     from .sim.runner import BenchTest
@@ -21,10 +23,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BenchTest",
+    "Bitstream",
     "Comparison",
     "Core",
     "Decoded",
     "Encoding",
+    "Image",
     "Inspection",
     "MergeEngine",
     "Normalizer",
@@ -32,6 +36,7 @@ __all__ = [
     "Synthesis",
     "TokrtlError",
     "UnigramScorer",
+    "build_board",
     "compare",
     "decode",
     "encode",
@@ -40,10 +45,12 @@ __all__ = [
     "load_spec",
     "simulate",
     "synthesize",
+    "write_image",
 ]
 
 # This package is the parent of the lower layers, so importing one of them must not import the rest.
 _HOMES = {
+    ".board": ("Bitstream", "build_board"),
     ".checks": ("Encoding", "compare", "encode", "simulate"),
     ".decoder": ("Decoded", "decode"),
     ".generator": ("generate",),
@@ -53,6 +60,7 @@ _HOMES = {
     ".hdl.core": ("Core",),
     ".hdl.normalizer.plan": ("Normalizer",),
     ".hdl.unigram.scorer": ("UnigramScorer",),
+    ".images": ("Image", "write_image"),
     ".inspection": ("Inspection", "inspect"),
     ".sim.comparison": ("Comparison",),
     ".sim.runner": ("BenchTest",),

@@ -12,14 +12,16 @@ from typing import Annotated, Any, Unpack
 import typer
 from typer import Argument, Option
 
-from . import checks, decoder, generator, inspection, reports, synthesis
-from .constraints import TARGETS
+from . import board, checks, decoder, generator, images, inspection, reports, synthesis
+from .constraints import BOARDS, TARGETS
 from .documents import read_documents
-from .flags import with_core_options
+from .flags import with_core_options, with_vocabulary_options
 from .golden.errors import TokrtlError
 from .golden.files import parse_text
+from .golden.settings import Settings
 from .options import Options
 from .paths import read_file
+from .sim.design import MEMORY_LATENCY
 from .sim.progress import log
 
 app = typer.Typer(
@@ -48,6 +50,10 @@ Simulator = Annotated[
     str | None, Option(help="verilator, icarus or amaranth. Default: the fastest installed.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The seed of all that is random.")]
+ImageFile = Annotated[
+    Path | None, Option("--image", metavar="FILE", help="Load this image, not the core's own.")
+]
+Port = Annotated[str | None, Option(help="The serial port of a board that has this core.")]
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]
 
 
@@ -104,12 +110,20 @@ def encode(
     plain_text: PlainText = False,
     no_template: NoTemplate = False,
     simulator: Simulator = None,
+    image: ImageFile = None,
+    port: Port = None,
     as_json: Json = False,
 ) -> None:
-    """Run a core in simulation and print its ids, a line for each document."""
+    """Run a core in simulation or on a board, and print its ids, a line for each document."""
     labels, documents = _documents(files, texts, lines)
     result = checks.encode(
-        directory, documents, plain_text=plain_text, template=not no_template, simulator=simulator
+        directory,
+        documents,
+        plain_text=plain_text,
+        template=not no_template,
+        simulator=simulator,
+        image=image,
+        port=port,
     )
     _warn_of(labels, [packet.status for packet in result.documents])
     _report(result, (" ".join(map(str, packet.ids)) for packet in result.documents), as_json)
@@ -124,6 +138,7 @@ def decode(
     ids: Annotated[list[str] | None, Option(help="The ids of a packet; may be repeated.")] = None,
     keep_special: Annotated[bool, Option("--keep-special", help="Spell special tokens.")] = False,
     simulator: Simulator = None,
+    image: ImageFile = None,
     as_json: Json = False,
 ) -> None:
     """Run a decoder in simulation and print each packet's text, with a newline after it."""
@@ -134,7 +149,9 @@ def decode(
         rows = parse_text(read_file(path), str(path)).rstrip().splitlines()
         lines += [(f"{path}, line {number}", row) for number, row in enumerate(rows, 1)]
     packets = [decoder.parse_ids(line, label) for label, line in lines]
-    result = decoder.decode(directory, packets, keep_special=keep_special, simulator=simulator)
+    result = decoder.decode(
+        directory, packets, keep_special=keep_special, simulator=simulator, image=image
+    )
     _warn_of([label for label, _ in lines], [text.status for text in result.documents])
     _report(result, (text.text.encode() for text in result.documents), as_json)
 
@@ -151,6 +168,17 @@ def compare(
     stalls: Annotated[float, Option(help="The share of clocks with no output taken.")] = 0,
     seed: Seed = 1,
     simulator: Simulator = None,
+    memory_latency: Annotated[int, Option(help="In clocks, for --tables axi.")] = MEMORY_LATENCY,
+    source: Annotated[
+        str | None,
+        Option("--source", metavar="SOURCE", help="Load this vocabulary, and compare with it."),
+    ] = None,
+    image: ImageFile = None,
+    port: Port = None,
+    captured: Annotated[
+        Path | None, Option(metavar="FILE", help="Check this dump of output in band; run nothing.")
+    ] = None,
+    of_decoder: Annotated[bool, Option("--decoder", help="The dump is the decoder's.")] = False,
     as_json: Json = False,
 ) -> None:
     """Compare a core with the golden model and the reference. Exit 1 on any difference."""
@@ -164,6 +192,12 @@ def compare(
         gaps=gaps,
         stalls=stalls,
         seed=seed,
+        memory_latency=memory_latency,
+        source=source,
+        image=image,
+        port=port,
+        captured=captured,
+        decoder=of_decoder,
     )
     _report(result, reports.comparison_lines(result, labels), as_json, ok=not result.different)
 
@@ -193,6 +227,37 @@ def synth(
     """Synthesize a core, and route it where open tools can. Exit 1 if it does not fit."""
     result = synthesis.synthesize(directory, target, seed=seed, decoder=of_decoder)
     _report(result, reports.synthesis_lines(result), as_json, ok=result.fits)
+
+
+@app.command()
+def build(
+    directory: Directory,
+    name: Annotated[str, Option("--board", help=", ".join(BOARDS))],
+    seed: Seed = 1,
+    as_json: Json = False,
+) -> None:
+    """Make a bitstream of a core behind a UART. Exit 1 if it does not fit, or misses the clock."""
+    result = board.build_board(directory, name, seed=seed)
+    lines = [*reports.synthesis_lines(result.synthesis)]
+    lines += [f"Wrote {result.path}"] if result.path else []
+    _report(result, lines, as_json, ok=result.path is not None)
+
+
+@app.command()
+@with_vocabulary_options
+def image(
+    directory: Directory,
+    source: Source,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="Default: the source's name, with .img."),
+    ] = None,
+    as_json: Json = False,
+    **settings: Unpack[Settings],
+) -> None:
+    """Write a vocabulary's tables, for a core that loads them."""
+    result = images.write_image(directory, source, output, **settings)
+    _report(result, [f"Wrote {result.path}: {result.bytes:,} bytes"], as_json)
 
 
 @app.command()

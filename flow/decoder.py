@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from .checks import design_of
+from .checks import prepare, read_image
 from .folder import Folder
 from .golden.decoder import Ids
 from .golden.errors import TokrtlError
 from .paths import PathLike, explained
-from .sim import simulators
 from .sim.decoding import Text, run_decoder
 from .sim.design import Traffic
 
@@ -28,16 +27,20 @@ def decode(
     *,
     keep_special: bool = False,
     simulator: str | None = None,
+    image: PathLike | None = None,
 ) -> Decoded:
-    """Runs `packets` of ids through the decoder in `directory`, back to back."""
+    """Runs `packets` of ids through the decoder in `directory`, back to back.
+
+    `image` is loaded in place of its own.
+    """
     folder = Folder.open(directory)
     folder.require_decoder()
     sent = [Ids(list(map(int, ids)), keep_special) for ids in packets]
     for id_ in (id_ for packet in sent for id_ in packet.ids if id_ >> 32):
         raise TokrtlError(f"the id {id_} does not fit the bus, which has 32 bits")
-    simulator = simulators.choose(simulator)
+    design, simulator = prepare(folder, simulator, read_image(folder, image))
     with explained("run the simulation"):
-        texts, clocks = run_decoder(design_of(folder), sent, simulator, Traffic())
+        texts, clocks = run_decoder(design, sent, simulator, Traffic())
     if len(texts) != len(sent):
         raise TokrtlError(
             f"the decoder sent {len(texts)} packets for {len(sent)}: "

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import wraps
 from typing import Annotated, Any
 
@@ -31,6 +31,18 @@ FLAGS: dict[str, tuple[Any, Any]] = {
     "pad": (bool, Option("--pad/--no-pad", help="Pad to the maximum length.")),
     "pad_side": (str, Option(metavar=SIDE, help="Where padding goes.")),
     "pad_id": (int, Option(metavar="ID", help="The id of padding.")),
+    "tables": (
+        str,
+        Option(metavar="rom|load|axi", help="In ROM, in RAM from an image, or in external memory."),
+    ),
+    "headroom": (
+        int,
+        Option(metavar="PERCENT", help="Room in loaded tables for another vocabulary."),
+    ),
+    "profile": (str, Option(metavar="fast|small", help="A byte a clock, or the least area.")),
+    "in_band": (bool, Option("--in-band/--no-in-band", help="Options and status go in tdata.")),
+    "tag_bits": (int, Option(metavar="N", help="Carry a tag of N bits through, in tid.")),
+    "registers": (bool, Option("--registers/--no-registers", help="Add AXI4-Lite registers.")),
     **{
         name: (int, Option(metavar="N", help=f"Limit: {limit.meaning}. Default: {limit.default}."))
         for name, limit in LIMITS.items()
@@ -44,7 +56,13 @@ def _special_token(entry: str) -> tuple[str, int]:
     return match[1], int(match[2])
 
 
-def with_core_options(command: Callable[..., None]) -> Callable[..., None]:
+def with_vocabulary_options(command: Callable[..., None]) -> Callable[..., None]:
+    return with_core_options(command, ("lowercase", "pattern", "special", "pad_id"))
+
+
+def with_core_options(
+    command: Callable[..., None], names: Container[str] = FLAGS
+) -> Callable[..., None]:
     """Gives `command` the flags in place of its `**options`, which gets those that were used."""
 
     @wraps(command)
@@ -62,6 +80,7 @@ def with_core_options(command: Callable[..., None]) -> Callable[..., None]:
             annotation=Annotated[kind | None, flag],
         )
         for name, (kind, flag) in FLAGS.items()
+        if name in names
     ]
     run.__dict__["__signature__"] = inspect.Signature([*own, *flags])
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *flags)}

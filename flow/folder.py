@@ -6,17 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self, cast
+from typing import Any, Self, cast
 
 from .golden.errors import TokrtlError
 from .golden.files import parse_json
+from .hdl.shell.options import Build
 from .names import check_name
-from .options import Options, are_options, has_decoder, has_encoder
+from .options import Options, are_options, build_of, has_decoder, has_encoder
 from .paths import PathLike, explained, read_file
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STAGING = ".tokrtl-"
+MAX_SIZE = 1 << 27
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +29,10 @@ class Folder:
     stages: list[str]
     options: Options
     source_files: list[str]
+    core_id: int
+    sizes: dict[str, int]
+    """Of the tables that are loaded. This and the two numbers are empty in format 1."""
+    layout_checksum: int
 
     @property
     def source(self) -> Path:
@@ -41,12 +47,37 @@ class Folder:
         return self.path / f"{self.name}_synth"
 
     @property
+    def board(self) -> Path:
+        return self.path / f"{self.name}_board"
+
+    @property
+    def image(self) -> Path:
+        return self.path / f"{self.name}.img"
+
+    @property
+    def verilog(self) -> list[str]:
+        """The files to synthesize."""
+        benches = (f"{self.name}_tb.v", f"{self.name}_decoder_tb.v")
+        return [file for file in self.files_ending(".v") if file not in benches]
+
+    @property
+    def build(self) -> Build:
+        return build_of(self.options)
+
+    @property
     def has_encoder(self) -> bool:
         return has_encoder(self.options)
 
     def require_decoder(self) -> None:
         if not has_decoder(self.options):
             raise TokrtlError(f"the core in {self.path} has no decoder: generate it with --decoder")
+
+    def require_loading(self) -> None:
+        if not self.build.loads:
+            raise TokrtlError(
+                f"the core in {self.path} has its tables in ROM, and takes no image: "
+                "generate it with --tables load or axi"
+            )
 
     def files_ending(self, suffix: str) -> list[str]:
         return [file for file in self.files if file.endswith(suffix)]
@@ -77,7 +108,7 @@ class Folder:
                 "stages": list(stages),
                 "options": dict(options),
                 "source": {"sha256": dict(hashes)},
-            } if are_options(options):
+            } as manifest if are_options(options) and (loading := _loading(manifest)):
                 # These names reach Verilog and tool scripts, and a manifest is anyone's to edit.
                 check_name(name)
                 words = (*files, *stages, *hashes)
@@ -89,8 +120,18 @@ class Folder:
                         stages=stages,
                         options=cast(Options, options),
                         source_files=list(hashes),
+                        **loading,
                     )
         raise TokrtlError(f"{path / MANIFEST} is damaged, or was not written by tokrtl")
+
+
+def _loading(manifest: Any) -> dict[str, Any] | None:
+    """What `Folder` has from format 2 on, or None if that is damaged."""
+    match manifest.get("core_id", 0), manifest.get("image", {"sizes": {}, "layout": 0}):
+        case int(core_id), {"sizes": dict(sizes), "layout": int(layout)} if core_id >> 32 == 0:
+            if all(type(size) is int and 0 <= size <= MAX_SIZE for size in sizes.values()):
+                return {"core_id": core_id, "sizes": sizes, "layout_checksum": layout}
+    return None
 
 
 def own_entries(directory: Path) -> list[Path]:
@@ -102,7 +143,7 @@ def own_entries(directory: Path) -> list[Path]:
         if directory / MANIFEST in entries:
             old = Folder.open(directory, whole=False)
             ours |= {directory / file for file in (MANIFEST, *old.files)}
-            ours |= {old.source, old.waves, old.synthesis}
+            ours |= {old.source, old.waves, old.synthesis, old.board}
             ours |= {old.source / file for file in old.source_files}
             inner = sorted(old.source.glob("*"))
     if foreign := [str(e.relative_to(directory)) for e in entries + inner if e not in ours]:

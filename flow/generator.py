@@ -13,6 +13,9 @@ from .hdl.limits import LIMITS, with_defaults
 from .inspection import Inspection, describe
 from .names import check_name
 from .options import Options, separate
+from .package.bench import bench_files
+from .package.datasheet import datasheet
+from .package.tool_files import c_header, tool_files
 from .paths import PathLike
 from .sim.progress import log
 from .source import load_source
@@ -34,12 +37,22 @@ def generate(
     own_entries(Path(directory))
     loaded = load_source(source, options)
     log.info("Building the tables")
-    core, decoder = loaded.encoder(), loaded.decoder()
+    hardware = loaded.hardware()
     log.info("Writing Verilog")
-    texts = export(name, core, decoder)
-    inspection = describe(loaded.spec, core, decoder)
-    applying = {limit for part in (core, decoder) if part for limit in part.limits}
+    texts, core_id = export(name, hardware, loaded.vocabulary_id)
+    inspection = describe(loaded.spec, hardware)
+    applying = {limit for part in hardware.parts for limit in part.limits}
     limits = {n: v for n, v in with_defaults(separate(loaded.options)[1]).items() if n in applying}
+    texts |= bench_files(name, loaded, hardware)
+    texts[f"{name}.md"] = datasheet(name, loaded, hardware, inspection, limits, core_id)
+    if hardware.build.registers:
+        texts[f"{name}.h"] = c_header(name, core_id, loaded.vocabulary_id)
+    files = {file: text.encode() for file, text in texts.items()}
+    if hardware.build.loads:
+        files[f"{name}.img"] = hardware.layout.image(core_id, loaded.vocabulary_id)
+    tops = [name] * bool(hardware.encoder) + [f"{name}_decoder"] * bool(hardware.decoder)
+    files |= {file: text.encode() for file, text in tool_files(name, tops, list(files)).items()}
+
     hashes = {file: hashlib.sha256(data).hexdigest() for file, data in loaded.files.items()}
     manifest = {
         "generator": "tokrtl",
@@ -55,11 +68,14 @@ def generate(
         },
         "table_bits": inspection.table_bits,
         "decoder_table_bits": inspection.decoder_table_bits,
-        "stages": list(stages_of(core)) if core else [],
-        "files": list(texts),
+        "external_table_bits": inspection.external_bits,
+        "stages": list(stages_of(hardware.encoder)) if hardware.encoder else [],
+        "core_id": core_id,
+        "files": list(files),
     }
-    texts[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
-    files = {file: text.encode() for file, text in texts.items()}
+    if hardware.build.loads:
+        manifest["image"] = {"sizes": hardware.sizes, "layout": hardware.layout.checksum}
+    files[MANIFEST] = json.dumps(manifest, indent=2).encode() + b"\n"
     files |= {f"{name}_source/{file}": data for file, data in loaded.files.items()}
     write_folder(Path(directory), files)
     return inspection

@@ -5,9 +5,10 @@ from typing import Unpack
 
 from .constraints import TARGETS
 from .golden.spec import Bpe, Spec
-from .hdl.core import Core, stages_of
-from .hdl.export import working_memories
-from .hdl.stage import Stage
+from .hdl.convert import working_memories
+from .hdl.hardware import Hardware
+from .hdl.loaded import is_large
+from .hdl.primitives import ExternalContents, LoadedContents
 from .options import Options
 from .paths import PathLike
 from .source import load_source
@@ -15,12 +16,16 @@ from .source import load_source
 LUT_RAM_DEPTH = 128
 """Memories up to this deep are taken to go into LUTs."""
 
+HOMES = {LoadedContents: "ram", ExternalContents: "external"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class TableSize:
     name: str
     width: int
     depth: int
+    home: str = "rom"
+    """Or "ram", or "external"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +43,8 @@ class Fit:
     brams: int
     brams_available: int
     fits: bool
+    urams: int = 0
+    urams_available: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,37 +57,58 @@ class Inspection:
     decoder_table_bits: int
     stages: list[StageSize]
     targets: list[Fit]
+    external_bits: int = 0
+    """Of the tables of both, those that stay in external memory."""
+    working_bits: int = 0
+    """The stages' other memories: queues, rings and caches."""
+    image_bytes: int = 0
 
 
 def inspect(source: PathLike, **options: Unpack[Options]) -> Inspection:
     """The stages and tables of the core that `source` would give. Nothing is written."""
     loaded = load_source(source, options)
-    return describe(loaded.spec, loaded.encoder(), loaded.decoder())
+    return describe(loaded.spec, loaded.hardware())
 
 
 def _merges(model: Bpe) -> int:
     return len(model.pair_ranks) + sum(len(token) > 1 for token in model.token_ranks)
 
 
-def describe(spec: Spec, core: Core | None, decoder: Stage | None) -> Inspection:
-    parts = (stages_of(core) if core else {}) | ({"decoder": decoder} if decoder else {})
+def describe(spec: Spec, hardware: Hardware) -> Inspection:
     stages = [
         StageSize(
             name=name,
             table_bits=sum(rom.bits for rom in stage.contents),
             tables=[
-                TableSize(name=r.name, width=r.width, depth=len(r.words)) for r in stage.contents
+                TableSize(
+                    name=r.name, width=r.width, depth=len(r.words), home=HOMES.get(type(r), "rom")
+                )
+                for r in stage.contents
             ],
         )
-        for name, stage in parts.items()
+        for name, stage in hardware.stages.items()
     ]
-    shapes = [(table.width, table.depth) for stage in stages for table in stage.tables]
-    shapes += [shape for part in (core, decoder) if part for shape in working_memories(part)]
+    platform = hardware.platform("core")
+    working = [shape for part in hardware.parts for shape in working_memories(part, platform)]
+    tables = [
+        t for part in hardware.parts for t in part.contents if not isinstance(t, ExternalContents)
+    ]
     fits = []
     for target in TARGETS:
+        rest = [table for table in tables if not (target.urams and is_large(table))]
+        shapes = [(table.width, len(table.words)) for table in rest] + working
         brams = sum(target.blocks_for(w, depth) for w, depth in shapes if depth > LUT_RAM_DEPTH)
-        room = target.brams
-        fits.append(Fit(target=target.name, brams=brams, brams_available=room, fits=brams <= room))
+        urams = len(tables) - len(rest)
+        fits.append(
+            Fit(
+                target=target.name,
+                brams=brams,
+                brams_available=target.brams,
+                urams=urams,
+                urams_available=target.urams,
+                fits=brams <= target.brams and urams <= target.urams,
+            )
+        )
     return Inspection(
         tokens=len(spec.token_bytes()),
         merges=_merges(spec.model) if isinstance(spec.model, Bpe) else 0,
@@ -89,4 +117,7 @@ def describe(spec: Spec, core: Core | None, decoder: Stage | None) -> Inspection
         decoder_table_bits=sum(stage.table_bits for stage in stages if stage.name == "decoder"),
         stages=stages,
         targets=fits,
+        external_bits=sum(table.bits for table in hardware.layout.external),
+        working_bits=sum(width * depth for width, depth in working),
+        image_bytes=hardware.layout.size * hardware.build.loads,
     )

@@ -1,12 +1,13 @@
-"""The options of `generate`: choices about the tokenizer, and limits on text."""
+"""The options of `generate`: choices about the tokenizer and the core, and limits on text."""
 
 from typing import Any, cast, get_origin, get_type_hints
 
 from .golden.settings import Settings
 from .hdl.limits import Limits
+from .hdl.shell.options import Build, BuildOptions
 
 
-class Options(Settings, Limits, total=False):
+class Options(Settings, Limits, BuildOptions, total=False):
     decoder: bool
     decoder_only: bool
 
@@ -17,6 +18,11 @@ def has_encoder(options: Options) -> bool:
 
 def has_decoder(options: Options) -> bool:
     return options.get("decoder", False) or options.get("decoder_only", False)
+
+
+def build_of(options: Options) -> Build:
+    given = {name: value for name, value in options.items() if name in BuildOptions.__annotations__}
+    return Build(**cast(BuildOptions, given))
 
 
 def are_options(given: dict[str, Any]) -> bool:

@@ -16,6 +16,9 @@ STATUS_BITS = (
 )
 
 
+HOMES = {"rom": "", "ram": ", loaded", "external": ", external"}
+
+
 def status_text(status: int) -> str:
     return "; ".join(text for bit, text in enumerate(STATUS_BITS) if status >> bit & 1) or "clear"
 
@@ -27,16 +30,20 @@ def inspection_lines(result: Inspection) -> Iterator[str]:
     for stage in result.stages:
         yield f"{stage.name:<12}{stage.table_bits:>12,}"
         for table in stage.tables:
-            yield f"{'':<26}{table.name}: {table.depth:,} x {table.width}"
+            yield f"{'':<26}{table.name}: {table.depth:,} x {table.width}" + HOMES[table.home]
     yield f"{'total':<12}{result.table_bits + result.decoder_table_bits:>12,}"
+    if result.external_bits:
+        yield f"{'external':<12}{result.external_bits:>12,}"
     yield from fit_lines(result)
 
 
 def fit_lines(result: Inspection) -> Iterator[str]:
     for fit in result.targets:
-        verdict = "fits" if fit.fits else f"does not fit, by {fit.brams - fit.brams_available:,}"
+        excess = max(fit.brams - fit.brams_available, fit.urams - fit.urams_available)
+        verdict = "fits" if fit.fits else f"does not fit, by {excess:,}"
         brams = f"an estimated {fit.brams} of {fit.brams_available} block RAMs"
-        yield f"{fit.target}: {verdict} ({brams})"
+        urams = f", {fit.urams} of {fit.urams_available} UltraRAMs" * (fit.urams > 0)
+        yield f"{fit.target}: {verdict} ({brams}{urams})"
 
 
 def _side_line(side: Side) -> str:
@@ -94,6 +101,8 @@ def synthesis_lines(result: Synthesis) -> Iterator[str]:
     yield f"target      {result.target}"
     for label, key in (("LUTs", "luts"), ("flip-flops", "ffs"), ("block RAMs", "brams")):
         yield f"{label:<12}{getattr(result, key):,} of {result.available[key]:,}"
+    if result.urams:
+        yield f"{'UltraRAMs':<12}{result.urams:,} of {result.available['urams']:,}"
     for resource, excess in result.overflows.items():
         yield f"does not fit: it needs {excess:,} more {resource} than {result.target} has"
     if find_target(result.target).xilinx_family:

@@ -2,6 +2,8 @@
 
 import os
 import re
+import zlib
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack, cast
@@ -21,9 +23,9 @@ from .golden.readers.vocab_txt import CONFIG, read_vocab_txt
 from .golden.reference import Reference
 from .golden.settings import Settings, apply_settings
 from .golden.spec import Spec
-from .hdl.core import Core
-from .hdl.decoder.core import Decoder
-from .options import Options, has_decoder, has_encoder, separate
+from .hdl.hardware import Hardware
+from .hdl.shell.options import Build
+from .options import Options, build_of, has_decoder, has_encoder, separate
 from .paths import PathLike, explained, read_file
 
 JSON, VOCAB, MERGES = "tokenizer.json", "vocab.json", "merges.txt"
@@ -53,12 +55,14 @@ class Source:
     options: Options
     decoding: Decoding | None
 
-    def encoder(self) -> Core | None:
-        limits = separate(self.options)[1]
-        return Core(self.spec, **limits) if has_encoder(self.options) else None
+    @property
+    def vocabulary_id(self) -> int:
+        return zlib.crc32(b"".join(self.files.values()))
 
-    def decoder(self) -> Decoder | None:
-        return Decoder(self.decoding, separate(self.options)[1]) if self.decoding else None
+    def hardware(self, build: Build | None = None, sizes: dict[str, int] | None = None) -> Hardware:
+        spec = self.spec if has_encoder(self.options) else None
+        limits = separate(self.options)[1]
+        return Hardware.of(spec, self.decoding, limits, build or build_of(self.options), sizes)
 
 
 def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
@@ -69,18 +73,29 @@ def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
     return load_source(source, cast(Options, settings)).spec
 
 
-def load_source(source: PathLike, options: Options) -> Source:
-    """A generated folder brings its own options, which `options` override."""
+def load_source(
+    source: PathLike, options: Options, *, core_options: Options | None = None
+) -> Source:
+    """A generated folder brings its own options, which `options` override.
+
+    A source for a core that exists takes that one's `core_options`, but for what it sets itself.
+    """
     if not os.fspath(source):
         raise TokrtlError("the source's name is empty")
     path = Path(source)
     with explained(f"read {path}"):
         if path.is_dir() and not _in_folder(path) and (path / MANIFEST).exists():
             folder = Folder.open(path, whole=False)
-            path, options = folder.source, _overridden(folder.options, options)
+            stored = folder.options if core_options is None else _only(folder.options, OWNERS)
+            path, options = folder.source, _overridden(stored, options)
         files, name = _find(path, source)
+    if core_options is not None:
+        is_bare = RULES not in files and CONFIG not in files
+        unfit = {name for name, (file, _) in OWNERS.items() if not (is_bare and file in files)}
+        options = _only(core_options, core_options.keys() - unfit) | options
 
     settings, _ = separate(options)
+    build_of(options)
     for option, (file, owner) in OWNERS.items():
         if option in settings and file not in files:
             raise TokrtlError(f"--{option} is for {owner}: this source sets its own")
@@ -88,6 +103,10 @@ def load_source(source: PathLike, options: Options) -> Source:
     spec = apply_settings(spec, reference, settings)
     decoding = read_decoding(reference) if has_decoder(options) else None
     return Source(spec=spec, reference=reference, files=files, options=options, decoding=decoding)
+
+
+def _only(options: Options, names: Container[str]) -> Options:
+    return cast(Options, {name: value for name, value in options.items() if name in names})
 
 
 def _find(path: Path, source: PathLike) -> tuple[dict[str, bytes], str]:
@@ -106,7 +125,7 @@ def _find(path: Path, source: PathLike) -> tuple[dict[str, bytes], str]:
 
 
 def _overridden(stored: Options, given: Options) -> Options:
-    """Turning truncation or padding off also drops the stored options that refine it."""
+    """Turning truncation, padding or loading off also drops the stored options that refine it."""
     options = stored | given
     if given.get("max_length") == 0:
         options.pop("truncation", None)
@@ -114,6 +133,8 @@ def _overridden(stored: Options, given: Options) -> Options:
     if given.get("pad") is False:
         options.pop("pad_side", None)
         options.pop("pad_id", None)
+    if given.get("tables") == "rom":
+        options.pop("headroom", None)
     return options | given
 
 

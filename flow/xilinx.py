@@ -20,7 +20,7 @@ LUTS_IN = {
 
 
 def count_resources(cells: Mapping[str, int]) -> dict[str, int]:
-    """LUTs before any are packed in pairs, flip-flops, and block RAMs of 36 kbit."""
+    """LUTs before any are packed in pairs, flip-flops, block RAMs of 36 kbit, and UltraRAMs."""
 
     def total(prefix: str) -> int:
         return sum(count for cell, count in cells.items() if cell.startswith(prefix))
@@ -29,4 +29,5 @@ def count_resources(cells: Mapping[str, int]) -> dict[str, int]:
         "luts": sum(LUTS_IN.get(cell, 0) * count for cell, count in cells.items()),
         "ffs": total("FD"),
         "brams": total("RAMB36") + math.ceil(total("RAMB18") / 2),
+        "urams": total("URAM"),
     }

@@ -14,6 +14,7 @@ from .items import Kind, is_text
 from .limits import flagged
 from .paged import code_table, members_of
 from .stage import Stage
+from .store import ROM, Store
 from .trie import LongestMatch
 
 FLAGS = ("special", "lstrip", "rstrip", "single_word")
@@ -39,13 +40,22 @@ class AddedTokens(Stage):
     """
 
     def __init__(
-        self, name: str, tokens: Sequence[AddedToken], *, space_run: int = 0, as_text: bool = False
+        self,
+        name: str,
+        tokens: Sequence[AddedToken],
+        store: Store = ROM,
+        *,
+        space_run: int = 0,
+        as_text: bool = False,
     ) -> None:
         self._as_text = as_text
-        self._uses = uses = {flag: any(getattr(t, flag) for t in tokens) for flag in FLAGS}
+        self._uses = uses = {
+            flag: store.has(f"{name}_{flag}", any(getattr(t, flag) for t in tokens))
+            for flag in FLAGS[1:]
+        }
         self._space_run = space_run * uses["lstrip"]
         keys = {token.text: _pack(token) for token in tokens}
-        self._matches = LongestMatch(name, [keys], value=TOKEN, in_pieces=False)
+        self._matches = LongestMatch(name, [keys], store, value=TOKEN, in_pieces=False)
         classes = members_of(named_class("space")) * (uses["lstrip"] or uses["rstrip"])
         classes |= members_of(named_class("word")) * uses["single_word"] << CLASSES["word"].offset
         self._classes = code_table(f"{name}_classes", classes) if classes.any() else None

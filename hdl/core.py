@@ -1,12 +1,13 @@
 """The whole tokenizer: the stages that a spec needs, in a row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Unpack
 
-from ..golden.spec import Bpe, Map, Prefix, Spec, Split, WordPiece
+from ..golden.spec import AddedToken, Bpe, Map, Prefix, Spec, Split, WordPiece
 from .added import AddedTokens
 from .automaton import Automaton, compile_split
-from .bpe.engine import MergeEngine
+from .bpe.engine import Engine
+from .bpe.small import SmallEngine
 from .items import BYTE_BEAT, ID_BEAT
 from .limits import Limits, with_defaults
 from .mapper import Mapper, code_map
@@ -16,10 +17,11 @@ from .pad import Padder
 from .prefix import Prefixer
 from .splitter import splitter
 from .stage import Row, Stage
+from .store import ROM, Store
 from .symbols import ByteSymbols
 from .template import TemplateFiller
 from .truncate import truncator
-from .unigram.scorer import UnigramScorer
+from .unigram.scorer import scorer_stages
 from .utf8 import Utf8Decoder
 from .wordpiece import WordPieceMatcher
 
@@ -41,30 +43,41 @@ class Core(Row):
     """
 
     def __init__(self, spec: Spec, **limits: Unpack[Limits]) -> None:
-        space_run = with_defaults(limits)["space_run"]
-        stages: dict[str, Stage] = {"utf8": Utf8Decoder()}
-        if spec.raw_tokens:
-            stages["added_raw"] = AddedTokens("added_raw", spec.raw_tokens, space_run=space_run)
-        if spec.normalizer:
-            stages["normalizer"] = Normalizer(spec, **limits)
-        if spec.normalized_tokens:
-            stages["added"] = AddedTokens("added", spec.normalized_tokens, space_run=space_run)
-        can_occur = _add_pre_tokenizer(stages, spec, with_defaults(limits)["split_lookahead"])
-        if isinstance(spec.model, Bpe):
-            stages["bpe"] = MergeEngine(spec, **limits)
-        elif isinstance(spec.model, WordPiece):
-            stages["wordpiece"] = WordPieceMatcher(spec.model, can_occur)
-        else:
-            stages["unigram"] = UnigramScorer(spec, **limits)
-        if spec.truncation:
-            stages["truncate"] = truncator(spec, spec.truncation)
-        if spec.has_template:
-            stages["template"] = TemplateFiller(spec)
-        if spec.padding:
-            longest = spec.truncation.max_length if spec.truncation else 0
-            stages["pad"] = Padder(spec.padding, spec.padding.length or longest)
-        stages["packets"] = Packets(after_template=spec.has_template)
-        super().__init__(stages, i=BYTE_BEAT, o=ID_BEAT)
+        super().__init__(encoder_stages(spec, limits, ROM), i=BYTE_BEAT, o=ID_BEAT)
+
+
+def encoder_stages(
+    spec: Spec, given: Limits, store: Store, *, is_small: bool = False
+) -> dict[str, Stage]:
+    """Those that depend on the vocabulary keep their tables in `store`; the others have ROMs."""
+    limits = with_defaults(given)
+    stages: dict[str, Stage] = {"utf8": Utf8Decoder()}
+
+    def add_tokens(name: str, tokens: Sequence[AddedToken]) -> None:
+        if store.has(name, bool(tokens)):
+            stages[name] = AddedTokens(name, tokens, store, space_run=limits["space_run"])
+
+    add_tokens("added_raw", spec.raw_tokens)
+    if spec.normalizer:
+        stages["normalizer"] = Normalizer(spec, **given)
+    add_tokens("added", spec.normalized_tokens)
+    can_occur = _add_pre_tokenizer(stages, spec, limits["split_lookahead"])
+    if isinstance(spec.model, Bpe):
+        engine = SmallEngine if is_small else Engine
+        stages["bpe"] = engine(spec.model, store, lookahead=limits["piece_lookahead"])
+    elif isinstance(spec.model, WordPiece):
+        stages["wordpiece"] = WordPieceMatcher(spec.model, store, can_occur)
+    else:
+        stages["unigram"] = Row(scorer_stages(spec.model, store, limits, spec.highest_id()))
+    if spec.truncation:
+        stages["truncate"] = truncator(spec, spec.truncation)
+    if spec.has_template:
+        stages["template"] = TemplateFiller(spec, store)
+    if spec.padding:
+        longest = spec.truncation.max_length if spec.truncation else 0
+        stages["pad"] = Padder(spec.padding, spec.padding.length or longest, store)
+    stages["packets"] = Packets(after_template=spec.has_template)
+    return stages
 
 
 def _add_pre_tokenizer(
@@ -94,6 +107,6 @@ def _add_pre_tokenizer(
     return lambda text: starters.isdisjoint(text[1:])
 
 
-def stages_of(core: Core) -> dict[str, Stage]:
+def stages_of(core: Row) -> dict[str, Stage]:
     """A core's stages by name, in order. They are no part of its public face."""
     return dict(core._stages)

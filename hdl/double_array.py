@@ -14,8 +14,8 @@ from amaranth.lib import data
 
 from .bits import select
 from .primitives import Contents
+from .store import NEAR, Store
 from .streams import delay
-from .tables import Rom
 
 WINDOW = 256
 LOGIC_SLOTS = 16
@@ -26,7 +26,7 @@ Entry = TypeVar("Entry", bound=Hashable)
 
 def place(alphabets: Sequence[Sequence[int]]) -> list[int]:
     """A base for each set of letters: the largest sets first, each in the next place that fits."""
-    span = max(WINDOW, 1 << max(map(max, alphabets)).bit_length())
+    span = max(WINDOW, 1 << max(map(max, alphabets), default=0).bit_length())
     free, unused = np.ones(0, dtype=np.bool_), np.zeros(1, dtype=np.bool_)
     bases = [0] * len(alphabets)
     start = size = 0
@@ -64,7 +64,10 @@ def lay_out(maps: Sequence[Mapping[int, Entry]]) -> tuple[list[int], dict[int, t
 
 
 class DoubleArray:
-    """The table of `slots`, with `pack` to turn an entry into the bits of `shape`."""
+    """The table of `slots`, with `pack` to turn an entry into the bits of `shape`.
+
+    `letter_bits` holds every letter of the alphabet. A ROM makes do with those of its own letters.
+    """
 
     def __init__(
         self,
@@ -72,18 +75,23 @@ class DoubleArray:
         slots: Mapping[int, tuple[int, Entry]],
         shape: data.StructLayout,
         pack: Callable[[Entry], int],
+        store: Store,
+        letter_bits: int,
     ) -> None:
-        self.size = max(slots) + 1
-        self.letter_bits = max(letter for letter, _ in slots.values()).bit_length()
+        self.size = store.depth(name, max(slots, default=0) + 1)
+        self.letter_bits = letter_bits
+        if not store.loads:
+            self.letter_bits = max(letter for letter, _ in slots.values()).bit_length()
         self.base_bits = max(self.letter_bits, (self.size - 1).bit_length())
         self._word = data.StructLayout({"letter": self.letter_bits, "entry": shape})
         self._words = [0] * self.size
         for slot, (letter, entry) in slots.items():
             self._words[slot] = letter | pack(entry) << self.letter_bits
         self._name = name
-        self._rom = (
-            Rom(name, self._words, width=self._word.size) if self.size > LOGIC_SLOTS else None
-        )
+        self._rom = None
+        if store.loads or self.size > LOGIC_SLOTS:
+            external = NEAR * store.is_external(self.size * self._word.size)
+            self._rom = store.table(name, self._words, width=self._word.size, external=external)
         self.contents: list[Contents] = self._rom.contents if self._rom else []
         self.latency = self._rom.latency if self._rom else 0
 
@@ -97,6 +105,9 @@ class DoubleArray:
         if self._rom:
             m.submodules[self._name] = self._rom
             m.d.comb += [self._rom.request.p[0].eq(slot), word.eq(self._rom.response.p[0])]
+            if self._rom.is_external:
+                possible &= base.any()
+                m.d.comb += self._rom.request.valid.eq(possible)
         else:
             words = [Const(bits, self._word.size) for bits in self._words]
             m.d.comb += word.eq(select(slot[: (self.size - 1).bit_length()], words))

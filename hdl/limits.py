@@ -1,5 +1,6 @@
 """The limits on text that a core has, and how a stage says that one was passed."""
 
+import math
 from typing import Any, NamedTuple, TypedDict, cast
 
 from amaranth import Module, Signal
@@ -55,6 +56,12 @@ def with_defaults(limits: Limits) -> dict[str, int]:
             flag = "--" + name.replace("_", "-")
             raise TokrtlError(f"{flag} must be 1 to {LIMITS[name].most:,}, not {value}")
     return values
+
+
+def lowest_lowered(limits: Limits) -> float:
+    """The lowest limit that is below its default, if any is."""
+    lowered = (v for name, v in with_defaults(limits).items() if v < LIMITS[name].default)
+    return min(lowered, default=math.inf)
 
 
 def flagged(m: Module, item: Any, moves: Any, passed: Any) -> Any:

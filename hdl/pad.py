@@ -4,9 +4,10 @@ from typing import Any
 
 from amaranth import Module, Mux, Signal
 
-from ..golden.spec import Padding
+from ..golden.spec import ID_BITS, Padding
 from .items import OUTPUT, Kind, is_end
 from .stage import Stage
+from .store import ROM, Store
 from .streams import Queue, skid_into
 
 
@@ -20,13 +21,15 @@ class Padder(Stage):
         One id out a clock, and one clock more for each document; on the left, two.
     """
 
-    def __init__(self, rule: Padding, most: int) -> None:
+    def __init__(self, rule: Padding, most: int, store: Store = ROM) -> None:
         self._rule, self._most = rule, most
-        super().__init__(i=OUTPUT, o=OUTPUT)
+        self._id = store.constants("pad_id", [rule.id], ID_BITS)
+        super().__init__(self._id, i=OUTPUT, o=OUTPUT)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         rule, i, o = self._rule, self.i, skid_into(m, self.o)
+        [id_] = self._id.read(m, platform)
         missing = Signal(range(max(rule.length + 1, rule.multiple)), init=rule.length)
         with m.If(i.valid & i.ready):
             m.d.sync += missing.eq(Mux(missing == 0, rule.multiple - 1, missing - 1))
@@ -36,7 +39,7 @@ class Padder(Stage):
         def send(source: Any, owed: Any, pads: Any) -> None:
             m.d.comb += [o.valid.eq(source.valid), o.p.eq(source.p)]
             with m.If(pads):
-                m.d.comb += [o.p.value.eq(rule.id), o.p.kind.eq(Kind.ID)]
+                m.d.comb += [o.p.value.eq(id_), o.p.kind.eq(Kind.ID)]
                 m.d.comb += [o.p.type_id.eq(rule.type_id), o.p.padding.eq(1)]
                 with m.If(o.valid & o.ready):
                     m.d.sync += owed.eq(owed - 1)

@@ -11,13 +11,17 @@ from numpy.typing import NDArray
 from ..golden.spec import ID_BITS
 from ..golden.unicode import CODE_POINTS, Ranges
 from .bits import within
+from .primitives import contents_of
+from .store import ROM, Store
 from .streams import delay
-from .tables import Rom, Table
+from .tables import Table
 
 Words = NDArray[np.int64]
 
 MAX_RUNS = 40
 """Up to this many runs of equal values, a table is logic."""
+
+LOADED_PAGE_BITS = (6, 5)
 
 
 def _share_pages(words: Words, page_bits: int) -> tuple[Words, Words]:
@@ -35,7 +39,7 @@ def _bits(words: Words) -> int:
 class PagedTable(Table):
     """`values[key]`, or 0 past their end, through three ROMs with the cheapest page sizes."""
 
-    def __init__(self, name: str, values: Words) -> None:
+    def __init__(self, name: str, values: Words, store: Store = ROM, width: int = 0) -> None:
         values = np.pad(values, (0, (1 << ID_BITS) - len(values)))
         leaves = {bits: _share_pages(values, bits) for bits in (3, 4, 5, 6)}
         choices = {}
@@ -43,13 +47,22 @@ class PagedTable(Table):
             index, leaf = leaves[leaf_bits]
             choices[middle_bits, leaf_bits] = (*_share_pages(index, middle_bits), leaf)
         self._page_bits = min(choices, key=lambda choice: sum(map(_bits, choices[choice])))
-        self._levels = [
-            Rom(f"{name}_{level}", words.tolist())
-            for level, words in zip(
-                ("top", "middle", "leaf"), choices[self._page_bits], strict=True
+        if store.loads:
+            self._page_bits = LOADED_PAGE_BITS
+        self._levels: list[Table] = []
+        levels = zip(
+            ("top", "middle", "leaf"), choices[self._page_bits], (0, *self._page_bits), strict=True
+        )
+        for level, words, page_bits in reversed(list(levels)):
+            pages = len(words) >> page_bits
+            if store.loads and page_bits:
+                pages = store.count(f"{name}_{level}", "pages", max(4, pages))
+            table = store.table(
+                f"{name}_{level}", words.tolist(), width=width, depth=pages << page_bits
             )
-        ]
-        self.contents = [contents for level in self._levels for contents in level.contents]
+            self._levels.insert(0, table)
+            width = (pages - 1).bit_length() * store.loads
+        self.contents = contents_of(*self._levels)
         self.latency = sum(level.latency for level in self._levels)
         super().__init__(ID_BITS, self._levels[-1].value_bits, 1)
 
@@ -94,11 +107,15 @@ def _runs(values: Words) -> list[tuple[int, int, int]]:
     return [(low, end - 1, int(values[low])) for low, end in pairwise(edges) if values[low]]
 
 
-def code_table(name: str, values: Words | Mapping[int, int]) -> Table:
-    """A value for each code point, 0 for those not given, in logic or in ROMs."""
+def code_table(
+    name: str, values: Words | Mapping[int, int], store: Store = ROM, width: int = 0
+) -> Table:
+    """A value for each code point, 0 for those not given. A `store` that loads needs `width`."""
     if isinstance(values, Mapping):
         given, values = values, np.zeros(max(values, default=0) + 1, dtype=np.int64)
         values[list(given)] = list(given.values())
+    if store.loads:
+        return PagedTable(name, values, store, width)
     return RangeTable(values) if len(_runs(values)) <= MAX_RUNS else PagedTable(name, values)
 
 

@@ -3,26 +3,36 @@
 A key is scrambled by an invertible XOR network. The high bits pick a bucket, whose stored
 displacement moves the low bits to a slot. The slot holds the value and the high bits. If those
 match, the bucket and so the low bits match too: the key is the stored one, and no other.
+
+For a table that is loaded the network is fixed, and a *seed* in the image stirs the key before it.
+A table in external memory is sparse, so that few buckets, with short displacements, stay on the chip.
 """
 
 import random
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
-from amaranth import Cat, Module, Mux
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
 from numpy.typing import NDArray
 
+from ..golden.errors import TokrtlError
+from .primitives import contents_of
+from .store import FAR, Store
 from .streams import delay
-from .tables import Rom, Table
+from .tables import Table
 
 KEYS_A_BUCKET = 4
 ROW_BITS = 6
 DISPLACEMENTS_A_TRY = 256
 ATTEMPTS_A_SHAPE = 64
+SEEDS = 1024
+
+SPARSE_SLOTS_A_KEY, SPARSE_KEYS_A_BUCKET, SPARSE_DISPLACEMENTS = 5, 32, 1 << 11
 
 Keys = NDArray[np.int64]
 
@@ -35,6 +45,11 @@ class Shape:
     bucket_bits: int
     rows: int
     column_bits: int
+    most_displacements: int = 1 << 62
+
+    @property
+    def displacements(self) -> int:
+        return min(self.slots, self.most_displacements)
 
     @property
     def slots(self) -> int:
@@ -72,6 +87,16 @@ def _shape(entries: int, key_bits: int, slack: int) -> Shape:
     return Shape(key_bits, min(bucket_bits, key_bits), -(-wanted >> column_bits), column_bits)
 
 
+def _sparse_shape(entries: int, key_bits: int) -> Shape:
+    slot_bits = (entries * SPARSE_SLOTS_A_KEY).bit_length()
+    bucket_bits = max(1, (entries // SPARSE_KEYS_A_BUCKET).bit_length())
+    return Shape(key_bits, min(bucket_bits, key_bits), 1, slot_bits, SPARSE_DISPLACEMENTS)
+
+
+def _stirred(key: Any, seed: Any) -> Any:
+    return key ^ key >> 1 & seed
+
+
 def _invertible_masks(bits: int, rng: random.Random) -> list[int]:
     masks: list[int] = []
     basis: list[int] = []
@@ -105,8 +130,8 @@ def _displace(scrambled: Keys, shape: Shape, rng: random.Random) -> Keys | None:
     displacements = np.zeros(1 << shape.bucket_bits, dtype=np.int64)
     for number, members in sorted(buckets.items(), key=lambda bucket: -len(bucket[1])):
         start = rng.getrandbits(32)
-        for offset in range(0, shape.slots, len(batch)):
-            tried = (start + offset + batch) % shape.slots
+        for offset in range(0, shape.displacements, len(batch)):
+            tried = (start + offset + batch) % shape.displacements
             slots = shape.slot(np.array(members), tried)
             if len(fitting := np.flatnonzero(free[slots].all(axis=0))):
                 break
@@ -119,18 +144,28 @@ def _displace(scrambled: Keys, shape: Shape, rng: random.Random) -> Keys | None:
 
 def _search(keys: Keys, key_bits: int) -> tuple[Shape, list[int], Keys]:
     """The first shape, XOR masks and displacements that place every key."""
-    attempt = 0
-    while True:
+    for attempt in count():
         rng = random.Random(attempt)
         shape = _shape(len(keys), key_bits, attempt // ATTEMPTS_A_SHAPE)
         masks = _invertible_masks(key_bits, rng)
         if (displacements := _displace(_scramble(keys, masks), shape, rng)) is not None:
-            return shape, masks, displacements
-        attempt += 1
+            break
+    return shape, masks, displacements
+
+
+def _search_seed(name: str, keys: Keys, shape: Shape, masks: list[int]) -> tuple[int, Keys]:
+    """The first seed and displacements that place every key in a shape that is given."""
+    for attempt in range(SEEDS):
+        rng = random.Random(attempt)
+        seed = rng.getrandbits(shape.key_bits)
+        scrambled = _scramble(_stirred(keys, seed), masks)
+        if (displacements := _displace(scrambled, shape, rng)) is not None:
+            return seed, displacements
+    raise TokrtlError(f"the table {name} is too full to hash; generate a core with more --headroom")
 
 
 class PerfectHash(Table):
-    """The value of a key in `entries`, or else `miss`.
+    """The value of a key in `entries`, or else `miss`. The `main` table of a model says so.
 
     Timing
         Two clocks more than its two ROMs: six for a small table, eight for GPT-2's merges.
@@ -140,24 +175,46 @@ class PerfectHash(Table):
         self,
         name: str,
         entries: Mapping[int, int],
+        store: Store,
         *,
         key_bits: int,
         value_bits: int,
         miss: int,
         lanes: int = 1,
+        main: bool = False,
     ) -> None:
         keys = np.array(list(entries), dtype=np.int64)
-        self._shape, self._masks, displacements = _search(keys, key_bits)
-        shape, scrambled = self._shape, _scramble(keys, self._masks)
-        self._miss = miss
+        room = store.count(name, "entries", len(keys))
+        self.is_external = store.is_external(room * (value_bits + key_bits // 2), main=main)
+        self.skip = Signal(lanes)
+        seed = 0
+        if store.loads:
+            room = max(room, ATTEMPTS_A_SHAPE)
+            shape = _sparse_shape(room, key_bits) if self.is_external else _shape(room, key_bits, 1)
+            self._masks = _invertible_masks(key_bits, random.Random(0))
+            seed, displacements = _search_seed(name, keys, shape, self._masks)
+        else:
+            shape, self._masks, displacements = _search(keys, key_bits)
+        self._shape, self._miss = shape, miss
+        self._seed = store.constants(f"{name}_seed", [seed], key_bits) if store.loads else None
+        scrambled = _scramble(_stirred(keys, seed), self._masks)
         self._slot = data.StructLayout({"value": value_bits, "check": shape.check_bits})
         words = np.full(shape.slots, miss)
         slots = shape.slot(shape.home(scrambled), displacements[shape.bucket(scrambled)])
         values = np.array(list(entries.values()), dtype=np.int64)
         words[slots] = values | shape.check(scrambled) << self._slot["check"].offset
-        self._buckets = Rom(f"{name}_buckets", displacements.tolist(), lanes=lanes)
-        self._slots = Rom(f"{name}_slots", words.tolist(), width=self._slot.size, lanes=lanes)
-        self.contents = self._buckets.contents + self._slots.contents
+        width = (shape.displacements - 1).bit_length() if store.loads else 0
+        self._buckets = store.table(
+            f"{name}_buckets", displacements.tolist(), width=width, lanes=lanes
+        )
+        self._slots = store.table(
+            f"{name}_slots",
+            words.tolist(),
+            width=self._slot.size,
+            lanes=lanes,
+            external=FAR * self.is_external,
+        )
+        self.contents = contents_of(self._seed, self._buckets, self._slots)
         self.latency = self._buckets.latency + self._slots.latency + 2
         super().__init__(key_bits, value_bits, lanes)
 
@@ -166,8 +223,20 @@ class PerfectHash(Table):
         m.submodules.buckets = buckets = self._buckets
         m.submodules.slots = slots = self._slots
         shape = self._shape
+        keys = list(self.request.p)
+        if self._seed:
+            [seed] = self._seed.read(m, platform)
+            keys = [Signal(self.key_bits, name="stirred") for _ in keys]
+            m.d.comb += [
+                k.eq(_stirred(key, seed)) for k, key in zip(keys, self.request.p, strict=True)
+            ]
+        if self.is_external:
+            wanted = Mux(self.request.valid, ~self.skip, 0)
+            wanted = delay(m, wanted, 1 + buckets.latency, name="wanted", reset=True)
+            m.d.comb += [slots.request.valid.eq(1), slots.skip.eq(~wanted)]
+            was_read = delay(m, wanted, slots.latency, name="was_read")
         values = []
-        for lane, key in enumerate(self.request.p):
+        for lane, key in enumerate(keys):
             scrambled = delay(m, Cat((key & mask).xor() for mask in self._masks), name="scrambled")
             m.d.comb += buckets.request.p[lane].eq(shape.bucket(scrambled))
 
@@ -179,7 +248,9 @@ class PerfectHash(Table):
                 m, shape.check(scrambled)[: shape.check_bits], slots.latency, name="check"
             )
             slot = self._slot(slots.response.p[lane])
-            found = Mux(slot.check == check, slot.value, self._miss)
-            values.append(delay(m, found, name="value"))
+            matches = slot.check == check
+            if self.is_external:
+                matches &= was_read[lane]
+            values.append(delay(m, Mux(matches, slot.value, self._miss), name="value"))
         self.answer(m, values)
         return m

@@ -1,9 +1,11 @@
 """The few things that Verilog must say in its own words, and their twins in plain Amaranth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from amaranth import Cat, ClockSignal, Instance, Module, Signal, Value
+from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
 
@@ -20,12 +22,78 @@ class Contents:
         return self.width * len(self.words)
 
 
+@dataclass(frozen=True)
+class LoadedContents(Contents):
+    """The rows of one RAM, or a few registers, which an image fills."""
+
+
+@dataclass(frozen=True)
+class ExternalContents(Contents):
+    """Words that stay in the image, and how logic reads them."""
+
+    lanes: int
+    latency: int
+
+    @property
+    def key_bits(self) -> int:
+        return max(1, (len(self.words) - 1).bit_length())
+
+
+def contents_of(*parts: Any) -> list[Any]:
+    """Those of all `parts` that are not None."""
+    return [table for part in parts if part is not None for table in part.contents]
+
+
+def write_layout(tables: Sequence[LoadedContents]) -> data.StructLayout:
+    """How the loader writes. `valid` and `table` come a clock before `row` and `data`."""
+    return data.StructLayout(
+        {
+            "valid": 1,
+            "table": range(max(2, len(tables))),
+            "row": range(max([2, *(len(table.words) for table in tables)])),
+            "data": max([1, *(table.width for table in tables)]),
+        }
+    )
+
+
 @dataclass
 class Export:
-    """The platform under which a core becomes Verilog. It gathers the ROMs that the core reads."""
+    """The platform under which a core becomes Verilog. It gathers the ROMs that the core reads.
+
+    `links` are the ports, beside its streams, of the module being converted. The top module wires
+    those of one name together.
+    """
 
     name: str
+    loaded: Sequence[LoadedContents] = ()
+    is_small: bool = False
+    pauses: bool = False
+    """The stages have a clock enable, the link `moving`."""
     roms: list[Contents] = field(default_factory=list)
+    links: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def write_layout(self) -> data.StructLayout:
+        return write_layout(self.loaded)
+
+    def number_of(self, contents: LoadedContents) -> int:
+        return [table.name for table in self.loaded].index(contents.name)
+
+    def link(self, name: str, shape: Any) -> Any:
+        return self.links.setdefault(f"link_{name}", Signal(shape, name=f"link_{name}"))
+
+    def reading_links(self, table: Any, lane: int) -> tuple[Any, Any]:
+        """A valid bit with a key, and the word for it."""
+        name = f"{table.name}_{lane}"
+        return self.link(f"{name}_key", 1 + table.key_bits), self.link(f"{name}_word", table.width)
+
+    def enable_port(self) -> dict[str, Any]:
+        return {"i_enable": self.link("moving", 1)} if self.pauses else {}
+
+
+def is_small(platform: Any) -> bool:
+    """Whether area counts for more than speed."""
+    return isinstance(platform, Export) and platform.is_small
 
 
 def read_rom(m: Module, platform: Any, contents: Contents, addresses: list[Any]) -> list[Any]:
@@ -51,6 +119,7 @@ def read_rom(m: Module, platform: Any, contents: Contents, addresses: list[Any])
         i_clk=ClockSignal(),
         i_address=Cat(address[:address_bits] for address in addresses),
         o_word=Cat(words),
+        **platform.enable_port(),
     )
     return words
 
@@ -69,6 +138,7 @@ def own_register(m: Module, platform: Any, value: Any, *, name: str) -> Any:
             i_clk=ClockSignal(),
             i_d=Value.cast(value),
             o_q=bits,
+            **platform.enable_port(),
         )
     else:
         m.d.sync += copy.eq(value)

@@ -8,6 +8,7 @@ from amaranth import Cat, Const, Module
 from amaranth.lib import data
 
 from .bits import below, count_set
+from .store import NEAR, Store
 from .streams import delay
 from .tables import Rom, Table
 
@@ -52,14 +53,19 @@ class PackedRom(Table):
 class RankedRom(Table):
     """Stores the values side by side, and finds one by counting the keys before it in a bitmap."""
 
-    def __init__(self, name: str, entries: Mapping[int, int], *, width: int) -> None:
-        keys = np.array(sorted(entries))
-        self._group = data.StructLayout({"present": GROUP, "before": range(len(keys))})
-        present = np.bincount(keys >> GROUP_BITS, 1 << (keys & GROUP - 1)).astype(np.int64)
+    def __init__(
+        self, name: str, entries: Mapping[int, int], store: Store, *, width: int, depth: int
+    ) -> None:
+        keys = np.array(sorted(entries), dtype=np.int64)
+        room = store.depth(name, len(keys))
+        self._group = data.StructLayout({"present": GROUP, "before": range(room + store.loads)})
+        groups = -(-depth // GROUP)
+        present = np.bincount(keys >> GROUP_BITS, 1 << (keys & GROUP - 1), groups).astype(np.int64)
         before = np.searchsorted(keys, np.arange(len(present)) << GROUP_BITS)
         words = present | before << self._group["before"].offset
-        self._groups = Rom(f"{name}_ranks", words.tolist(), width=self._group.size)
-        self._values = PackedRom(name, [entries[key] for key in keys.tolist()], width=width)
+        self._groups = store.table(f"{name}_ranks", words.tolist(), width=self._group.size)
+        values = [entries[key] for key in keys.tolist()]
+        self._values = dense_table(name, values, store, width=width, depth=room)
         self.contents = self._groups.contents + self._values.contents
         self.latency = self._groups.latency + 2 + self._values.latency
         super().__init__(self._groups.key_bits + GROUP_BITS, width, 1)
@@ -79,9 +85,36 @@ class RankedRom(Table):
         return m
 
 
-def sparse_table(name: str, entries: Mapping[int, int], *, width: int) -> Table:
-    """The value of a key in `entries`; for any other key, anything."""
-    depth = max(entries, default=0) + 1
-    if (depth - len(entries)) * width > DENSE_BITS + 2 * depth:
-        return RankedRom(name, entries, width=width)
-    return PackedRom(name, [entries.get(key) for key in range(depth)], width=width)
+def dense_table(
+    name: str,
+    words: Sequence[int | None],
+    store: Store,
+    *,
+    width: int,
+    depth: int,
+    external: int = 0,
+) -> Table:
+    """The word at an address; for one that is None, anything."""
+    if not store.loads:
+        return PackedRom(name, words, width=width)
+    filled = [word or 0 for word in words]
+    return store.table(name, filled, width=width, depth=depth, external=external)
+
+
+def sparse_table(
+    name: str,
+    entries: Mapping[int, int],
+    store: Store,
+    *,
+    width: int,
+    keys: int,
+    main: bool = False,
+) -> Table:
+    """The value of a key in `entries`; for any other key, anything. All are below `keys`."""
+    depth = keys if store.loads else max(entries, default=0) + 1
+    external = NEAR * store.is_external(depth * width, main=main)
+    is_sparse = (depth - len(entries)) * width > DENSE_BITS + 2 * depth
+    if not external and store.choice(name, "ranked", is_sparse):
+        return RankedRom(name, entries, store, width=width, depth=depth)
+    words = [entries.get(key) for key in range(depth)]
+    return dense_table(name, words, store, width=width, depth=depth, external=external)

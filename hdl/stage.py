@@ -7,12 +7,13 @@ from amaranth import Module
 from amaranth.lib import data, wiring
 
 from .items import ITEM, stage_members
+from .primitives import contents_of
 
 
 class Stage(wiring.Component):
     """A component with one stream in, `i`, and one out, `o`.
 
-    `contents` lists the ROMs of its `parts`, and `limits` names its limits and theirs.
+    `contents` lists the tables of its `parts`, and `limits` names its limits and theirs.
     """
 
     def __init__(
@@ -22,8 +23,7 @@ class Stage(wiring.Component):
         o: data.Layout = ITEM,
         limits: Iterable[str] = (),
     ) -> None:
-        parts = tuple(part for part in parts if part is not None)
-        self.contents = [rom for part in parts for rom in part.contents]
+        self.contents = contents_of(*parts)
         self.limits = {*limits, *(name for part in parts for name in getattr(part, "limits", ()))}
         super().__init__(stage_members(i, o))
 

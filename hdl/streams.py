@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from amaranth import Module, Signal, Value
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
 from .items import stage_members
+from .primitives import is_small
 
 
 def pulses(shape: Any) -> stream.Signature:
@@ -25,7 +26,11 @@ def delay(m: Module, value: Any, clocks: int = 1, *, name: str, reset: bool = Fa
 
 
 class Skid(wiring.Component):
-    """Registers a stream in both directions. Timing: one clock of latency, one item a clock."""
+    """Registers a stream in both directions.
+
+    Timing
+        One clock of latency, and one item a clock; in the small profile, one in two.
+    """
 
     def __init__(self, shape: Any) -> None:
         super().__init__(stage_members(shape, shape))
@@ -33,6 +38,12 @@ class Skid(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         held = Signal(self.i.p.shape(), reset_less=True)
+        if is_small(platform):
+            m.d.comb += [self.i.ready.eq(~self.o.valid), self.o.p.eq(held)]
+            m.d.sync += self.o.valid.eq(Mux(self.o.valid, ~self.o.ready, self.i.valid))
+            with m.If(~self.o.valid):
+                m.d.sync += held.eq(self.i.p)
+            return m
         spare = Signal(self.i.p.shape(), reset_less=True)
         room = Signal(init=1)
         m.d.comb += [self.i.ready.eq(room), self.o.p.eq(held)]
@@ -108,14 +119,12 @@ class Lookup(wiring.Component):
         i: an `item` and its `key`. o: the `item` and its `value`.
 
     Timing
-        One item a clock while the table keeps to its `latency`.
+        One item a clock while the table keeps to its `latency`. The small profile has no queues
+        where it can do without: there an item waits at the input for its value.
     """
 
     def __init__(self, item: Any, table: Any) -> None:
-        depth = max(16, 1 << (table.latency + 2).bit_length())
-        self._table = table
-        self._items = Queue(item, depth)
-        self._values = Queue(table.value_bits, depth)
+        self._item, self._table = item, table
         super().__init__(
             {
                 "i": In(stream.Signature(data.StructLayout({"item": item, "key": table.key_bits}))),
@@ -128,8 +137,11 @@ class Lookup(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.table = table = self._table
-        m.submodules.items = items = self._items
-        m.submodules.values = values = self._values
+        if is_small(platform) and not table.looks_ahead:
+            return self._one_at_a_time(m)
+        depth = max(16, 1 << (table.latency + 2).bit_length())
+        m.submodules.items = items = Queue(self._item, depth)
+        m.submodules.values = values = Queue(table.value_bits, depth)
         # A request is made only once its item has a place, so its value will have one too.
         m.d.comb += [
             items.i.valid.eq(self.i.valid),
@@ -145,4 +157,20 @@ class Lookup(wiring.Component):
             values.o.ready.eq(self.o.ready),
             items.o.ready.eq(self.o.ready & self.o.valid),
         ]
+        return m
+
+    def _one_at_a_time(self, m: Module) -> Module:
+        i, o, table = self.i, self.o, self._table
+        asked, value = Signal(), Signal(table.value_bits, reset_less=True)
+        m.d.comb += [
+            table.request.valid.eq(i.valid & ~asked),
+            table.request.p[0].eq(i.p.key),
+            o.p.item.eq(i.p.item),
+            o.p.value.eq(value),
+            i.ready.eq(o.valid & o.ready),
+        ]
+        m.d.sync += asked.eq(i.valid & ~i.ready)
+        m.d.sync += o.valid.eq(table.response.valid | o.valid & ~o.ready)
+        with m.If(table.response.valid):
+            m.d.sync += value.eq(table.response.p[0])
         return m

@@ -37,7 +37,12 @@ class Table(wiring.Component):
     """
 
     latency: int
-    contents: list[Contents]
+    contents: list[Any]
+    is_external = False
+    """Reads are dear: it needs `request.valid`, and has a `skip` bit for each lane."""
+    skip: Any
+    looks_ahead = False
+    """A response may wait for later requests."""
 
     def __init__(self, key_bits: int, value_bits: int, lanes: int) -> None:
         self.key_bits = key_bits

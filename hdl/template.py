@@ -9,6 +9,7 @@ from ..golden.spec import ID_BITS, Spec
 from .bits import select
 from .items import OPTIONS, OUTPUT, Kind, is_end
 from .stage import Stage
+from .store import ROM, Store
 from .streams import skid_into
 
 SEND_ID, PASS_HALF, SEND_END = range(3)
@@ -22,22 +23,24 @@ class TemplateFiller(Stage):
         One id a clock, and up to four clocks more for each document.
     """
 
-    def __init__(self, spec: Spec) -> None:
-        self._program: list[dict[str, int]] = []
+    def __init__(self, spec: Spec, store: Store = ROM) -> None:
+        program: list[dict[str, int]] = []
         self._starts = []
         for pair in (False, spec.pairs):
             for with_ids in (True, False):
-                self._starts.append(Const(len(self._program)))
+                self._starts.append(Const(len(program)))
                 for id_, type_id in spec.template.slots(pair=pair, with_ids=with_ids):
                     action = PASS_HALF if id_ is None else SEND_ID
-                    self._program.append({"id": id_ or 0, "type_id": type_id, "action": action})
-                self._program.append({"action": SEND_END})
-        super().__init__(o=OUTPUT)
+                    program.append({"id": id_ or 0, "type_id": type_id, "action": action})
+                program.append({"action": SEND_END})
+        words = [INSTRUCTION.const(fields).as_bits() for fields in program]
+        self._program = store.constants("template", words, INSTRUCTION.size)
+        super().__init__(self._program, o=OUTPUT)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
-        words = [INSTRUCTION.const(fields).as_value() for fields in self._program]
+        words = self._program.read(m, platform, INSTRUCTION.size)
         running = Signal()
         counter = Signal(range(len(words)), reset_less=True)
         now, options = Signal(INSTRUCTION, reset_less=True), Signal(OPTIONS, reset_less=True)

@@ -19,12 +19,15 @@ from .double_array import DoubleArray, lay_out
 from .fields import after_text
 from .items import ITEM, is_text
 from .paged import code_table
+from .primitives import contents_of
 from .sparse import sparse_table
+from .store import ROM, Store
 from .streams import delay, pulses
 from .tables import Table
 
 MAX_DEPTH = 256
 MAX_CHARACTERS = 1 << 23
+LEAST_LETTERS = 31
 
 
 class Level(NamedTuple):
@@ -44,7 +47,11 @@ def _alphabet(keys: Sequence[str]) -> dict[int, int]:
 
 
 def _levels(
-    name: str, roots: Sequence[Mapping[str, int]], letters: Mapping[int, int]
+    name: str,
+    roots: Sequence[Mapping[str, int]],
+    letters: Mapping[int, int],
+    store: Store,
+    bits: int,
 ) -> tuple[list[int], list[Level]]:
     """The base of each root, and the levels. They are built from the deepest up."""
     ending: dict[int, dict[str, int]] = defaultdict(dict)
@@ -53,7 +60,7 @@ def _levels(
             ending[len(key)][chr(number) + key] = value
     levels: list[Level] = []
     bases: dict[str, int] = {}
-    for depth in range(max(ending), 0, -1):
+    for depth in range(store.count(name, "levels", max(ending)), 0, -1):
         children: dict[str, dict[int, tuple[int | None, int]]] = defaultdict(dict)
         for node in sorted(ending[depth].keys() | bases.keys()):
             entry = (ending[depth].get(node), bases.get(node, 0))
@@ -61,7 +68,12 @@ def _levels(
         placed, slots = lay_out(list(children.values()))
         shape = data.StructLayout({"ends": 1, "base": levels[0].nodes.base_bits if levels else 0})
         nodes = DoubleArray(
-            f"{name}_level{depth}", slots, shape, lambda e: (e[0] is not None) | e[1] << 1
+            f"{name}_level{depth}",
+            slots,
+            shape,
+            lambda e: (e[0] is not None) | e[1] << 1,
+            store,
+            bits,
         )
         values = {slot: value for slot, (_, (value, _)) in slots.items() if value is not None}
         levels.insert(0, Level(nodes, values))
@@ -85,26 +97,32 @@ class Trie(wiring.Component):
         have come, or one that is not text.
     """
 
-    def __init__(self, name: str, roots: Sequence[Mapping[str, int]], *, in_pieces: bool) -> None:
+    def __init__(
+        self, name: str, roots: Sequence[Mapping[str, int]], store: Store, *, in_pieces: bool
+    ) -> None:
         keys = [key for root in roots for key in root]
         if len(longest := max(keys, key=len, default="")) > MAX_DEPTH:
             raise UnsupportedError(f"the token {longest[:20]!r}..., over {MAX_DEPTH} characters,")
         if sum(map(len, keys)) > MAX_CHARACTERS:
             raise UnsupportedError(f"a set of tokens with over {MAX_CHARACTERS:,} characters")
         if not keys:
-            roots, keys = [{"\ud800": 0}], ["\ud800"]  # no text has a surrogate
+            keys = ["\ud800"]  # no text has a surrogate
+            roots = [{keys[0]: 0}] * len(roots)
         self._in_pieces = in_pieces
         letters = _alphabet(keys)
-        self._letters = code_table(f"{name}_letters", letters)
-        self._roots, self.levels = _levels(name, roots, letters)
+        bits = store.bits(f"{name}_letters", "letter", max(len(letters), LEAST_LETTERS))
+        self._letters = code_table(f"{name}_letters", letters, store, bits)
+        bases, self.levels = _levels(name, roots, letters, store, bits)
+        self._roots = store.constants(f"{name}_roots", bases, self.levels[0].nodes.base_bits)
         tables: list[Table | DoubleArray] = [self._letters, *(level.nodes for level in self.levels)]
-        self.contents = [rom for table in tables for rom in table.contents]
+        self.contents = contents_of(*tables, self._roots)
         self.latency = sum(table.latency + 1 for table in tables) + 1
 
         self.depth = len(self.levels)
         slot_bits = max(level.nodes.base_bits for level in self.levels)
         self.node = data.StructLayout({"slot": slot_bits, "length": range(self.depth + 1)})
         self._offsets = [0, 0, *accumulate(level.nodes.size for level in self.levels[:-1])]
+        self.numbers = self._offsets[-1] + self.levels[-1].nodes.size
         super().__init__(
             {
                 "i": In(pulses(ITEM)),
@@ -141,7 +159,8 @@ class Trie(wiring.Component):
         letter = delay(m, Mux(is_letter, letters.response.p[0], 0), name="letter")
         walk = Signal(self.o.p.shape())
         starts = beside_letter(item.first | ~was_text, "starts")
-        base = Mux(starts, self._roots[0], self._roots[-1])
+        roots = self._roots.read(m, platform)
+        base = Mux(starts, roots[0], roots[-1])
 
         for depth, (level, match) in enumerate(zip(self.levels, self.matches, strict=True), 1):
             nodes = level.nodes
@@ -181,14 +200,30 @@ class LongestMatch(Table):
     The value means nothing if the length is 0. For parameters and timing, see `Trie`.
     """
 
+    looks_ahead = True
+
     def __init__(
-        self, name: str, roots: Sequence[Mapping[str, int]], *, value: Any, in_pieces: bool
+        self,
+        name: str,
+        roots: Sequence[Mapping[str, int]],
+        store: Store = ROM,
+        *,
+        value: Any,
+        in_pieces: bool,
+        main: bool = False,
     ) -> None:
-        self._trie = trie = Trie(name, roots, in_pieces=in_pieces)
+        self._trie = trie = Trie(name, roots, store, in_pieces=in_pieces)
         self.longest = trie.depth
         self.match = data.StructLayout({"value": value, "length": range(trie.depth + 1)})
         width = self.match["value"].width
-        self._values = sparse_table(f"{name}_values", trie.numbered_values(), width=width)
+        self._values = sparse_table(
+            f"{name}_values",
+            trie.numbered_values(),
+            store,
+            width=width,
+            keys=trie.numbers,
+            main=main,
+        )
         self.contents = trie.contents + self._values.contents
         self.latency = trie.latency + 2 + self._values.latency
         super().__init__(ITEM.size, self.match.size, 1)
@@ -206,4 +241,6 @@ class LongestMatch(Table):
             self.response.valid.eq(values.response.valid),
             self.response.p[0].eq(Cat(values.response.p[0], length)),
         ]
+        if values.is_external:
+            m.d.comb += values.skip.eq(delay(m, trie.o.p.length == 0, 2, name="no_match"))
         return m

@@ -5,14 +5,16 @@ from typing import Any
 
 from amaranth import Module, Signal
 
+from ..golden.spec import ID_BITS
 from .fields import looked_up, with_next
 from .items import Kind, is_text
 from .sparse import sparse_table
 from .stage import Stage
+from .store import Store
 from .streams import skid_into
 
 
-def _is_unknown(item: Any, unknown: int, kind: Any = Kind.TEXT) -> Any:
+def _is_unknown(item: Any, unknown: Any, kind: Any = Kind.TEXT) -> Any:
     """After Unigram, the unknown token spelled out in the text counts as one too."""
     spelled_out = (item.kind == Kind.ID) & (item.value == unknown)
     return (item.kind == kind) | spelled_out & (kind == Kind.TEXT)
@@ -21,19 +23,21 @@ def _is_unknown(item: Any, unknown: int, kind: Any = Kind.TEXT) -> Any:
 class UnknownIds(Stage):
     """Gives the id `unknown` for each item of `kind`, or for each run. Timing: an item a clock."""
 
-    def __init__(self, unknown: int, kind: Any, *, fuses: bool) -> None:
-        self._unknown, self._kind, self._fuses = unknown, kind, fuses
-        super().__init__()
+    def __init__(self, unknown: int, kind: Any, store: Store, *, fuses: bool) -> None:
+        self._kind, self._fuses = kind, fuses
+        self._unknown = store.constants("unknown_id", [unknown], ID_BITS)
+        super().__init__(self._unknown)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
-        unknown, after_unknown = _is_unknown(i.p, self._unknown, self._kind), Signal()
+        [id_] = self._unknown.read(m, platform)
+        unknown, after_unknown = _is_unknown(i.p, id_, self._kind), Signal()
         with m.If(i.valid & i.ready):
             m.d.sync += after_unknown.eq(unknown)
         fused = unknown & after_unknown & ~i.p.first & self._fuses
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~fused)]
-        _send(m, o.p, i.p, unknown, self._unknown)
+        _send(m, o.p, i.p, unknown, id_)
         return m
 
 
@@ -48,18 +52,19 @@ def _send(m: Module, sent: Any, item: Any, replaced: Any, id_: Any) -> None:
 class UnknownAsText(Stage):
     """Turns the unknown token into `code` where it touches another unknown, as fusing does."""
 
-    def __init__(self, unknown: int, code: int) -> None:
-        self._unknown = unknown
+    def __init__(self, unknown: int, code: int, store: Store) -> None:
+        self._unknown = store.constants("unknown_id", [unknown], ID_BITS)
         self._code = code
-        super().__init__()
+        super().__init__(self._unknown)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        arriving = _is_unknown(self.i.p, self._unknown)
+        [id_] = self._unknown.read(m, platform)
+        arriving = _is_unknown(self.i.p, id_)
         i = with_next(m, self.i, "touched", arriving & ~self.i.p.first, waits=arriving)
         o = skid_into(m, self.o)
         item = i.p.item
-        unknown, after_unknown = _is_unknown(item, self._unknown), Signal()
+        unknown, after_unknown = _is_unknown(item, id_), Signal()
         with m.If(i.valid & i.ready):
             m.d.sync += after_unknown.eq(unknown)
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid), o.p.eq(item)]
@@ -71,10 +76,10 @@ class UnknownAsText(Stage):
 class ByteIds(Stage):
     """Gives each item of `kind`, a byte, its id. Timing: one item a clock."""
 
-    def __init__(self, byte_ids: Mapping[int, int], kind: Any) -> None:
+    def __init__(self, byte_ids: Mapping[int, int], kind: Any, store: Store) -> None:
         self._kind = kind
-        width = max(byte_ids.values()).bit_length()
-        self._ids = sparse_table("byte_ids", byte_ids, width=width)
+        width = store.bits("byte_ids", "id", max(byte_ids.values()))
+        self._ids = sparse_table("byte_ids", byte_ids, store, width=width, keys=256)
         super().__init__(self._ids)
 
     def elaborate(self, platform: Any) -> Module:

@@ -6,11 +6,12 @@ from typing import Any
 from amaranth import Module, Mux, Signal
 
 from ..golden.errors import UnsupportedError
-from ..golden.spec import WordPiece
+from ..golden.spec import ID_BITS, WordPiece
 from .draft import Draft, changed
 from .fields import after_text, looked_up, registered
 from .items import Kind, is_text
 from .stage import Stage
+from .store import Store
 from .trie import LongestMatch
 
 MAX_WORD = 1 << 16
@@ -26,7 +27,7 @@ class WordPieceMatcher(Stage):
         One item a clock.
     """
 
-    def __init__(self, model: WordPiece, can_occur: Callable[[str], bool]) -> None:
+    def __init__(self, model: WordPiece, store: Store, can_occur: Callable[[str], bool]) -> None:
         if model.longest_word > MAX_WORD:
             raise UnsupportedError(f"WordPiece's max_input_chars_per_word, over {MAX_WORD:,},")
         self._model = model
@@ -40,9 +41,12 @@ class WordPieceMatcher(Stage):
             }
             for prefix in ("", model.prefix)
         ]
-        ids = range(max(2, *model.ids.values()) + 1)
-        self._matches = LongestMatch("wordpiece", roots, value=ids, in_pieces=True)
-        super().__init__(self._matches)
+        bits = store.bits("wordpiece_values", "id", max(2, *model.ids.values()))
+        self._matches = LongestMatch(
+            "wordpiece", roots, store, value=bits, in_pieces=True, main=True
+        )
+        self._unknown = store.constants("wordpiece_unknown", [model.unknown], ID_BITS)
+        super().__init__(self._matches, self._unknown)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -60,7 +64,7 @@ class WordPieceMatcher(Stage):
         starts = item.first | ~after_text(m, item, moves)
         hops = starts | (covered == 0)
         fails = hops & (match.length == 0) | ~starts & (size == model.longest_word)
-        id_ = Mux(fails, model.unknown, match.value)
+        id_ = Mux(fails, *self._unknown.read(m, platform), match.value)
         token = changed(m, item, value=id_, kind=Kind.ID, first=0, origin=0)
 
         with m.If(moves & ~is_text(item)):

@@ -1,28 +1,35 @@
 // Moves beats between files and a core. Verilator and Icarus both run this; each adds a clock.
-// beats.in has IN + 2 bytes a beat, high one first. beats.out and items.out have a line for each.
+// beats.in has records of 6 bytes, high one first: a beat, a word of an image, or a reset.
+// beats.out and items.out have a line for each beat; a reset leaves a -1.
 `timescale 1ns / 1ps
 module TOKRTL_BENCH (input wire clk);
     localparam IN = @IN@, OUT = @OUT@;  // the bytes of each bus
-    localparam PATIENCE = 200000;  // clocks with no beat in or out, after which the core has hung
+    localparam BEAT = 0, IMAGE = 1, RESET = 2;
     localparam AFTERWARD = 256;    // clocks after the last packet in which nothing more may come
 
-    reg aresetn = 0, s_valid = 0, m_ready = 0;
-    reg [8*IN+15:0] beat = 0, next = 0;
+    reg aresetn = 0, s_valid = 0, m_ready = 0, image_valid = 0, resetting = 0;
+    reg [47:0] beat = 0, next = 0;
+    reg [31:0] latency;
+    reg [13:0] countdown = 0;
+    wire [31:0] image_word = beat[31:0];
+    wire image_last = beat[32];
     wire s_ready, m_valid, m_last;
     wire [8*OUT-1:0] m_data;
     wire [OUT-1:0] m_keep;
     wire [15:0] m_user;
-    wire [8*IN+15:0] driven = s_valid ? beat : {8*IN+16{1'bx}};
+    wire [8*IN+15:0] driven = s_valid ? beat[8*IN+15:0] : {8*IN+16{1'bx}};
+@SURROUNDINGS@
     @NAME@ core (
         .aclk(clk), .aresetn(aresetn),
         .s_axis_tdata(beat[8*IN] ? driven[8*IN-1:0] : {8*IN{1'bx}}),
         .s_axis_tkeep({IN{driven[8*IN]}}), .s_axis_tlast(driven[8*IN+1]),
         .s_axis_tuser(driven[8*IN+2 +: 8]), .s_axis_tvalid(s_valid), .s_axis_tready(s_ready),
         .m_axis_tdata(m_data), .m_axis_tkeep(m_keep), .m_axis_tlast(m_last),
-        .m_axis_tuser(m_user), .m_axis_tvalid(m_valid), .m_axis_tready(m_ready)
+        .m_axis_tuser(m_user), .m_axis_tvalid(m_valid), .m_axis_tready(m_ready)@CONNECTIONS@
     );
 
     integer beats_in, beats_out, items_out, found, read, n;
+    reg [63:0] patience;  // clocks with no beat in or out, after which the core has hung
     reg [63:0] beats, packets, offered = 0, received = 0, sent = 0;
     reg [63:0] clock = 0, first = 0, answered = 0, last = 0, busy = 0;
     reg [31:0] gaps, stalls, noise;
@@ -30,8 +37,9 @@ module TOKRTL_BENCH (input wire clk);
     initial begin
         found = $value$plusargs("beats=%d", beats) + $value$plusargs("packets=%d", packets)
             + $value$plusargs("gaps=%d", gaps) + $value$plusargs("stalls=%d", stalls)
-            + $value$plusargs("seed=%d", noise);
-        if (found != 5) $stop;
+            + $value$plusargs("seed=%d", noise) + $value$plusargs("latency=%d", latency)
+            + $value$plusargs("patience=%d", patience);
+        if (found != 7) $stop;
         trace = $test$plusargs("trace");
         beats_in = $fopen("beats.in", "rb");
         beats_out = $fopen("beats.out", "w");
@@ -46,24 +54,36 @@ module TOKRTL_BENCH (input wire clk);
         aresetn <= clock > 1;
         m_ready <= noise[31:16] >= stalls;
 
-        if (s_valid && s_ready) begin
-            if (first == 0) first <= clock;
+        if (resetting) begin
+            countdown <= countdown - 1;
+            if (countdown == 0) aresetn <= 0;
+        end
+        if (resetting && !aresetn) begin
+            $fwrite(beats_out, "-1\n");
+            sent <= beat[31:0];
+            resetting <= 0;
+        end
+        if (s_valid && s_ready && first == 0) first <= clock;
+        if (s_valid && s_ready || image_valid && image_ready || resetting) begin
             busy <= clock;
-            if (offered % 4096 == 0) begin
+            if (offered % 4096 == 0 && !resetting) begin
                 $display("offered %0d", offered);
                 $fflush;
             end
         end
-        if (aresetn && (!s_valid || s_ready)) begin
-            s_valid <= 0;
+        if (aresetn && (!s_valid || s_ready) && (!image_valid || image_ready) && !resetting) begin
+            {s_valid, image_valid} <= 0;
             if (beats_in == 0) $stop;  // a file that only $fgetc uses is lost by Verilator 5.006
             if (offered < beats && noise[15:0] >= gaps) begin
-                for (n = 0; n < IN + 2; n = n + 1) begin
+                for (n = 0; n < 6; n = n + 1) begin
                     read = $fgetc(beats_in);
-                    next = {next[8*IN+7:0], read[7:0]};
+                    next = {next[39:0], read[7:0]};
                 end
                 beat <= next;
-                s_valid <= 1;
+                s_valid <= next[47:46] == BEAT;
+                image_valid <= next[47:46] == IMAGE;
+                resetting <= next[47:46] == RESET;
+                countdown <= next[45:32];
                 offered <= offered + 1;
             end
         end
@@ -82,7 +102,7 @@ module TOKRTL_BENCH (input wire clk);
         end
         lost = (m_valid ^ s_ready) === 1'bx;
         if (lost) $fwrite(beats_out, "x\n");
-        if (lost || sent > packets || clock - busy > (sent == packets ? AFTERWARD : PATIENCE)) begin
+        if (lost || sent > packets || clock - busy > (sent == packets ? AFTERWARD : patience)) begin
             if (last > first) $display("clocks %0d %0d", last - first + 1, answered - first);
             else $display("clocks 0 0");
             $fclose(beats_out);
@@ -91,7 +111,7 @@ module TOKRTL_BENCH (input wire clk);
         end
     end
 endmodule
-
+@MEMORY@
 `ifndef VERILATOR
 module TOKRTL_CLOCK;
     reg clk = 0;

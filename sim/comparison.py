@@ -1,6 +1,6 @@
 """Core against golden model against reference."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ..golden.finish import INVALID_UTF8
@@ -8,11 +8,13 @@ from ..golden.model import Document, Model
 from ..golden.reference import Reference
 from ..golden.spec import Spec
 from ..golden.text import Step, run_steps, with_origin
+from ..hdl.items import ID_BEAT
 from . import simulators
-from .beats import meaning
+from .beats import meaning, output_packets
 from .decoding import DecoderComparison
-from .design import Design, Packet, Traffic
+from .design import Design, Packet, Run, Traffic
 from .expected import expected_items, expected_packet
+from .framing import beats_of_dump, words_of
 from .progress import bar
 
 EXPLAINED = 3
@@ -72,16 +74,24 @@ def compare(
     documents: Sequence[Document],
     simulator: str,
     traffic: Traffic,
+    captured: bytes | None = None,
 ) -> Comparison:
-    packets, run = simulators.run(design, documents, simulator, traffic)
+    """With `captured`, a dump of output in band stands for the core."""
     model = Model(spec)
+    goldens: Iterable[Packet] = (expected_packet(model, document) for document in documents)
+    if captured is None:
+        packets, run = simulators.run(design, documents, simulator, traffic)
+    else:
+        goldens = list(goldens)
+        words = [[*words_of(g.ids, g.type_ids, g.attention_mask), g.status] for g in goldens]
+        run = Run(beats_of_dump(captured, words, ID_BEAT), 0)
+        packets = output_packets(run.beats)
     size = sum(document.size for document in documents)
     different = 0
     differences = []
     with bar("comparing", size) as progress:
-        for number, document in enumerate(documents):
+        for number, (document, golden) in enumerate(zip(documents, goldens, strict=True)):
             core = packets[number] if number < len(packets) else None
-            golden = expected_packet(model, document)
             tokens = reference.encode(document)
             trusted = Packet.of(tokens or [], golden.status)
             golden_agrees = golden.flagged if tokens is None else golden == trusted
@@ -94,7 +104,9 @@ def compare(
             if different > EXPLAINED:
                 continue
             if golden_agrees:
-                stage = _stage_unlike_golden(design, model, document, simulator, traffic)
+                stage = "not known outside simulation"
+                if simulator in simulators.SIMULATORS:
+                    stage = _stage_unlike_golden(design, model, document, simulator, traffic)
                 differences.append(_explain(spec, number, stage, core=core, golden=golden))
             else:
                 stage = _stage_unlike_reference(model, reference, document)

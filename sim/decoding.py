@@ -9,12 +9,14 @@ import numpy as np
 
 from ..golden.decoder import Ids, decode, piece_of, remaining
 from ..golden.decoding import Decoding
-from ..golden.finish import LIMIT_PASSED
+from ..golden.finish import BAD_ID, LIMIT_PASSED
 from ..golden.reference import Reference
 from ..hdl.items import BYTE_BEAT_OUT, ID_BEAT_IN
+from ..hdl.shell.in_band import ID_FIELD_BITS
 from . import simulators
 from .beats import Payloads, field_of, pack
 from .design import Design, Traffic
+from .framing import beats_of_dump
 
 AROUND = 30
 EXPLAINED = 3
@@ -62,15 +64,18 @@ def run_decoder(
 ) -> tuple[list[Text], int]:
     """The packets that came out, and the clocks that took."""
     run = simulators.run_beats(design.decoder, id_beats(packets), len(packets), simulator, traffic)
-    kept, last = (field_of(BYTE_BEAT_OUT, name, run.beats) == 1 for name in ("keep", "last"))
-    data = field_of(BYTE_BEAT_OUT, "data", run.beats[kept]).astype(np.uint8).tobytes()
+    return _texts(run.beats), run.clocks
+
+
+def _texts(beats: Payloads) -> list[Text]:
+    kept, last = (field_of(BYTE_BEAT_OUT, name, beats) == 1 for name in ("keep", "last"))
+    data = field_of(BYTE_BEAT_OUT, "data", beats[kept]).astype(np.uint8).tobytes()
     spans = pairwise([0, *np.cumsum(kept)[last].tolist()])
-    statuses = field_of(BYTE_BEAT_OUT, "user", run.beats[last]).tolist()
-    texts = [
+    statuses = field_of(BYTE_BEAT_OUT, "user", beats[last]).tolist()
+    return [
         Text(data[start:end].decode(errors="backslashreplace"), status)
         for (start, end), status in zip(spans, statuses, strict=True)
     ]
-    return texts, run.clocks
 
 
 def compare_decoder(
@@ -80,14 +85,24 @@ def compare_decoder(
     packets: Sequence[Ids],
     simulator: str,
     traffic: Traffic,
+    captured: bytes | None = None,
 ) -> DecoderComparison:
-    texts, clocks = run_decoder(design, packets, simulator, traffic)
+    """With `captured`, a dump of output in band stands for the decoder."""
+    goldens = [Text(*decode(rules, packet)) for packet in packets]
+    if captured is None:
+        texts, clocks = run_decoder(design, packets, simulator, traffic)
+    else:
+        expected = [[*golden.text.encode(), golden.status] for golden in goldens]
+        texts, clocks = _texts(beats_of_dump(captured, expected, BYTE_BEAT_OUT)), 0
+    flagged = 0
     differences = []
-    for number, packet in enumerate(packets):
+    for number, (packet, golden) in enumerate(zip(packets, goldens, strict=True)):
         core = texts[number] if number < len(texts) <= len(packets) else None
-        golden = Text(*decode(rules, packet))
         trusted = reference.decode(remaining(rules, packet))
-        core_agrees = core is not None and (core == golden or core.status & LIMIT_PASSED)
+        doubts = LIMIT_PASSED | BAD_ID & ~golden.status * design.build.loads
+        is_flagged = core is not None and bool(core.status & doubts)
+        flagged += is_flagged
+        core_agrees = core == golden or is_flagged
         if not core_agrees or trusted not in (None, golden.text):
             sides = {"core": core, "golden": golden}
             if trusted is not None:
@@ -99,7 +114,7 @@ def compare_decoder(
         clocks=clocks,
         bytes_per_clock=size / clocks if clocks else 0.0,
         different=len(differences),
-        flagged=sum(bool(text.status & LIMIT_PASSED) for text in texts),
+        flagged=flagged,
         differences=differences[:EXPLAINED],
     )
 
@@ -112,17 +127,18 @@ def _around_difference(sides: dict[str, Text | None]) -> dict[str, Text | None]:
     return {name: side and Text(side.text[around], side.status) for name, side in sides.items()}
 
 
-def random_packets(rules: Decoding, seed: int, count: int) -> list[Ids]:
+def random_packets(rules: Decoding, seed: int, count: int, *, in_band: bool = False) -> list[Ids]:
     """Ids of every sort: any token, parts of characters, blanks, special ones, and none at all."""
     rng = random.Random(seed)
     ids = sorted(rules.tokens)
     texts = {id_: piece_of(rules, id_, first=False).data for id_ in ids}
+    bits = ID_FIELD_BITS if in_band else 32
     sorts = [
         ids,
         [id_ for id_ in ids if len(texts[id_]) <= 2 and not texts[id_].isascii()],
         [id_ for id_ in ids if not texts[id_].strip()],
         sorted(rules.special),
-        [ids[-1] + 1, (1 << 32) - 1, *(ids[-1] | 1 << bit for bit in range(21, 32))],
+        [ids[-1] + 1, (1 << bits) - 1, *(ids[-1] | 1 << bit for bit in range(21, bits))],
     ]
     by_text = {text: id_ for id_, text in texts.items()}
     whole = [[by_text.get(bytes([byte]), ids[0]) for byte in c.encode()] for c in "é水🧭"]

@@ -1,6 +1,7 @@
 """What simulation needs to know of a generated core, and what goes through one."""
 
 import shutil
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,9 @@ from numpy.typing import NDArray
 from ..golden.errors import TokrtlError
 from ..golden.finish import Token
 from ..hdl.limits import Limits
+from ..hdl.shell.options import Build
+
+MEMORY_LATENCY, MAX_MEMORY_LATENCY = 40, 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +33,20 @@ class Design:
     limits: Limits
     rebuild: Callable[[bool], Any]
     """Makes the decoder, or the encoder, again as a component, for Amaranth's simulator."""
+    build: Build = field(default_factory=Build)
+    image: bytes | None = None
+    """What to load first, into a core that loads its tables."""
+    port: str | None = None
+    """The serial port of a board that has this core."""
     decodes: bool = False
 
     @property
     def decoder(self) -> Self:
         return replace(self, name=f"{self.name}_decoder", stages=[], decodes=True)
+
+    def checksum(self) -> int:
+        files = (*self.verilog, *self.tables)
+        return zlib.crc32(b"".join((self.folder / file).read_bytes() for file in files))
 
     @contextmanager
     def workspace(self) -> Iterator[Path]:
@@ -50,7 +63,8 @@ class Packet:
 
     ids: list[int]
     status: int
-    """Bit 0: invalid UTF-8. Bit 1: a limit was passed, and the ids may differ. Bit 2: truncated."""
+    """Bit 0: invalid UTF-8. Bit 1: a limit was passed, and the ids may differ. Bit 2: truncated.
+    Bit 3: the core had no good tables."""
     type_ids: list[int]
     attention_mask: list[int]
 
@@ -76,8 +90,14 @@ class Traffic:
     gaps: float = 0
     stalls: float = 0
     seed: int = 1
+    memory_latency: int = MEMORY_LATENCY
+    """The clocks from an address to its data, for external tables."""
 
     def __post_init__(self) -> None:
+        if not 1 <= self.memory_latency <= MAX_MEMORY_LATENCY:
+            raise TokrtlError(
+                f"the memory's latency must be 1 to {MAX_MEMORY_LATENCY:,}, not {self.memory_latency}"
+            )
         for name, share in (("gaps", self.gaps), ("stalls", self.stalls)):
             if not 0 <= share <= 0.99:
                 raise TokrtlError(f"{name} must be a share of clocks from 0 to 0.99, not {share}")

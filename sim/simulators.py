@@ -2,16 +2,21 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..golden.errors import TokrtlError
 from ..golden.model import Document
+from ..hdl.items import BYTE_BEAT, BYTE_BEAT_OUT, ID_BEAT, ID_BEAT_IN
 from .beats import Payloads, input_beats, output_packets
 from .design import Design, Packet, Run, Traffic
+from .framing import framed, unframed
 from .progress import log
 from .python import run_python
+from .serial_port import run_on_board
 from .verilog import run_verilog
 
 SIMULATORS = ("verilator", "icarus", "amaranth")
+BOARD = "board"
 
 
 def choose(wanted: str | None) -> str:
@@ -60,4 +65,12 @@ def run_beats(
         return Run(beats, 0)
     if simulator == "amaranth":
         return run_python(design, beats, packets, traffic, trace)
-    return run_verilog(design, beats, packets, traffic, icarus=simulator == "icarus", trace=trace)
+    i, o = (ID_BEAT_IN, BYTE_BEAT_OUT) if design.decodes else (BYTE_BEAT, ID_BEAT)
+    if design.build.in_band:
+        beats = framed(beats, i)
+    if design.port:
+        done = run_on_board(design, design.port, beats, packets)
+    else:
+        icarus = simulator == "icarus"
+        done = run_verilog(design, beats, packets, traffic, icarus=icarus, trace=trace)
+    return replace(done, beats=unframed(done.beats, o)) if design.build.in_band else done

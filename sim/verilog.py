@@ -17,10 +17,15 @@ from ..hdl.export import fill_in
 from .beats import Payloads
 from .design import Design, Run, Traffic, require
 from .progress import bar, log
+from .surroundings import surroundings
 
 BENCH, HARNESS = "tokrtl-bench.v", "tokrtl-harness.cpp"  # no core's file has a hyphen
+PATIENCE = 200_000
+IMAGE, RESET = 1 << 46, 2 << 46
+"""The kinds of record that are no beats. bench.v has their fields."""
+
 TAP = """\
-            if (core.{stage}_valid && core.{stage}_ready)
+            if (core.{stage}_valid && core.{stage}_ready{moving})
                 $fwrite(items_out, "{number} %0d\\n", core.{stage}_payload);"""
 VERILATOR = (
     *("verilator", "--cc", "--exe", "--build", "-j", "0", "-O3", "--prefix", "Vbench"),
@@ -29,24 +34,50 @@ VERILATOR = (
 )
 
 
+def image_records(image: bytes) -> Payloads:
+    words = np.frombuffer(image + bytes(-len(image) % 4), dtype="<u4").astype(np.int64) | IMAGE
+    words[-1:] |= 1 << 32
+    return words
+
+
+def reset_record(packets_so_far: int, delay: int) -> int:
+    """One clock of reset, `delay` clocks after the beat before."""
+    return RESET | delay << 32 | packets_so_far
+
+
 def run_verilog(
     design: Design, beats: Payloads, packets: int, traffic: Traffic, *, icarus: bool, trace: bool
 ) -> Run:
+    """Loads the design's image first. `beats` may hold other records too."""
+    memory = (design.image or b"") * design.build.uses_axi
+    if design.image:
+        loading = np.array([IMAGE]) if memory else image_records(design.image)
+        beats = np.concatenate([loading, beats])
     bytes_in, bytes_out = (4, 1) if design.decodes else (1, 4)
+    moving = " && core.link_moving" * design.build.uses_axi
     with design.workspace() as here:
-        taps = (TAP.format(stage=stage, number=n) for n, stage in enumerate(design.stages))
+        taps = (
+            TAP.format(stage=stage, number=n, moving=moving)
+            for n, stage in enumerate(design.stages)
+        )
         bench = files(__package__).joinpath("bench.v").read_text()
         fields = {"NAME": design.name, "TAPS": "\n".join(taps), "IN": bytes_in, "OUT": bytes_out}
+        (here / "memory.in").write_bytes(memory)
+        fields |= surroundings(
+            design.build, module="TOKRTL_MEMORY", file='"memory.in"', size=len(memory), tag="0"
+        )
         (here / BENCH).write_text(fill_in(bench, **fields))
         command = _icarus(design, here) if icarus else _verilator(design, here)
         rows = beats.astype(">u8").view(np.uint8).reshape(-1, 8)
-        rows[:, -bytes_in - 2 :].copy().tofile(here / "beats.in")
+        rows[:, 2:].copy().tofile(here / "beats.in")
         command += [
             f"+beats={len(beats)}",
             f"+packets={packets}",
             f"+gaps={int(traffic.gaps * 65536)}",
             f"+stalls={int(traffic.stalls * 65536)}",
             f"+seed={traffic.seed * 2654435761 % 0x7FFFFFFF + 1}",
+            f"+latency={traffic.memory_latency}",
+            f"+patience={(PATIENCE + len(memory)) * (1 + traffic.memory_latency // 40 * bool(memory))}",
             *(["+trace"] if trace else []),
         ]
         clocks, latency = _simulate(command, here, len(beats))

@@ -11,6 +11,7 @@ from ..fields import after_text, ends_piece, looked_up, with_next
 from ..items import Kind, is_text
 from ..paged import code_table
 from ..stage import Stage
+from ..store import Store
 from ..streams import skid_into
 from ..symbols import ByteSymbols
 from ..trie import LongestMatch
@@ -21,8 +22,8 @@ from .merges import Merges
 class WholePieces(Stage):
     """Replaces each piece that is one of `tokens` by its id. Timing: one item a clock."""
 
-    def __init__(self, tokens: Mapping[str, int]) -> None:
-        self._matches = LongestMatch("whole", [tokens], value=ID_BITS, in_pieces=True)
+    def __init__(self, tokens: Mapping[str, int], store: Store) -> None:
+        self._matches = LongestMatch("whole", [tokens], store, value=ID_BITS, in_pieces=True)
         super().__init__(self._matches)
 
     def elaborate(self, platform: Any) -> Module:
@@ -55,9 +56,10 @@ class CharacterSymbols(Stage):
         One item a clock.
     """
 
-    def __init__(self, symbols: list[str], *, keeps_unknowns: bool) -> None:
+    def __init__(self, merges: Merges, store: Store, *, keeps_unknowns: bool) -> None:
         self._keeps_unknowns = keeps_unknowns
-        self._symbols = code_table("characters", {ord(s): n for n, s in enumerate(symbols) if s})
+        numbers = {ord(symbol): n for n, symbol in enumerate(merges.symbols) if symbol}
+        self._symbols = code_table("characters", numbers, store, merges.sizes.symbol_bits)
         super().__init__(self._symbols)
 
     def elaborate(self, platform: Any) -> Module:
@@ -71,16 +73,19 @@ class CharacterSymbols(Stage):
         return m
 
 
-def front_stages(model: Bpe, merges: Merges) -> dict[str, Stage]:
+def front_stages(model: Bpe, merges: Merges, store: Store) -> dict[str, Stage]:
     stages: dict[str, Stage] = {}
-    if model.whole_pieces and merges.missed:
-        stages["whole"] = WholePieces(merges.missed)
+    missed = merges.missed if model.whole_pieces else {}
+    if store.has("whole", bool(missed)):
+        stages["whole"] = WholePieces(missed, store)
     if not model.of_bytes:
         keeps = model.byte_ids is not None or model.unknown is not None
-        stages["characters"] = CharacterSymbols(merges.symbols, keeps_unknowns=keeps)
+        stages["characters"] = CharacterSymbols(merges, store, keeps_unknowns=keeps)
     if model.byte_ids is not None:
         stages["bytes"] = ByteSymbols(Kind.UNKNOWN)
-        stages["byte_ids"] = ByteIds(model.byte_ids, Kind.UNKNOWN)
+        stages["byte_ids"] = ByteIds(model.byte_ids, Kind.UNKNOWN, store)
     elif model.unknown is not None:
-        stages["unknowns"] = UnknownIds(model.unknown, Kind.UNKNOWN, fuses=model.fuses_unknowns)
+        stages["unknowns"] = UnknownIds(
+            model.unknown, Kind.UNKNOWN, store, fuses=model.fuses_unknowns
+        )
     return stages

@@ -8,8 +8,8 @@ from amaranth.lib import data
 from ...golden.spec import ID_BITS
 from ..items import OPTIONS, Kind
 from ..stage import Stage
+from ..store import FAR, Store
 from ..streams import Lookup, skid_into
-from ..tables import Rom
 from .layouts import TOKEN
 from .merges import Merges
 
@@ -23,14 +23,19 @@ class Ids(Stage):
         One item a clock.
     """
 
-    def __init__(self, merges: Merges) -> None:
+    def __init__(self, merges: Merges, store: Store) -> None:
         ids = merges.ids
-        self._offset = (ids[-1] or 0) - (len(ids) - 1)
-        self._listed = len(ids)
-        while self._listed > 1 and ids[self._listed - 1] in (None, self._listed - 1 + self._offset):
-            self._listed -= 1
-        self._rom = Rom("ids", [id_ or 0 for id_ in ids[: self._listed]])
-        super().__init__(self._rom, i=TOKEN)
+        offset = (ids[-1] or 0) - (len(ids) - 1)
+        listed = len(ids)
+        while listed > 1 and ids[listed - 1] in (None, listed - 1 + offset):
+            listed -= 1
+        self._listed = depth = store.depth("ids", listed, ample=len(ids))
+        width = store.bits("ids", "id", max(id_ or 1 for id_ in ids)) * store.loads
+        words = [id_ or 0 for id_ in ids[:depth]]
+        external = FAR * store.is_external(depth * width)
+        self._rom = store.table("ids", words, width=width, depth=depth, external=external)
+        self._offset = store.constants("ids_offset", [offset], ID_BITS)
+        super().__init__(self._rom, self._offset, i=TOKEN)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -38,11 +43,12 @@ class Ids(Stage):
         waiting = data.StructLayout({"value": ID_BITS, "ends": 1, "listed": 1, "options": OPTIONS})
         m.submodules.lookup = lookup = Lookup(waiting, self._rom)
         is_code = i.p.kind == Kind.TEXT
+        [offset] = self._offset.read(m, platform)
         found = lookup.o.p
         m.d.comb += [
             lookup.i.valid.eq(i.valid),
             lookup.i.p.key.eq(i.p.value),
-            lookup.i.p.item.value.eq(Mux(is_code, i.p.value + self._offset, i.p.value)),
+            lookup.i.p.item.value.eq(Mux(is_code, i.p.value + offset, i.p.value)),
             lookup.i.p.item.ends.eq(i.p.kind == Kind.END),
             lookup.i.p.item.listed.eq(is_code & (i.p.value < self._listed)),
             lookup.i.p.item.options.eq(i.p.options),

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.finish import LIMIT_PASSED
 from ..items import OPTIONS, Kind
+from ..store import Store
 from ..streams import pulses, skid_into
 from ..traceback import Traceback
 from .layouts import TOKEN
@@ -28,9 +29,13 @@ class LongPieces(wiring.Component):
         A fragment that `Traceback` cuts sets the limit bit of its document's status.
     """
 
-    def __init__(self, merges: Merges, *, lookahead: int) -> None:
+    def __init__(
+        self, merges: Merges, store: Store, *, lookahead: int, takes_all: bool = False
+    ) -> None:
         bits = merges.sizes.code_bits
-        self._spines = Spines(merges)
+        self._spines = Spines(merges, store, takes_all=takes_all)
+        self.contents = self._spines.contents
+        self._takes_all = takes_all
         self._traceback = Traceback(bits, longest=max(2, merges.longest), lookahead=lookahead)
         super().__init__(
             {
@@ -63,7 +68,8 @@ class LongPieces(wiring.Component):
         with m.If(spines.o.valid & spines.o.ready & traceback.cut & ~spines.o.p.last):
             m.d.sync += was_cut.eq(1)
         working = Signal()
-        m.d.sync += working.eq(spines.i.valid | ~spines.i.ready | ~traceback.idle)
+        busy = spines.i.valid | ~spines.i.ready | ~traceback.idle
+        m.d.sync += working.eq(busy | spines.o.valid if self._takes_all else busy)
         with m.If(i.p.raw):
             m.d.comb += i.ready.eq(spines.i.ready)
         with m.If(working):

@@ -15,9 +15,12 @@ from amaranth.lib import data
 
 from ...golden.errors import UnsupportedError
 from ...golden.spec import Bpe
+from ..store import ROM, Store
 
 BYTES = 256
 MAX_TOKEN_SYMBOLS = 1024
+LEAST_LOADED = 16
+"""A core that loads its tables takes tokens this long, even if its own are all shorter."""
 
 Pair = tuple[str, str]
 
@@ -62,7 +65,7 @@ class Merges:
     """No ranks tie, and every merge ranks after those that make its operands."""
 
 
-def number_merges(model: Bpe) -> Merges:
+def number_merges(model: Bpe, store: Store = ROM) -> Merges:
     """Keeps the one merge of each token that can fire, and gives the tokens their codes."""
     if model.of_bytes:
         symbols = list(map(chr, range(BYTES)))
@@ -74,20 +77,30 @@ def number_merges(model: Bpe) -> Merges:
     firsts: dict[Any, int] = {}
     ranks = {pair: firsts.setdefault(rank, codes[pair[0] + pair[1]]) for pair, rank in kept.items()}
     ties = {pair: codes[pair[0] + pair[1]] - rank for pair, rank in ranks.items()}
-    tie_bits = max(ties.values(), default=0).bit_length()
+    tie_bits = store.bits("merges", "tie", max(ties.values(), default=0))
     depths = dict.fromkeys(symbols, 1)
     for left, right in sorted(kept, key=lambda pair: len(pair[0] + pair[1])):
         depths[left + right] = depths[right] + 1
+    longest, spine_depth = max(map(len, depths)), max(depths.values())
+    if store.loads:
+        longest = 1 << store.bits("merges", "token length", max(longest, LEAST_LOADED) - 1)
+        spine_depth = 1 << store.bits(
+            "merges", "spine depth", max(spine_depth, LEAST_LOADED // 2) - 1
+        )
+    symbol_bits = (
+        8 if model.of_bytes else store.bits("characters", "symbol", max(1, len(symbols) - 1))
+    )
+    in_order = all(max(codes[a], codes[b]) < ranks[a, b] for a, b in kept)
     return Merges(
-        sizes=Sizes(max(1, len(symbols) - 1).bit_length(), len(texts).bit_length(), tie_bits),
+        sizes=Sizes(symbol_bits, store.bits("merges", "code", len(texts)), tie_bits),
         symbols=symbols,
         pairs={(codes[a], codes[b]): ties[a, b] | ranks[a, b] << tie_bits for a, b in kept},
         joinable={(codes[left[-1]], codes[right[0]]) for left, right in kept},
         ids=[model.ids.get(text) if text else None for text in texts],
         missed={text: id_ for text, id_ in model.ids.items() if text and text not in depths},
-        longest=max(map(len, depths)),
-        spine_depth=max(depths.values()),
-        well_ordered=not tie_bits and all(max(codes[a], codes[b]) < ranks[a, b] for a, b in kept),
+        longest=longest,
+        spine_depth=spine_depth,
+        well_ordered=in_order and not tie_bits and not store.loads,
     )
 
 

@@ -13,6 +13,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..primitives import Ram
+from ..store import Store
 from ..streams import Queue, delay, pulses
 from ..traceback import step_layout
 from .memo import Memo
@@ -28,6 +29,10 @@ def _greater(a: Any, b: Any) -> Any:
 class Spines(wiring.Component):
     """Gives, for each symbol of a fragment, the token that would end the fragment there.
 
+    Parameters
+        takes_all: it gets short fragments too. It then remembers more rounds, and spends logic to
+        save two clocks a symbol.
+
     Members
         i: a `symbol`, and whether it is the `last`. o: steps for `Traceback`. cut: the step being
         taken ends the fragment, even if it is not its last. request, response: the merge table.
@@ -38,8 +43,10 @@ class Spines(wiring.Component):
         both numbers, so time is linear.
     """
 
-    def __init__(self, merges: Merges) -> None:
-        self._merges = merges
+    def __init__(self, merges: Merges, store: Store, *, takes_all: bool) -> None:
+        self._merges, self._takes_all = merges, takes_all
+        self._memo = Memo(store, is_large=takes_all)
+        self.contents = self._memo.contents
         self._longest = max(2, merges.longest)
         bits = merges.sizes.code_bits
         super().__init__(
@@ -99,7 +106,8 @@ class Spines(wiring.Component):
         outcome = data.StructLayout({"grows": 1, "token": token_layout, "rank": extra_bits})
         tops = Ram(m, "tops", bits, 1 << len(position))
         top = tops.read((position - current.length)[: len(position)])
-        memo = Memo(m, top, current.code, outcome)
+        memo = self._memo
+        memo.recall(m, platform, top, current.code, outcome)
         starts_round, stepping = Signal(), Signal()
         recalls = delay(m, starts_round, 3, name="recalling", reset=True) & memo.known
         tops.write(position, current.code, stepping)
@@ -135,18 +143,21 @@ class Spines(wiring.Component):
             ),
         ]
 
+        def take_symbol() -> None:
+            m.d.comb += self.i.ready.eq(1)
+            m.d.sync += [
+                current.code.eq(self.i.p.symbol),
+                current.birth.eq(self.i.p.symbol),
+                current.length.eq(1),
+                depth.eq(0),
+                last.eq(self.i.p.last),
+            ]
+            with m.If(self.i.valid):
+                m.next = "Look back"
+
         with m.FSM():
             with m.State("Symbol"):
-                m.d.comb += self.i.ready.eq(1)
-                m.d.sync += [
-                    current.code.eq(self.i.p.symbol),
-                    current.birth.eq(self.i.p.symbol),
-                    current.length.eq(1),
-                    depth.eq(0),
-                    last.eq(self.i.p.last),
-                ]
-                with m.If(self.i.valid):
-                    m.next = "Look back"
+                take_symbol()
             with m.State("Look back"):
                 m.d.sync += [row.eq(position - current.length), column.eq(0)]
                 with m.If(current.length <= earlier):
@@ -171,6 +182,9 @@ class Spines(wiring.Component):
                     m.d.comb += stores.eq(1)
                     m.d.sync += [current.eq(result.token), depth.eq(depth + 1), reading.eq(0)]
                     m.next = "Look back"
+                    if self._takes_all:
+                        with m.If(result.token.length > earlier):
+                            m.next = "Step"
                 with m.Elif(ends | recalls):
                     m.d.sync += reading.eq(0)
                     m.next = "Step"
@@ -184,6 +198,8 @@ class Spines(wiring.Component):
                     with m.Elif(earlier != self._longest - 1):
                         m.d.sync += earlier.eq(earlier + 1)
                     m.next = "Symbol"
+                    if self._takes_all:
+                        take_symbol()
         m.d.comb += [
             self.o.p.token.eq(current.code),
             self.o.p.length.eq(current.length),

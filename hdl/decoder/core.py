@@ -9,6 +9,7 @@ from ...golden.decoding import Decoding
 from ..items import BYTE_BEAT_OUT, ID_BEAT_IN
 from ..limits import Limits, with_defaults
 from ..stage import Stage
+from ..store import ROM, Store
 from .repair import Repair
 from .spell import Speller
 from .table import token_table
@@ -22,8 +23,8 @@ class Decoder(Stage):
         not wait for the end of a run of byte tokens.
     """
 
-    def __init__(self, rules: Decoding, limits: Limits) -> None:
-        self._speller = Speller(token_table(rules))
+    def __init__(self, rules: Decoding, limits: Limits, store: Store = ROM) -> None:
+        self._speller = Speller(token_table(rules), store)
         byte_run = with_defaults(limits)["byte_run"]
         self._repair = Repair(rules, latency=self._speller.latency, byte_run=byte_run)
         super().__init__(

@@ -2,23 +2,25 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.finish import BAD_ID
 from ..bits import select
 from ..items import ID_BEAT_IN
-from ..sparse import PackedRom
+from ..primitives import contents_of
+from ..sparse import dense_table
+from ..store import NEAR, Store
 from ..streams import Reservoir, delay, pulses
-from ..tables import Rom
-from .table import TokenTable
+from .table import Manner, TokenTable
 
 SPELLED = data.StructLayout({"data": 8, "is_data": 1, "in_run": 1, "ends": 1})
 """A byte, perhaps of a run of byte tokens. With no data it only ends a run, or it `ends` the
 packet, and has the status in its place."""
 
 FLAGS = ("known", "special", "is_byte", "leaves_start", "has_body")
+LEADS = ("first_lead", "later_lead")
 
 
 class Speller(wiring.Component):
@@ -31,16 +33,33 @@ class Speller(wiring.Component):
         One clock for each byte, for each token with none, and for the end of each packet.
     """
 
-    def __init__(self, table: TokenTable) -> None:
+    def __init__(self, table: TokenTable, store: Store) -> None:
         self._table = table
-        self._text = Rom("decoder_text", table.text, width=8)
-        longest = max(2, *map(len, table.starts))
-        self._span = data.StructLayout({"start": self._text.key_bits, "more": range(longest)})
-        self._entry = data.StructLayout({"body": self._span, "manner": range(len(table.manners))})
-        shift = self._entry["manner"].offset
+        size = store.depth("decoder_text", len(table.text))
+        external = NEAR * store.is_external(8 * size, main=True)
+        self._text = store.table("decoder_text", table.text, width=8, depth=size, external=external)
+        more = store.bits("decoder_entries", "length", max(2, *map(len, table.starts)) - 1)
+        self._span = data.StructLayout({"start": self._text.key_bits, "more": more})
+
+        count = len(table.manners)
+        if store.loads:
+            count = 1 << store.bits("decoder_manners", "number", max(7, count - 1))
+        manners = table.manners + [Manner()] * (count - len(table.manners))
+        fields = {flag: ([getattr(one, flag) for one in manners], 1) for flag in FLAGS}
+        for name in LEADS:
+            leads = [getattr(one, name) for one in manners]
+            fields[name] = [bool(t) | self._span_of(t) << 1 for t in leads], 1 + self._span.size
+        self._manners = [store.constants(f"decoder_{n}", *field) for n, field in fields.items()]
+
+        self._entry = data.StructLayout({"body": self._span, "manner": range(count)})
+        shift, width = self._entry["manner"].offset, self._entry.size
         words = [self._span_of(body) | manner << shift for manner, body in table.entries]
-        self._entries = PackedRom("decoder_entries", words, width=self._entry.size)
-        self.contents = self._entries.contents + self._text.contents
+        self._ids = depth = store.depth("decoder_entries", len(words))
+        external = NEAR * store.is_external(depth * width)
+        self._entries = dense_table(
+            "decoder_entries", words, store, width=width, depth=depth, external=external
+        )
+        self.contents = contents_of(self._entries, self._text, *self._manners)
         self.latency = self._text.latency + 1
         super().__init__(
             {"i": In(stream.Signature(ID_BEAT_IN)), "o": Out(pulses(SPELLED)), "room": In(1)}
@@ -57,16 +76,16 @@ class Speller(wiring.Component):
         )
         m.submodules.jobs = jobs = Reservoir(job, self._entries.latency)
         m.d.comb += self.i.ready.eq(jobs.room)
-        self._look_up(m, jobs.i)
+        self._look_up(m, platform, jobs.i)
         self._read(m, jobs.o)
         return m
 
-    def _look_up(self, m: Module, job: Any) -> None:
+    def _look_up(self, m: Module, platform: Any, job: Any) -> None:
         m.submodules.entries = entries = self._entries
-        beat, table = self.i.p, self._table
+        beat = self.i.p
         m.d.comb += entries.request.valid.eq(self.i.valid & self.i.ready)
         m.d.comb += entries.request.p[0].eq(beat.data)
-        listed = delay(m, beat.data, name="id") < len(table.entries)
+        listed = delay(m, beat.data, name="id") < self._ids
         listed = delay(m, listed, entries.latency - 1, name="listed")
         has_id, ends, wish = (
             delay(m, bit, entries.latency, name="beat")
@@ -74,20 +93,13 @@ class Speller(wiring.Component):
         )
         entry = self._entry(entries.response.p[0])
 
-        def of_manner(value: Any) -> Any:
-            return select(entry.manner, [Const(value(manner)) for manner in table.manners])
-
-        known, special, is_byte, leaves_start, has_body = (
-            of_manner(lambda manner, flag=flag: getattr(manner, flag)) for flag in FLAGS
+        known, special, is_byte, leaves_start, has_body, *leads = (
+            select(entry.manner, field.read(m, platform)) for field in self._manners
         )
         started, keeps, at_start, was_bad = Signal(), Signal(), Signal(init=1), Signal()
         keeps_now = Mux(started, keeps, wish)
         known &= listed
         counts = has_id & known & (keeps_now | ~special)
-        leads = [
-            of_manner(lambda one, n=name: bool(lead := getattr(one, n)) | self._span_of(lead) << 1)
-            for name in ("first_lead", "later_lead")
-        ]
         lead = Mux(at_start, *leads)
         is_empty = counts & ~lead[0] & ~has_body
         m.d.comb += [

@@ -12,6 +12,7 @@ from amaranth import Cat, Module, Signal, signed
 
 from ...golden.errors import UnsupportedError
 from ...golden.spec import Unigram
+from ..store import ROM, Store
 
 MAX_FRACTION_BITS = 72
 MAX_SCORE = 1 << 20
@@ -68,7 +69,9 @@ class Arithmetic:
         return filled
 
 
-def arithmetic_for(model: Unigram, *, longest: int, piece_length: int) -> Arithmetic:
+def arithmetic_for(
+    model: Unigram, store: Store = ROM, *, longest: int, piece_length: int
+) -> Arithmetic:
     """The narrowest that holds every score of `model`, and the sum over a piece."""
     fraction_bits = 0
     for text, score in (*model.scores.items(), ("an unknown character", model.unknown_score)):
@@ -80,12 +83,13 @@ def arithmetic_for(model: Unigram, *, longest: int, piece_length: int) -> Arithm
             )
         fraction_bits = max(fraction_bits, bits)
     worst = math.floor(max(map(abs, (*model.scores.values(), model.unknown_score)))) + 1
-    most = worst * piece_length
-    if model.rebase_past is not None:
-        # A difference is exact only between numbers within a factor of two of each other.
-        if 4 * longest * worst > model.rebase_past:
-            raise UnsupportedError(f"a score of magnitude {worst - 1:,}, in SentencePiece's sums,")
-        most = math.ceil(model.rebase_past)
+    # A difference is exact only between numbers within a factor of two of each other.
+    if model.rebase_past is not None and 4 * longest * worst > model.rebase_past:
+        raise UnsupportedError(f"a score of magnitude {worst - 1:,}, in SentencePiece's sums,")
+    fraction_bits = store.count("unigram_scores", "fraction bits", fraction_bits)
+    if store.loads:
+        worst = (1 << store.bits("unigram_scores", "magnitude", worst)) - 1
+    most = worst * piece_length if model.rebase_past is None else math.ceil(model.rebase_past)
     return Arithmetic(
         fraction_bits=fraction_bits,
         score_bits=worst.bit_length() + fraction_bits + 1,

@@ -13,6 +13,7 @@ from ..items import OPTIONS, Kind, is_text
 from ..limits import Limits, flagged, with_defaults
 from ..mapper import Mapper, code_map
 from ..stage import Row, Stage
+from ..store import ROM, Store
 from ..streams import skid_into
 from ..symbols import ByteSymbols
 from ..traceback import Traceback
@@ -45,18 +46,19 @@ class UnigramScorer(Row):
     def __init__(self, spec: Spec, **limits: Unpack[Limits]) -> None:
         if not isinstance(spec.model, Unigram):
             raise TokrtlError(f"the Unigram scorer cannot run a {spec.model_name} model")
-        path = BestPath(spec.model, with_defaults(limits), spec.highest_id())
-        super().__init__({"path": path, **_unknown_stages(spec.model)})
+        super().__init__(scorer_stages(spec.model, ROM, with_defaults(limits), spec.highest_id()))
 
 
-def _unknown_stages(model: Unigram) -> dict[str, Stage]:
+def scorer_stages(
+    model: Unigram, store: Store, limits: dict[str, int], highest_id: int
+) -> dict[str, Stage]:
+    stages: dict[str, Stage] = {"path": BestPath(model, store, limits, highest_id)}
     if model.byte_ids is None:
-        return {"fuse": UnknownIds(model.unknown, Kind.TEXT, fuses=True)}
-    stages: dict[str, Stage] = {}
+        return stages | {"fuse": UnknownIds(model.unknown, Kind.TEXT, store, fuses=True)}
     for text in (text for text, id_ in model.ids.items() if id_ == model.unknown):
-        stages["as_text"] = UnknownAsText(model.unknown, CODE_POINTS)
+        stages["as_text"] = UnknownAsText(model.unknown, CODE_POINTS, store)
         stages["spell"] = Mapper("unigram_unknown", code_map({CODE_POINTS: text}))
-    return stages | {"bytes": ByteSymbols(), "byte_ids": ByteIds(model.byte_ids, Kind.TEXT)}
+    return stages | {"bytes": ByteSymbols(), "byte_ids": ByteIds(model.byte_ids, Kind.TEXT, store)}
 
 
 class BestPath(Stage):
@@ -65,11 +67,15 @@ class BestPath(Stage):
     Any item that starts a piece, or is one, leaves with `first`.
     """
 
-    def __init__(self, model: Unigram, limits: dict[str, int], highest_id: int) -> None:
+    def __init__(
+        self, model: Unigram, store: Store, limits: dict[str, int], highest_id: int
+    ) -> None:
         # What waits in the traceback is an id, a status, or for byte fallback a code point.
-        self._value_bits = ID_BITS if model.byte_ids else max(8, highest_id.bit_length())
+        self._value_bits = (
+            ID_BITS if model.byte_ids else max(8, store.bits("unigram_path", "id", highest_id))
+        )
         self._lookahead = limits["path_lookahead"]
-        self._viterbi = Viterbi(model, piece_length=limits["piece_length"])
+        self._viterbi = Viterbi(model, store, piece_length=limits["piece_length"])
         bounded = ["piece_length"] * (model.rebase_past is None)
         super().__init__(self._viterbi, limits=["path_lookahead", *bounded])
 

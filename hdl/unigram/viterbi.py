@@ -7,8 +7,9 @@ from amaranth.lib import data
 
 from ...golden.spec import Unigram
 from ..items import ITEM
-from ..primitives import Ram
+from ..primitives import Ram, contents_of
 from ..sparse import sparse_table
+from ..store import Store
 from ..streams import delay
 from ..tables import Table
 from ..trie import Trie
@@ -28,32 +29,42 @@ class Viterbi(Table):
     and `length`, or says that the character is `unknown`.
     """
 
-    def __init__(self, model: Unigram, *, piece_length: int) -> None:
+    looks_ahead = True
+
+    def __init__(self, model: Unigram, store: Store, *, piece_length: int) -> None:
         self._model = model
         texts = list(model.ids)
-        self._trie = trie = Trie("unigram", [{t: n for n, t in enumerate(texts)}], in_pieces=True)
+        self._trie = trie = Trie(
+            "unigram", [{t: n for n, t in enumerate(texts)}], store, in_pieces=True
+        )
         self.longest = max(2, trie.depth)
         self._numbers = numbers = arithmetic_for(
-            model, longest=trie.depth, piece_length=piece_length
+            model, store, longest=trie.depth, piece_length=piece_length
         )
         scores = [numbers.encode(model.scores[text]) for text in texts] or [0]
         self._scores = [
             sparse_table(
                 f"unigram_scores{depth}",
                 {slot: scores[number] for slot, number in level.values.items()},
+                store,
                 width=numbers.score_bits,
+                keys=level.nodes.size,
             )
             for depth, level in enumerate(trie.levels, 1)
         ]
         ids = [model.ids[text] for text in texts] or [0]
-        id_bits = max(1, *ids).bit_length()
+        id_bits = store.bits("unigram_ids", "id", max(1, *ids))
         by_node = {node: ids[number] for node, number in trie.numbered_values().items()}
-        self._ids = sparse_table("unigram_ids", by_node, width=id_bits)
+        self._ids = sparse_table(
+            "unigram_ids", by_node, store, width=id_bits, keys=trie.numbers, main=True
+        )
+        self._unknown_score = store.constants(
+            "unigram_unknown_score", [numbers.encode(model.unknown_score)], numbers.score_bits
+        )
         self.best = data.StructLayout(
             {"id": id_bits, "length": range(self.longest + 1), "unknown": 1, "overflow": 1}
         )
-        tables = [*self._scores, self._ids]
-        self.contents = trie.contents + [rom for table in tables for rom in table.contents]
+        self.contents = contents_of(trie, *self._scores, self._ids, self._unknown_score)
         self._score_latency = max(table.latency for table in self._scores)
         self.latency = trie.latency + self._score_latency + self._ids.latency + 8
         super().__init__(ITEM.size + 1, self.best.size, 1)
@@ -67,7 +78,7 @@ class Viterbi(Table):
         m.d.sync += [asked.eq(asked + self.request.valid), taken.eq(taken + trie.o.valid)]
         lasts = Ram(m, "lasts", 1, 1 << len(asked))
         lasts.write(asked, self.request.p[0][-1], self.request.valid)
-        edges = self._edges(m, taken)
+        edges = self._edges(m, taken, *self._unknown_score.read(m, platform))
         step = delay(m, trie.o.valid, self._score_latency + 3, name="step", reset=True)
         last = delay(m, lasts.read(taken), self._score_latency + 2, name="last")
         node, unknown, overflow = self._filter(m, edges, step, last)
@@ -88,12 +99,12 @@ class Viterbi(Table):
         ]
         return m
 
-    def _edges(self, m: Module, taken: Any) -> list[tuple[Any, Any, Any]]:
+    def _edges(self, m: Module, taken: Any, unknown_score: Any) -> list[tuple[Any, Any, Any]]:
         """For each length, whether a token starts at the step's character, its slot and its score.
 
         A level's matches wait in a ring until their walks have left the last level.
         """
-        trie, numbers = self._trie, self._numbers
+        trie = self._trie
         edges = []
         for depth, (match, scores) in enumerate(zip(trie.matches, self._scores, strict=True), 1):
             m.submodules[f"scores{depth}"] = scores
@@ -107,9 +118,12 @@ class Viterbi(Table):
             early = self._score_latency - scores.latency
             found = delay(m, ring.read(taken[: len(given)]), 1 + early, name="found")
             m.d.comb += scores.request.p[0].eq(found[1:])
+            if scores.is_external:
+                is_step = delay(m, trie.o.valid, 2 + early, name="is_step", reset=True)
+                m.d.comb += scores.request.valid.eq(is_step & found[0])
 
             found = delay(m, found, scores.latency, name="scoring")
-            missing = numbers.encode(self._model.unknown_score) if depth == 1 else 0
+            missing = unknown_score if depth == 1 else 0
             score = delay(m, Mux(found[0], scores.response.p[0], missing), name="score")
             found = delay(m, found, name="scored")
             edges.append((found[0], found[1:], score))

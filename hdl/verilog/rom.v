@@ -7,7 +7,7 @@ module @NAME@_rom #(
     parameter ADDRESS_BITS = 1,
     parameter PORTS = 1
 ) (
-    input wire clk,
+    input wire clk,@ENABLE_PORT@
     input wire [PORTS*ADDRESS_BITS-1:0] address,
     output wire [PORTS*WIDTH-1:0] word
 );
@@ -21,11 +21,11 @@ module @NAME@_rom #(
             reg [WIDTH-1:0] read;
             wire [ADDRESS_BITS-1:0] at = address[port*ADDRESS_BITS +: ADDRESS_BITS];
 `ifdef SYNTHESIS
-            always @(posedge clk) read <= words[at];
+            always @(posedge clk) @IF_ENABLED@read <= words[at];
 `else
             // Any word will do before the first clock and past the end, but an X would spread.
             initial read = 0;
-            always @(posedge clk) read <= words[{1'b0, at} < DEPTH[ADDRESS_BITS:0] ? at : 0];
+            always @(posedge clk) @IF_ENABLED@read <= words[{1'b0, at} < DEPTH[ADDRESS_BITS:0] ? at : 0];
 `endif
             assign word[port*WIDTH +: WIDTH] = read;
         end

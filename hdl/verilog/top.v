@@ -17,7 +17,7 @@
     output wire m_axis_tvalid,
     input wire m_axis_tready,
     output wire m_axis_tlast,
-    output wire [15:0] m_axis_tuser
+    output wire [15:0] m_axis_tuser@PORTS@
 );
     // The stages are reset a clock late, from a register. Both buses are shut for all of that time.
     reg rst = 1'b1;

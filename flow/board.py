@@ -1,0 +1,71 @@
+"""`build_board`: a bitstream of a core behind a UART."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth import Elaboratable, Module
+from amaranth.lib import io
+
+from .checks import design_of
+from .constraints import find_board, find_target
+from .folder import Folder
+from .golden.errors import TokrtlError
+from .hdl.board.bridge import Bridge
+from .hdl.board.protocol import BAUD
+from .paths import PathLike
+from .synthesis import Synthesis, place_and_route
+from .tools import Tools
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bitstream:
+    board: str
+    path: str | None
+    """None if the core does not fit, or misses the board's clock."""
+    baud: int
+    synthesis: Synthesis
+
+
+def bridge_of(folder: Folder, divisor: int) -> Bridge:
+    if not folder.has_encoder:
+        raise TokrtlError(f"{folder.path} holds only a decoder, and a board takes an encoder")
+    if folder.build.uses_axi:
+        raise TokrtlError(
+            "the board has no AXI memory: generate the core with --tables rom or load"
+        )
+    return Bridge(folder.name, folder.build, design_of(folder).checksum(), divisor=divisor)
+
+
+class _OnBoard(Elaboratable):
+    def __init__(self, bridge: Bridge) -> None:
+        self._bridge = bridge
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.bridge = bridge = self._bridge
+        uart = platform.request("uart", dir="-")
+        m.submodules.rx = rx = io.Buffer("i", uart.rx)
+        m.submodules.tx = tx = io.Buffer("o", uart.tx)
+        m.d.comb += [bridge.rx.eq(rx.i), tx.o.eq(bridge.tx)]
+        return m
+
+
+def build_board(directory: PathLike, board: str, *, seed: int = 1) -> Bitstream:
+    """Writes NAME_board/NAME.bit in `directory`, with the tools' logs beside it."""
+    platform, target = find_board(board)
+    folder = Folder.open(directory)
+    bridge = bridge_of(folder, round(platform.default_clk_frequency / BAUD))
+    top = f"{folder.name}_board"
+    plan = platform.prepare(_OnBoard(bridge), name=top)
+    tools = Tools(folder, folder.board)
+    out = tools.out
+    tools.write("top.il", plan.files[f"{top}.il"])
+    tools.write("pins.lpf", plan.files[f"{top}.lpf"])
+    tools.yosys(f"read_rtlil {out}/top.il; synth_ecp5 -top {top} -json {out}/netlist.json")
+    options = ("--lpf", f"{out}/pins.lpf", "--textcfg", f"{out}/routed.config")
+    result = place_and_route(tools, find_target(target), seed, *options)
+    path = None
+    if result.fmax_mhz and result.fmax_mhz >= (result.constraint_mhz or 0):
+        tools.must("ecppack", "--compress", f"{out}/routed.config", f"{out}/{folder.name}.bit")
+        path = str(folder.board / f"{folder.name}.bit")
+    return Bitstream(board=board, path=path, baud=BAUD, synthesis=result)

@@ -1,0 +1,87 @@
+"""The most ids that a text can give, from its length alone.
+
+Going backward through the steps, each character gets a *cost*: no text gives more ids than its
+characters cost, plus a constant for each text. The bound is safe, and need not be reached.
+"""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from . import spec
+from .unicode import CODE_POINTS, codes_in, compositions
+
+REPLACEMENT = 0xFFFD
+SIZES = 1 + np.searchsorted([0x80, 0x800, 0x10000], np.arange(CODE_POINTS), side="right")
+"""The bytes of each code point."""
+
+
+class Bound(NamedTuple):
+    """Before truncation, the template and padding, a text of n bytes gives at most `n * rate + more`."""
+
+    valid_rate: Fraction
+    """For valid UTF-8."""
+    rate: Fraction
+    more: int
+
+
+class _Costs:
+    def __init__(self, model: spec.Bpe | spec.WordPiece | spec.Unigram) -> None:
+        self.each = np.ones(CODE_POINTS, dtype=np.int64)
+        self.a_text = 0
+        if not isinstance(model, spec.WordPiece) and model.byte_ids:
+            self.each = SIZES.astype(np.int64)
+
+    def of(self, text: str) -> int:
+        return sum(int(self.each[ord(character)]) for character in text)
+
+    def cover(self, rules: Iterable[tuple[str, int]]) -> bool:
+        """Makes each text cost at least its number. Gives whether any cost rose."""
+        rose = False
+        for text, cost in rules:
+            if (lack := cost - self.of(text)) > 0:
+                self.each[ord(text[0])] += lack
+                rose = True
+        return rose
+
+    def before_tokens(self, tokens: Iterable[spec.AddedToken]) -> None:
+        self.cover((token.text, 1 + self.a_text) for token in tokens)
+
+    def before(self, step: spec.NormalizerStep | spec.PreTokenizerStep) -> None:
+        match step:
+            case spec.Bytes():
+                self.each = SIZES * self.each[:256].max()
+            case spec.Map(table):
+                self.each[list(table)] = [self.of(new) for new in table.values()]
+            case spec.Prefix(text):
+                self.a_text += self.of(text)
+            case spec.Split():
+                self.each, self.a_text = self.each + self.a_text, 0
+            case spec.ReplaceText(old, new):
+                self.cover([(old, self.of(new))])
+            case spec.ReplaceRun(members, least, new):
+                codes = codes_in(members)
+                self.each[codes] = np.maximum(self.each[codes], math.ceil(self.of(new) / least))
+            case spec.Charsmap(rules):
+                keys = sorted(rules, key=len)
+                self.cover([(key, self.of(rules[key])) for key in keys])
+            case spec.Compose(tables):
+                while self.cover(
+                    (pair, self.of(new)) for pair, new in compositions(tables).items()
+                ):
+                    pass
+
+
+def most_ids(tokenizer: spec.Spec) -> Bound:
+    costs = _Costs(tokenizer.model)
+    for step in reversed(tokenizer.pre_tokenizer):
+        costs.before(step)
+    costs.before_tokens(tokenizer.normalized_tokens)
+    for normalizing in reversed(tokenizer.normalizer):
+        costs.before(normalizing)
+    costs.before_tokens(tokenizer.raw_tokens)
+    valid = max(Fraction(int(costs.each[size == SIZES].max()), size) for size in range(1, 5))
+    return Bound(valid, max(valid, Fraction(int(costs.each[REPLACEMENT]))), costs.a_text)

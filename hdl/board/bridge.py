@@ -1,0 +1,127 @@
+"""Joins a generated core to a serial line."""
+
+from typing import Any
+
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, ResetInserter, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..items import PADDING_BIT, TYPE_ID_BIT
+from ..shell.in_band import ID_FIELD_BITS
+from ..shell.options import Build
+from ..shell.ports import added_ports, stream_ports
+from ..streams import Queue, pulses
+from . import protocol
+from .protocol import RECORD
+from .uart import Receiver, Transmitter
+
+SYMBOL = data.StructLayout({"byte": 8, "is_command": 1})
+
+
+class Bridge(wiring.Component):
+    """The Verilog module `name`, behind `rx` and `tx`. It is reset at power-up and by `HELLO`."""
+
+    def __init__(self, name: str, build: Build, core_id: int, *, divisor: int) -> None:
+        self._name, self._build, self._core_id, self._divisor = name, build, core_id, divisor
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.receiver = receiver = Receiver(self._divisor)
+        m.submodules.transmitter = transmitter = Transmitter(self._divisor)
+        m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
+        escaped, restarts = Signal(), Signal(init=1)
+        session = _Session(self._name, self._build, self._core_id)
+        m.submodules.session = ResetInserter(restarts)(session)
+        wiring.connect(m, session.o, transmitter.i)
+
+        byte = receiver.o.p
+        is_literal = escaped & (byte == protocol.LITERAL)
+        m.d.comb += [
+            session.restarts.eq(restarts),
+            session.i.valid.eq(receiver.o.valid & (byte != protocol.ESCAPE)),
+            session.i.p.byte.eq(Mux(is_literal, protocol.ESCAPE, byte)),
+            session.i.p.is_command.eq(escaped & ~is_literal),
+        ]
+        m.d.sync += restarts.eq(receiver.o.valid & escaped & (byte == protocol.HELLO))
+        with m.If(receiver.o.valid):
+            m.d.sync += escaped.eq(byte == protocol.ESCAPE)
+        return m
+
+
+class _Session(wiring.Component):
+    """Symbols in, the bytes of records out."""
+
+    def __init__(self, name: str, build: Build, core_id: int) -> None:
+        self._name, self._build, self._core_id = name, build, core_id
+        super().__init__(
+            {"i": In(pulses(SYMBOL)), "o": Out(stream.Signature(8)), "restarts": In(1)}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        ports = [*stream_ports(1, 4), *added_ports(self._build)]
+        core = {port.name: Signal(port.width, name=port.name) for port in ports}
+        m.submodules.core = Instance(
+            self._name,
+            ("i", "aclk", ClockSignal()),
+            ("i", "aresetn", ~self.restarts),
+            *(("i" if port.is_input else "o", port.name, core[port.name]) for port in ports),
+        )
+        m.submodules.symbols = symbols = Queue(SYMBOL, protocol.WINDOW)
+        m.d.comb += [symbols.i.valid.eq(self.i.valid), symbols.i.p.eq(self.i.p)]
+        self._feed(m, symbols.o, core)
+        self._answer(m, symbols.o.valid & symbols.o.ready, core)
+        return m
+
+    def _feed(self, m: Module, symbols: Any, core: dict[str, Any]) -> None:
+        byte, is_command = symbols.p.byte, symbols.p.is_command
+        ends = is_command & (byte == protocol.END)
+        in_image, word, count = Signal(), Signal(24), Signal(2)
+        m.d.comb += symbols.ready.eq(1)
+        with m.If(~in_image & (ends | ~is_command)):
+            m.d.comb += [
+                core["s_axis_tvalid"].eq(symbols.valid),
+                core["s_axis_tdata"].eq(byte),
+                core["s_axis_tkeep"].eq(~ends),
+                core["s_axis_tlast"].eq(ends),
+                symbols.ready.eq(core["s_axis_tready"]),
+            ]
+        if self._build.loads:
+            with m.If(in_image & ~is_command & (count == 3)):
+                m.d.comb += core["s_axis_image_tvalid"].eq(symbols.valid)
+                m.d.comb += core["s_axis_image_tdata"].eq(Cat(word, byte))
+                m.d.comb += symbols.ready.eq(core["s_axis_image_tready"])
+        with m.If(symbols.valid & symbols.ready):
+            m.d.sync += [word.eq(Cat(word[8:], byte)), count.eq(Mux(is_command, 0, count + 1))]
+            with m.If(is_command):
+                m.d.sync += in_image.eq(byte == protocol.IMAGE)
+                with m.If(byte & protocol.OPTIONS):
+                    m.d.sync += core["s_axis_tuser"].eq(byte[:3])
+
+    def _answer(self, m: Module, uses_symbol: Any, core: dict[str, Any]) -> None:
+        used, credited = (Signal(range(2 * protocol.WINDOW)) for _ in range(2))
+        m.d.sync += used.eq(used + uses_symbol)
+        record, left, greeted = Signal(RECORD), Signal(range(RECORD.size // 8 + 1)), Signal(2)
+        m.d.comb += [self.o.valid.eq(left != 0), self.o.p.eq(record)]
+
+        def send(word: Any, **flags: Any) -> None:
+            m.d.sync += [left.eq(RECORD.size // 8), record.eq(0), record.word.eq(word)]
+            m.d.sync += [record.flags[name].eq(value) for name, value in flags.items()]
+
+        user = core["m_axis_tuser"]
+        with m.If(self.o.valid):
+            with m.If(self.o.ready):
+                m.d.sync += [left.eq(left - 1), record.eq(record.as_value() >> 8)]
+        with m.Elif(greeted != 2):
+            send(Mux(greeted, self._core_id, protocol.GREETING), hello=1)
+            m.d.sync += greeted.eq(greeted + 1)
+        with m.Elif((used - credited)[: len(used)] >= protocol.CREDIT):
+            send(0, credit=1)
+            m.d.sync += credited.eq(credited + protocol.CREDIT)
+        with m.Else():
+            m.d.comb += core["m_axis_tready"].eq(1)
+            flags = Cat(Const(0, ID_FIELD_BITS), user[TYPE_ID_BIT], user[PADDING_BIT])
+            with m.If(core["m_axis_tvalid"]):
+                keep, last = core["m_axis_tkeep"][0], core["m_axis_tlast"]
+                send(core["m_axis_tdata"] | flags, keep=keep, last=last, status=user[:4])

@@ -1,0 +1,29 @@
+"""What goes over the serial line: 8N1 at `BAUD`. Boards in use speak this, so it may only grow.
+
+To the board go bytes of text, and commands, each after an `ESCAPE`. Each of either is a *symbol*.
+The board holds `WINDOW` symbols, and sends a credit for every `CREDIT` that it has used.
+
+From the board come records of five bytes: flags, then a word, low byte first.
+"""
+
+from amaranth.lib import data
+
+BAUD = 1_000_000
+WINDOW, CREDIT = 2048, 256
+
+ESCAPE = 0xFF
+LITERAL = 0x00
+"""A byte of text that equals `ESCAPE`."""
+END = 0x01
+"""Of a packet, or of an image."""
+IMAGE = 0x02
+"""The bytes up to `END` are an image."""
+HELLO = 0x03
+"""Resets the core and the line at once. The board answers with `GREETING`, then its core's id."""
+OPTIONS = 0x08
+"""With the option bits added, for the packets that follow."""
+
+FLAGS = data.StructLayout({"keep": 1, "last": 1, "status": 4, "credit": 1, "hello": 1})
+RECORD = data.StructLayout({"flags": FLAGS, "word": 32})
+"""A beat's word is as an id in band."""
+GREETING = int.from_bytes(b"TOKR", "little")

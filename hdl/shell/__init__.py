@@ -1,0 +1,1 @@
+"""What options put around a core: table loading, in-band framing, tags and registers."""

@@ -1,0 +1,88 @@
+"""Keeps count of the documents inside a core."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...golden.finish import BAD_ID
+from ..items import OPTIONS
+from ..streams import Queue, skid_into
+
+MOST_DOCUMENTS = 128
+
+
+def tagged(beat: data.StructLayout, tag_bits: int) -> data.StructLayout:
+    return data.StructLayout({**beat.members, "tag": tag_bits})
+
+
+class Guard(wiring.Component):
+    """Carries tags past a core, and answers in its place when its tables are not `usable`.
+
+    Every document that has not left by then ends at once, with status bit 3. `usable` may rise
+    only while `empty`.
+
+    Members
+        i, o: tagged beats. to_core, from_core: beats. moving: the core is not pausing.
+        closed: no document may start. empty: none has started that has not left.
+
+    Timing
+        One beat a clock, for up to `MOST_DOCUMENTS` inside; a clock of latency on the way out.
+    """
+
+    def __init__(self, i: Any, o: Any, *, tag_bits: int, pairs: bool) -> None:
+        self._tag_bits, self._pairs = tag_bits, pairs
+        super().__init__(
+            {
+                "i": In(stream.Signature(tagged(i, tag_bits))),
+                "to_core": Out(stream.Signature(i)),
+                "from_core": In(stream.Signature(o)),
+                "o": Out(stream.Signature(tagged(o, tag_bits))),
+                "usable": In(1, init=1),
+                "moving": In(1, init=1),
+                "closed": In(1),
+                "empty": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o, core = self.i, skid_into(m, self.o), self.from_core
+        whole = Signal(range(MOST_DOCUMENTS + 1))  # documents that are all in, and not yet out
+        arriving, in_packet, more_to_come, mid_answer = (Signal() for _ in range(4))
+        admits = arriving | ~self.closed & ~whole[-1]
+        m.d.comb += [
+            self.to_core.valid.eq(i.valid & admits),
+            self.to_core.p.eq(i.p),
+            i.ready.eq(admits & (self.to_core.ready & self.moving | ~self.usable)),
+            self.empty.eq(~arriving & (whole == 0)),
+        ]
+        takes = i.valid & i.ready
+        asks_for_pair = OPTIONS(i.p.user[: OPTIONS.size]).pair & ~arriving & self._pairs
+        is_first_half = Mux(in_packet, more_to_come, asks_for_pair)
+        ends = i.p.last & ~is_first_half
+        with m.If(takes):
+            m.d.sync += [arriving.eq(~ends), in_packet.eq(~i.p.last)]
+            m.d.sync += more_to_come.eq(is_first_half)
+        leaves = o.valid & o.ready & o.p.last
+        m.d.sync += whole.eq(whole + (takes & ends) - leaves)
+
+        has_tag = Signal(init=1)
+        if self._tag_bits:
+            m.submodules.tags = tags = Queue(self._tag_bits, MOST_DOCUMENTS)
+            m.d.comb += [tags.i.valid.eq(takes & ~arriving), tags.i.p.eq(i.p.tag)]
+            m.d.comb += [has_tag.eq(tags.o.valid), o.p.tag.eq(tags.o.p), tags.o.ready.eq(leaves)]
+
+        beat = Cat(o.p.data, o.p.keep, o.p.last, o.p.user)
+        m.d.comb += core.ready.eq(o.ready & has_tag)
+        with m.If(self.usable):
+            m.d.comb += [o.valid.eq(core.valid & self.moving & has_tag), beat.eq(core.p)]
+        with m.Else():
+            # A packet of ids that has begun may not end with an empty beat.
+            keeps = mid_answer & (len(o.p.data) > 8)
+            m.d.comb += [o.valid.eq((whole != 0) & has_tag), o.p.keep.eq(keeps)]
+            m.d.comb += [o.p.last.eq(1), o.p.user.eq(BAD_ID)]
+        with m.If(o.valid & o.ready):
+            m.d.sync += mid_answer.eq(~o.p.last)
+        return m

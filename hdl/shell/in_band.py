@@ -1,0 +1,53 @@
+"""Framing that needs nothing but `tdata` and `tlast`."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import wiring
+
+from ..items import PADDING_BIT, TYPE_ID_BIT, stage_members
+
+ID_FIELD_BITS = 30
+"""Above them are the type id, then padding."""
+
+
+class OptionsInBand(wiring.Component):
+    """Makes a packet's first word its options. Timing: no latency."""
+
+    def __init__(self, beat: Any) -> None:
+        super().__init__(stage_members(beat, beat))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = self.i, self.o
+        has_options = Signal()
+        m.d.comb += [i.ready.eq(o.ready), o.p.eq(i.p)]
+        m.d.comb += o.p.data.eq(i.p.data[:ID_FIELD_BITS])
+        m.d.comb += o.p.user.eq(i.p.data)  # the data of an empty beat is 0
+        m.d.comb += o.valid.eq(i.valid & (i.p.keep | i.p.last))
+        m.d.comb += o.p.keep.eq(i.p.keep & has_options)
+        with m.If(o.valid & o.ready):
+            m.d.sync += has_options.eq(~i.p.last)
+        return m
+
+
+class StatusInBand(wiring.Component):
+    """Ends each packet with a word of status, and sends no empty beat. Timing: no latency."""
+
+    def __init__(self, beat: Any) -> None:
+        super().__init__(stage_members(beat, beat))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = self.i, self.o
+        data_is_out = Signal()
+        m.d.comb += [o.valid.eq(i.valid), o.p.keep.eq(1), o.p.tag.eq(i.p.tag)]
+        with m.If(i.p.keep & ~data_is_out):
+            flags = i.p.user[TYPE_ID_BIT], i.p.user[PADDING_BIT]
+            m.d.comb += o.p.data.eq(Cat(i.p.data[:ID_FIELD_BITS], *flags)[: len(o.p.data)])
+            m.d.comb += i.ready.eq(o.ready & ~i.p.last)
+        with m.Else():
+            m.d.comb += [o.p.data.eq(i.p.user[:8]), o.p.last.eq(1), i.ready.eq(o.ready)]
+        with m.If(o.valid & o.ready):
+            m.d.sync += data_is_out.eq(~i.ready)
+        return m

@@ -1,0 +1,190 @@
+"""The AXI4 read master: it fetches an image, and then the words of the tables that stay there."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Cat, Module, Mux, ResetInserter, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.fifo import SyncFIFO
+from amaranth.lib.wiring import In, Out
+
+from ..bits import lowest_set, select
+from ..image import BURST_BYTES, Layout, entry_bytes
+from ..primitives import ExternalContents
+from ..streams import Queue, delay, pulses
+from .loader import IMAGE_WORD
+
+IN_FLIGHT = 64
+BEAT_BYTES = 8
+
+ADDRESS = data.StructLayout({"address": 64, "length": 8})
+BEAT = data.StructLayout({"data": 64, "error": 1})
+
+
+class Client(wiring.Component):
+    """The queues of one lane of an external table.
+
+    Members
+        question: a valid bit and a key. answer: its word, after `latency` clocks of `moving`.
+        can_move: no answer will be late in the next clock. keys, words: to and from memory.
+    """
+
+    def __init__(self, table: ExternalContents) -> None:
+        self.table = table
+        super().__init__(
+            {
+                "question": In(1 + table.key_bits),
+                "answer": Out(table.width),
+                "moving": In(1),
+                "can_move": Out(1),
+                "keys": Out(stream.Signature(table.key_bits)),
+                "words": In(pulses(table.width)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        depth = 1 << self.table.latency.bit_length()
+        m.submodules.keys = keys = Queue(self.table.key_bits, depth)
+        m.submodules.words = words = SyncFIFO(width=self.table.width, depth=depth)
+        wiring.connect(m, keys.o, wiring.flipped(self.keys))
+        due = Signal(self.table.latency - 1)
+        answer = Signal.like(self.answer, reset_less=True)
+        m.d.comb += [
+            keys.i.valid.eq(self.question[0] & self.moving),
+            keys.i.p.eq(self.question[1:]),
+            words.w_en.eq(self.words.valid),
+            words.w_data.eq(self.words.p),
+            words.r_en.eq(due[-1] & self.moving),
+            self.answer.eq(answer),
+        ]
+        with m.If(self.moving):
+            m.d.sync += due.eq(Cat(self.question[0], due))
+        with m.If(words.r_en):
+            m.d.sync += answer.eq(words.r_data)
+        will_have = Mux(words.r_en, words.level[1:].any(), words.level.any())
+        m.d.comb += self.can_move.eq(will_have | ~Mux(self.moving, due[-2], due[-1]))
+        return m
+
+
+class Reader(wiring.Component):
+    """Reads for the loader and for `clients`, with one id, so that answers keep their order.
+
+    Members
+        load: the address of an image, which no reset forgets. words: that image.
+        spoil: a load begins, or memory has answered with an error. busy: it is not over.
+        usable: the tables are; until then the clients are reset. moving: the core's clock enable.
+        ar, r: the bus.
+
+    Timing
+        One read a clock, with up to `IN_FLIGHT` of them unanswered.
+    """
+
+    def __init__(self, layout: Layout, clients: Sequence[Client]) -> None:
+        self._layout, self._clients = layout, clients
+        super().__init__(
+            {
+                "load": In(stream.Signature(64)),
+                "words": Out(pulses(IMAGE_WORD)),
+                "spoil": Out(1),
+                "busy": Out(1),
+                "usable": In(1),
+                "moving": Out(1),
+                "ar": Out(stream.Signature(ADDRESS)),
+                "r": In(stream.Signature(BEAT)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        size, ar, r = self._layout.size, self.ar, self.r
+        base = Signal(64, reset_less=True)
+        wanted = Signal(data.StructLayout({"valid": 1, "offset": range(size), "is_burst": 1}))
+        advances = ar.ready | ~ar.valid
+        with m.If(advances):
+            read = delay(m, wanted, name="read", reset=True)
+            m.d.sync += [
+                ar.valid.eq(read.valid),
+                ar.p.address.eq((base[3:] + read.offset[3:]) << 3),
+                ar.p.length.eq(Mux(read.is_burst, BURST_BYTES // BEAT_BYTES - 1, 0)),
+            ]
+
+        arrives = r.valid & r.ready
+        with m.If(arrives):
+            beat = delay(m, r.p.data, name="beat")
+        failed, fetching = Signal(), Signal()
+        arrived = delay(m, arrives, name="arrived", reset=True)
+        unanswered = self._serve(m, wanted, advances, arrived & ~fetching, beat, failed)
+        with m.If(arrives & r.p.error):
+            m.d.sync += failed.eq(1)
+
+        # A beat of the image is two words, so in a fetch `r` rests every other clock.
+        to_ask = Signal(range(size // BURST_BYTES + 1))
+        to_come = Signal(range(size // BEAT_BYTES + 1))
+        upper = delay(m, arrived & fetching, name="upper", reset=True)
+        m.d.comb += [
+            r.ready.eq(~(arrived & fetching)),
+            self.words.valid.eq((arrived & fetching | upper) & ~failed),
+            self.words.p.data.eq(beat.word_select(upper, 32)),
+            self.spoil.eq(failed | self.load.valid & self.load.ready),
+        ]
+        with m.FSM() as fsm:
+            with m.State("Serve"):
+                m.d.comb += self.load.ready.eq(1)
+                m.d.sync += failed.eq(failed & self.usable | arrives & r.p.error)
+                with m.If(self.load.valid):
+                    m.d.sync += base.eq(self.load.p)
+                    m.next = "Drain"
+            with m.State("Drain"):
+                with m.If(~self.usable & ~unanswered):
+                    m.d.sync += [failed.eq(0), to_ask.eq(0), to_come.eq(size // BEAT_BYTES)]
+                    with m.If(base % BURST_BYTES == 0):
+                        m.next = "Fetch"
+                    with m.Else():
+                        m.next = "Serve"
+            with m.State("Fetch"):
+                m.d.comb += [fetching.eq(1), wanted.is_burst.eq(1)]
+                m.d.comb += wanted.valid.eq(to_ask != size // BURST_BYTES)
+                m.d.comb += wanted.offset.eq(to_ask << (BURST_BYTES - 1).bit_length())
+                m.d.sync += [to_ask.eq(to_ask + (wanted.valid & advances))]
+                m.d.sync += to_come.eq(to_come - arrived)
+                with m.If(to_come == 0):
+                    m.next = "Serve"
+        m.d.comb += self.busy.eq(~fsm.ongoing("Serve"))
+        return m
+
+    def _serve(
+        self, m: Module, wanted: Any, advances: Any, answered: Any, beat: Any, failed: Any
+    ) -> Any:
+        """Reads for the first client that has a key. Gives whether any read is unanswered."""
+        clients = self._clients
+        note = data.StructLayout({"client": range(max(2, len(clients))), "byte": 3})
+        m.submodules.notes = notes = SyncFIFO(width=note.size, depth=IN_FLIGHT)
+        asking = Cat(client.keys.valid for client in clients)
+        chosen = Signal(note["client"].shape)
+        offsets = [
+            self._layout.offsets[client.table.name]
+            + (client.keys.p << (entry_bytes(client.table) - 1).bit_length())
+            for client in clients
+        ]
+        m.d.comb += [
+            chosen.eq(lowest_set(asking)),
+            wanted.valid.eq(asking.any() & notes.w_rdy & self.usable),
+            wanted.offset.eq(select(chosen, offsets)),
+            notes.w_en.eq(asking.any() & notes.w_rdy & self.usable & advances),
+            notes.w_data.eq(Cat(chosen, wanted.offset[:3])),
+            notes.r_en.eq(answered),
+        ]
+        oldest = note(notes.r_data)
+        word = delay(m, beat >> 8 * oldest.byte, name="word")
+        for number, client in enumerate(clients):
+            m.submodules[f"client_{number}"] = ResetInserter(~self.usable)(client)
+            delivers = answered & (oldest.client == number) & ~failed
+            m.d.comb += [
+                client.keys.ready.eq(notes.w_en & (chosen == number)),
+                client.words.valid.eq(delay(m, delivers, name="delivers", reset=True)),
+                client.words.p.eq(word),
+                client.moving.eq(self.moving),
+            ]
+        m.d.sync += self.moving.eq(Cat(client.can_move for client in clients).all())
+        return notes.r_rdy
