@@ -178,6 +178,7 @@ def simulate(directory: PathLike, *, waves: bool = False, seed: int = 1) -> list
             design_of(folder),
             spec,
             source.decoding,
+            ids=(folder.core_id, source.vocabulary_id),
             seed=seed,
             waves=folder.waves if waves else None,
         )

@@ -14,7 +14,7 @@ from amaranth.lib import data
 
 from .bits import select
 from .primitives import Contents
-from .store import NEAR, Store
+from .store import NEAR, ROM, Store
 from .streams import delay
 
 WINDOW = 256
@@ -75,8 +75,8 @@ class DoubleArray:
         slots: Mapping[int, tuple[int, Entry]],
         shape: data.StructLayout,
         pack: Callable[[Entry], int],
-        store: Store,
-        letter_bits: int,
+        store: Store = ROM,
+        letter_bits: int = 0,
     ) -> None:
         self.size = store.depth(name, max(slots, default=0) + 1)
         self.letter_bits = letter_bits

@@ -75,13 +75,13 @@ class Exported(NamedTuple):
 def export(name: str, hardware: Hardware, vocabulary_id: int) -> Exported:
     """The text of each file, by its name. `name` must be a plain Verilog identifier."""
     platform = hardware.platform(name)
-    modules = _primitives(platform)
+    modules = primitives(platform)
     tops = {}
     if hardware.encoder:
         tops[name] = _Top(hardware.encoder, stages_of(hardware.encoder), platform)
     if hardware.decoder:
         tops[f"{name}_decoder"] = _Top(hardware.decoder, {"detokenize": hardware.decoder}, platform)
-    tables = {f"{name}_{rom.name}.mem": _hexadecimal(rom) for rom in platform.roms}
+    tables = {f"{name}_{rom.name}.mem": hexadecimal(rom) for rom in platform.roms}
     logic = [text for top in tops.values() for text in top.modules.values()]
     core_id = zlib.crc32("".join([*logic, *tables.values()]).encode())
     for top_name, top in tops.items():
@@ -91,7 +91,7 @@ def export(name: str, hardware: Hardware, vocabulary_id: int) -> Exported:
     return Exported(written | tables, core_id)
 
 
-def _primitives(platform: Export) -> dict[str, str]:
+def primitives(platform: Export) -> dict[str, str]:
     name = platform.name
     enable = {
         "ENABLE_PORT": "\n    input wire enable," * platform.pauses,
@@ -184,6 +184,6 @@ class _Top:
         return f"\n{declarations}{chain}{shell}{assignments}"
 
 
-def _hexadecimal(rom: Contents) -> str:
+def hexadecimal(rom: Contents) -> str:
     digits = -(-rom.width // 4)
     return "".join(f"{word:0{digits}x}\n" for word in rom.words)

@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
@@ -17,13 +17,15 @@ from ..golden.decoding import Decoding
 from ..golden.errors import TokrtlError
 from ..golden.model import Document, Model
 from ..golden.spec import Spec
-from ..hdl.limits import LIMITS, with_defaults
+from ..hdl.limits import lowest_lowered, with_defaults
 from .beats import input_beats, options_of
 from .decoding import random_packets
 from .design import Design, require
 from .expected import expected_items, expected_packet
 from .progress import log
 from .stimulus import documents_for
+
+LARGE_IMAGE = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,19 +37,36 @@ class BenchTest:
 
 
 def run_benches(
-    design: Design, spec: Spec | None, decoding: Decoding | None, *, seed: int, waves: Path | None
+    design: Design,
+    spec: Spec | None,
+    decoding: Decoding | None,
+    *,
+    ids: tuple[int, int],
+    seed: int,
+    waves: Path | None,
 ) -> list[BenchTest]:
-    """On the encoder of `spec`, and the decoder of `decoding`."""
+    """On the encoder of `spec`, and the decoder of `decoding`. `ids` are as in the registers."""
     require("iverilog", "iverilog")
     require("vvp", "iverilog")
     results = []
     plan = list(_plan(design, spec, documents_for(spec, seed))) if spec else []
     if decoding:
-        plan.append((design.decoder.name, "decoder_", _decoder_vectors(design, decoding, seed)))
+        plan.append(
+            (
+                design.decoder.name,
+                _top_tests(design, "decoder"),
+                _decoder_vectors(design, decoding, seed),
+            )
+        )
+    if len(design.image or b"") > LARGE_IMAGE:
+        log.warning("The benches load the image several times, which takes long for one so large.")
     with design.workspace() as here:
+        (here / "image").write_bytes(design.image or b"")
         for module, tests, vectors in plan:
             log.info("Running the bench on %s", module)
-            results += _run(design, here, module, tests, vectors, seed=seed, waves=waves)
+            job: dict[str, Any] = {"vectors": vectors, "build": asdict(design.build), "ids": ids}
+            job["decodes"] = module == design.decoder.name
+            results += _run(design, here, module, tests, job, seed=seed, waves=waves)
     return results
 
 
@@ -57,16 +76,30 @@ def _plan(
     """Each module, a pattern for its tests, and its vectors."""
     model = Model(spec)
     # The documents are within the default limits.
-    lowered = [v for name, v in with_defaults(design.limits).items() if v < LIMITS[name].default]
+    lowered = lowest_lowered(design.limits)
     vectors: list[dict[str, Any]] = [
         {
             "halves": [half.hex() for half in document.halves],
             "options": options_of(document),
-            "past_limit": any(document.size > limit for limit in lowered),
+            "past_limit": document.size > lowered,
             "packet": vars(expected_packet(model, document)),
         }
         for document in documents
     ]
+    if not design.build.loads:  # a stage alone has no loader
+        yield from _stage_plan(design, model, documents, vectors)
+    yield design.name, _top_tests(design, "core"), vectors
+
+
+def _top_tests(design: Design, kind: str) -> str:
+    build = design.build
+    kinds = [kind, *["image"] * build.loads, *["memory"] * build.uses_axi]
+    return f"({'|'.join(kinds + ['registers'] * build.registers)})_"
+
+
+def _stage_plan(
+    design: Design, model: Model, documents: list[Document], vectors: list[dict[str, Any]]
+) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
     items = [expected_items(model, document) for document in documents]
     inputs = [input_beats([document]).tolist() for document in documents]
     for stage in design.stages:
@@ -78,14 +111,13 @@ def _plan(
             [v | {"inputs": i, "outputs": o} for v, i, o in cases],
         )
         inputs = outputs
-    yield design.name, "core_", vectors
 
 
 def _decoder_vectors(design: Design, decoding: Decoding, seed: int) -> list[dict[str, Any]]:
     limit = with_defaults(design.limits)["byte_run"]
     return [
         packet._asdict() | {"past_limit": len(packet.ids) > limit, "out": decode(decoding, packet)}
-        for packet in random_packets(decoding, seed, 40)
+        for packet in random_packets(decoding, seed, 40, in_band=design.build.in_band)
     ]
 
 
@@ -94,7 +126,7 @@ def _run(
     here: Path,
     module: str,
     tests: str,
-    vectors: list[dict[str, Any]],
+    job: dict[str, Any],
     *,
     seed: int,
     waves: Path | None,
@@ -102,7 +134,7 @@ def _run(
     build = here / f"build-{module}"
     build.mkdir()
     output, report = build / "output.log", build / "results.xml"
-    (build / "vectors.json").write_text(json.dumps(vectors))
+    (build / "job.json").write_text(json.dumps(job))
     runner = get_runner("icarus")
     runner.log.setLevel("CRITICAL")
     common: dict[str, Any] = {"hdl_toplevel": module, "build_dir": build, "log_file": output}
@@ -121,7 +153,7 @@ def _run(
             results_xml=str(report),
             seed=seed,
             waves=waves is not None,
-            extra_env={"TOKRTL_VECTORS": str(build / "vectors.json")},
+            extra_env={"TOKRTL_JOB": str(build / "job.json")},
             **common,
         )
     cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []

@@ -12,8 +12,8 @@ from . import filled
 
 DEFAULT_PART = "xck26"
 
-# Amaranth writes a whole hierarchy to one file, and keeps bits and clocks that nothing reads.
-WAIVED = ("DECLFILENAME", "UNUSEDSIGNAL", "UNUSEDPARAM")
+# Amaranth writes a hierarchy to one file, keeps bits that nothing reads, and reuses names in it.
+WAIVED = ("DECLFILENAME", "UNUSEDSIGNAL", "UNUSEDPARAM", "VARHIDDEN")
 
 
 def tool_files(name: str, tops: Sequence[str], written: Sequence[str]) -> dict[str, str]:

@@ -1,0 +1,140 @@
+"""The small stages that are proved."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from amaranth import Module, ResetInserter, Signal
+from amaranth.lib import wiring
+
+from tokrtl.golden import spec
+from tokrtl.golden.decoding import Decoding
+from tokrtl.golden.readers.presets import PATTERNS
+from tokrtl.hdl.added import AddedTokens
+from tokrtl.hdl.automaton import compile_split
+from tokrtl.hdl.bpe.engine import Engine
+from tokrtl.hdl.bpe.small import SmallEngine
+from tokrtl.hdl.decoder.core import Decoder
+from tokrtl.hdl.items import BYTE_BEAT, ID_BEAT, Kind
+from tokrtl.hdl.limits import with_defaults
+from tokrtl.hdl.mapper import Mapper, code_map
+from tokrtl.hdl.normalizer.graphemes import ShortGraphemes
+from tokrtl.hdl.normalizer.marks import Composer, MarkSorter
+from tokrtl.hdl.normalizer.runs import RunReplacer, Stripper
+from tokrtl.hdl.packets import Packets
+from tokrtl.hdl.pad import Padder
+from tokrtl.hdl.prefix import Prefixer
+from tokrtl.hdl.shell.guard import Guard, tagged
+from tokrtl.hdl.shell.in_band import OptionsInBand, StatusInBand
+from tokrtl.hdl.splitter import splitter
+from tokrtl.hdl.stage import Row, Stage
+from tokrtl.hdl.store import ROM
+from tokrtl.hdl.symbols import ByteSymbols
+from tokrtl.hdl.template import TemplateFiller
+from tokrtl.hdl.truncate import truncator
+from tokrtl.hdl.unigram.scorer import scorer_stages
+from tokrtl.hdl.utf8 import Utf8Decoder
+from tokrtl.hdl.wordpiece import WordPieceMatcher
+
+
+@dataclass(frozen=True)
+class Subject:
+    make: Callable[[], Any]
+    last: int
+    """The clock by which all must have left."""
+    text: str = ""
+    """The characters that may come; with none, only ids do."""
+    items: int = 5
+    calm: int = 12
+    is_small: bool = False
+
+
+class Shelled(Stage):
+    """The framing and the guard, around a core that sends each character as an id.
+
+    A tag of 1 spoils the tables, whenever it comes.
+    """
+
+    def __init__(self):
+        super().__init__(i=tagged(BYTE_BEAT, 1), o=tagged(ID_BEAT, 1))
+
+    def elaborate(self, platform):
+        m = Module()
+        stages = {"utf8": Utf8Decoder(), "packets": Packets(after_template=False)}
+        spoiled, core = Signal(), Row(stages, i=BYTE_BEAT, o=ID_BEAT)
+        m.submodules.core = ResetInserter(spoiled)(core)
+        m.submodules.options = options = OptionsInBand(self.i.p.shape())
+        m.submodules.guard = guard = Guard(BYTE_BEAT, ID_BEAT, tag_bits=1, pairs=False)
+        m.submodules.status = status = StatusInBand(self.o.p.shape())
+        m.d.sync += spoiled.eq(spoiled | self.i.valid & self.i.p.tag)
+        m.d.comb += guard.usable.eq(~spoiled)
+        for source, sink in (
+            (wiring.flipped(self.i), options.i),
+            (options.o, guard.i),
+            (guard.to_core, core.i),
+            (core.o, guard.from_core),
+            (guard.o, status.i),
+            (status.o, wiring.flipped(self.o)),
+        ):
+            wiring.connect(m, source, sink)
+        return m
+
+
+BLANK = ((32, 32),)
+IDS = {"a": 1, "b": 2, "ab": 3, "aab": 4}
+BPE = spec.Bpe(ids=IDS, pair_ranks={("a", "b"): 0, ("a", "ab"): 1})
+WORDS = spec.WordPiece(ids=IDS | {"#b": 5}, prefix="#", unknown=0, longest_word=3)
+UNIGRAM = spec.Unigram(
+    ids={"a": 1, "ab": 2},
+    scores={"a": -1.0, "ab": -2.0},
+    unknown=0,
+    unknown_score=-3.0,
+    precision=24,
+)
+LIMITS = with_defaults({"path_lookahead": 2, "piece_length": 4})
+FINISHED = spec.Spec(model=WORDS, template=spec.template_between([6], [7]))
+TOKENS = [spec.AddedToken("ab", 9, special=True, lstrip=True, rstrip=True)]
+SPELLING = Decoding(
+    tokens={0: "a", 1: "bc", 2: "", 3: ""},
+    special=frozenset({0}),
+    joining="runs",
+    byte_of={2: 0xC3, 3: 0xA9},
+)
+
+
+def split(pattern):
+    return splitter("split", compile_split(spec.Split(pattern)), refines=False, lookahead=2)
+
+
+def truncate(**rule):
+    return truncator(replace(FINISHED, truncation=None), spec.Truncation(max_length=3, **rule))
+
+
+SUBJECTS = {
+    "utf8": Subject(Utf8Decoder, 30),
+    "added": Subject(lambda: AddedTokens("added", TOKENS, space_run=2), 42, "ab "),
+    "mapper": Subject(lambda: Mapper("map", code_map({97: "bc", 98: ""})), 40, "abc"),
+    "prefix": Subject(lambda: Prefixer(32, unless_present=True, only_at_origin=False), 26, "a "),
+    "strip": Subject(lambda: Stripper("s", spec.Strip(BLANK, True, True), space_run=2), 32, "a "),
+    "replace_run": Subject(lambda: RunReplacer("run", BLANK, 2, 95), 32, "a "),
+    "sort_marks": Subject(lambda: MarkSorter("sort", "", mark_run=2), 48, "a\u0301\u0323"),
+    "compose": Subject(lambda: Composer("compose", "", mark_run=2), 70, "a\u0301\u0323"),
+    "graphemes": Subject(
+        lambda: ShortGraphemes("short", [97], {"ba": 99}, marks_replaced=False), 48, "ab"
+    ),
+    "split": Subject(lambda: split(r"a+|\s+(?!\S)|\s+"), 30, "a "),
+    "far_split": Subject(lambda: split(r"a*b|a"), 42, "ab"),
+    "symbols": Subject(ByteSymbols, 34, "aé水"),
+    "wordpiece": Subject(lambda: WordPieceMatcher(WORDS, ROM, lambda _: True), 42, "abc"),
+    "unigram": Subject(lambda: Row(scorer_stages(UNIGRAM, ROM, LIMITS, 9)), 70, "abc", 4, 8),
+    "bpe": Subject(lambda: Engine(BPE, ROM, lookahead=4), 90, "ab", 4, 8),
+    "small_bpe": Subject(lambda: SmallEngine(BPE, ROM, lookahead=4), 90, "ab", 4, 8, True),
+    "keep_first": Subject(truncate, 22),
+    "hold_and_cut": Subject(lambda: truncate(left=True), 56),
+    "template": Subject(lambda: TemplateFiller(FINISHED), 42),
+    "pad": Subject(lambda: Padder(spec.Padding(length=2, id=0), 2), 32),
+    "pad_left": Subject(lambda: Padder(spec.Padding(length=2, id=0, left=True), 2), 42),
+    "packets": Subject(lambda: Packets(after_template=False), 22),
+    "decoder": Subject(lambda: Decoder(SPELLING, {"byte_run": 2}), 56, items=4),
+    "shell": Subject(Shelled, 34),
+}
