@@ -66,10 +66,11 @@ def synthesize(
     tools = Tools(folder, folder.synthesis)
     out = tools.out
     if device.xilinx_family:
+        uses_uram = device.urams > 0 and f"{folder.name}_large_ram.v" in folder.files
         tools.yosys(
             f"synth_xilinx -family {device.xilinx_family} -top {top} -flatten -noiopad -noclkbuf"
-            f"{' -uram' * bool(device.urams)}; tee -q -o {out}/cells.json stat -json",
-            *[URAM_MACRO] * bool(device.urams),
+            f"{' -uram' * uses_uram}; tee -q -o {out}/cells.json stat -json",
+            *[URAM_MACRO] * uses_uram,
         )
         return _unrouted(device, json.loads((tools.output / "cells.json").read_text()))
     tools.yosys(f"synth_ecp5 -top {top} -json {out}/netlist.json")

@@ -31,6 +31,8 @@ ROW_BITS = 6
 DISPLACEMENTS_A_TRY = 256
 ATTEMPTS_A_SHAPE = 64
 SEEDS = 1024
+LEAST_ENTRIES = 64
+"""Of a table that is loaded."""
 
 SPARSE_SLOTS_A_KEY, SPARSE_KEYS_A_BUCKET, SPARSE_DISPLACEMENTS = 5, 32, 1 << 11
 
@@ -184,12 +186,11 @@ class PerfectHash(Table):
         main: bool = False,
     ) -> None:
         keys = np.array(list(entries), dtype=np.int64)
-        room = store.count(name, "entries", len(keys))
+        room = store.count(name, "entries", max(len(keys), LEAST_ENTRIES))
         self.is_external = store.is_external(room * (value_bits + key_bits // 2), main=main)
         self.skip = Signal(lanes)
         seed = 0
         if store.loads:
-            room = max(room, ATTEMPTS_A_SHAPE)
             shape = _sparse_shape(room, key_bits) if self.is_external else _shape(room, key_bits, 1)
             self._masks = _invertible_masks(key_bits, random.Random(0))
             seed, displacements = _search_seed(name, keys, shape, self._masks)

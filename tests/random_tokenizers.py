@@ -4,6 +4,7 @@ import base64
 import functools
 import json
 import struct
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,8 @@ from tokenizers import AddedToken, Regex, Tokenizer, models, processors
 from tokenizers import normalizers as n
 from tokenizers import pre_tokenizers as p
 
+import tokrtl
+from tokrtl.golden.errors import UnsupportedError
 from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
 from tokrtl.golden.readers.presets import PATTERNS
 
@@ -253,3 +256,43 @@ def documents(rng, count, special, *, pairs):
         return text(rng, rng.choice([3, 8, 20, 20, 150]), special)
 
     return [(one(), one()) if pairs and coin(rng) else one() for _ in range(count)]
+
+
+def generated(rng, kind, folder, **build):
+    """As `source`, for one that has a core, in `folder`/core."""
+    while True:
+        path, options, special = source(rng, kind, folder)
+        with suppress(UnsupportedError):
+            tokrtl.generate(path, folder / "core", **options, **build)
+            return path, options, special
+
+
+def relative(rng, kind, path):
+    """The path of another vocabulary with the stages of the one at `path`, and about its size."""
+    if kind == "ranks":
+        data, _ = rank_file(rng)
+    elif kind.startswith("sentencepiece"):
+        proto = ModelProto.FromString(path.read_bytes())
+        pieces = [piece for piece in proto.pieces if piece.type == piece.NORMAL]
+        for piece, text in zip(
+            pieces, rng.sample([p.piece for p in pieces], len(pieces)), strict=True
+        ):
+            piece.piece = text
+        data = proto.SerializeToString()
+    else:
+        root = json.loads(path.read_bytes())
+        own, new = root["model"], json.loads(Tokenizer(model(rng, kind)).to_str())["model"]
+        while new.get("byte_fallback") != own.get("byte_fallback"):
+            new = json.loads(Tokenizer(model(rng, kind)).to_str())["model"]
+        own |= {key: new[key] for key in ("vocab", "merges") if key in new}
+        if kind != "unigram":
+            own["vocab"] = dict(
+                zip(
+                    own["vocab"],
+                    rng.sample(range(len(own["vocab"])), len(own["vocab"])),
+                    strict=True,
+                )
+            )
+        data = json.dumps(root).encode()
+    path.with_name("relative").write_bytes(data)
+    return path.with_name("relative")

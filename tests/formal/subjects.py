@@ -9,13 +9,12 @@ from amaranth.lib import wiring
 
 from tokrtl.golden import spec
 from tokrtl.golden.decoding import Decoding
-from tokrtl.golden.readers.presets import PATTERNS
 from tokrtl.hdl.added import AddedTokens
 from tokrtl.hdl.automaton import compile_split
 from tokrtl.hdl.bpe.engine import Engine
 from tokrtl.hdl.bpe.small import SmallEngine
 from tokrtl.hdl.decoder.core import Decoder
-from tokrtl.hdl.items import BYTE_BEAT, ID_BEAT, Kind
+from tokrtl.hdl.items import BYTE_BEAT, ID_BEAT
 from tokrtl.hdl.limits import with_defaults
 from tokrtl.hdl.mapper import Mapper, code_map
 from tokrtl.hdl.normalizer.graphemes import ShortGraphemes
@@ -44,9 +43,11 @@ class Subject:
     """The clock by which all must have left."""
     text: str = ""
     """The characters that may come; with none, only ids do."""
-    items: int = 5
-    calm: int = 12
+    items: int = 4
+    pauses: int = 2
     is_small: bool = False
+    beats: tuple[dict[str, int], ...] = ()
+    """For a stage that takes beats, those that may come, beside an empty last one."""
 
 
 class Shelled(Stage):
@@ -102,6 +103,10 @@ SPELLING = Decoding(
 )
 
 
+def beats(*words):
+    return ({"keep": 0}, *({"data": word, "last": last} for word in words for last in (0, 1)))
+
+
 def split(pattern):
     return splitter("split", compile_split(spec.Split(pattern)), refines=False, lookahead=2)
 
@@ -111,7 +116,7 @@ def truncate(**rule):
 
 
 SUBJECTS = {
-    "utf8": Subject(Utf8Decoder, 30),
+    "utf8": Subject(Utf8Decoder, 30, beats=beats(0x61, 0xE6, 0xB0)),
     "added": Subject(lambda: AddedTokens("added", TOKENS, space_run=2), 42, "ab "),
     "mapper": Subject(lambda: Mapper("map", code_map({97: "bc", 98: ""})), 40, "abc"),
     "prefix": Subject(lambda: Prefixer(32, unless_present=True, only_at_origin=False), 26, "a "),
@@ -126,15 +131,15 @@ SUBJECTS = {
     "far_split": Subject(lambda: split(r"a*b|a"), 42, "ab"),
     "symbols": Subject(ByteSymbols, 34, "aé水"),
     "wordpiece": Subject(lambda: WordPieceMatcher(WORDS, ROM, lambda _: True), 42, "abc"),
-    "unigram": Subject(lambda: Row(scorer_stages(UNIGRAM, ROM, LIMITS, 9)), 70, "abc", 4, 8),
-    "bpe": Subject(lambda: Engine(BPE, ROM, lookahead=4), 90, "ab", 4, 8),
-    "small_bpe": Subject(lambda: SmallEngine(BPE, ROM, lookahead=4), 90, "ab", 4, 8, True),
+    "unigram": Subject(lambda: Row(scorer_stages(UNIGRAM, ROM, LIMITS, 9)), 70, "abc", 3, 1),
+    "bpe": Subject(lambda: Engine(BPE, ROM, lookahead=4), 90, "ab", 3, 1),
+    "small_bpe": Subject(lambda: SmallEngine(BPE, ROM, lookahead=4), 90, "ab", 3, 1, True),
     "keep_first": Subject(truncate, 22),
     "hold_and_cut": Subject(lambda: truncate(left=True), 56),
     "template": Subject(lambda: TemplateFiller(FINISHED), 42),
     "pad": Subject(lambda: Padder(spec.Padding(length=2, id=0), 2), 32),
     "pad_left": Subject(lambda: Padder(spec.Padding(length=2, id=0, left=True), 2), 42),
     "packets": Subject(lambda: Packets(after_template=False), 22),
-    "decoder": Subject(lambda: Decoder(SPELLING, {"byte_run": 2}), 56, items=4),
-    "shell": Subject(Shelled, 34),
+    "decoder": Subject(lambda: Decoder(SPELLING, {"byte_run": 2}), 56, beats=beats(1, 2, 3)),
+    "shell": Subject(Shelled, 34, beats=(*beats(0x61, 0xE6), {"tag": 1})),
 }

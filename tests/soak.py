@@ -1,0 +1,212 @@
+"""`make soak`: random tokenizers and options, text, bad bytes, stalls and resets, in Verilator.
+
+Every packet is held against the reference library. A round follows from its seed alone, and a
+failure is shrunk and saved.
+"""
+
+import json
+import os
+import random
+import shutil
+import sys
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import typer
+
+import random_tokenizers as random_
+import tokrtl
+from tokrtl.checks import design_of
+from tokrtl.folder import Folder
+from tokrtl.golden.finish import INVALID_UTF8, LIMIT_PASSED, TRUNCATED
+from tokrtl.golden.model import Document, is_valid
+from tokrtl.hdl.items import BYTE_BEAT, ID_BEAT
+from tokrtl.images import image_of, other_vocabulary
+from tokrtl.sim.beats import input_beats, output_packets
+from tokrtl.sim.design import Packet, Traffic
+from tokrtl.sim.framing import framed, unframed
+from tokrtl.sim.verilog import reset_record, run_verilog
+from tokrtl.source import load_source
+
+BUILDS = (
+    {},
+    {"tables": "load", "headroom": 30, "in_band": True},
+    {"tables": "load", "headroom": 30, "tag_bits": 3, "registers": True},
+    {"tables": "axi", "headroom": 30},
+    {"profile": "small"},
+)
+"""Their number shares no factor with that of the kinds, so the rounds go through every pair."""
+
+BATCH_BYTES = 500_000
+BAD_BYTES = bytes.fromhex("808f909fa0bfc0c1c2dfe0edeff0f4f5ff")
+
+
+class Reset(NamedTuple):
+    """After `cut`, the start of a document, and `delay` clocks."""
+
+    cut: bytes
+    delay: int
+
+
+def random_events(rng, special, size, *, pairs):
+    def half():
+        data = random_.text(rng, rng.choice([3, 20, 150, 150, 1500]), special).encode()
+        if random_.coin(rng, 0.02):
+            data += random_.text(rng, 2, special).encode() * rng.randrange(300)
+        for _ in range(rng.choice([0] * 8 + [1, 5])):
+            at = rng.randint(0, len(data))
+            data = data[:at] + bytes(rng.choices(BAD_BYTES, k=rng.randrange(3))) + data[at + 1 :]
+        return data
+
+    events = []
+    while size > 0:
+        if random_.coin(rng, 0.02):
+            events.append(Reset(half()[: rng.randrange(20)], rng.choice([0, 5, 50, 500])))
+        pair = half() if pairs and random_.coin(rng) else None
+        events.append(Document(half(), random_.coin(rng, 0.2), random_.coin(rng, 0.8), pair))
+        size -= events[-1].size
+    return events
+
+
+def judge(design, reference, traffic, events, *, icarus=False):
+    """Counts of what was compared, and the first fault, if any."""
+    records, stretches, sent = [], [[]], 0
+
+    def beats_of(documents):
+        beats = input_beats(documents)
+        return framed(beats, BYTE_BEAT) if design.build.in_band else beats
+
+    for event in events:
+        if isinstance(event, Reset):
+            cut = beats_of([Document(event.cut)])[:-1]
+            records += [beats_of(stretches[-1]), cut, [reset_record(sent, event.delay)]]
+            stretches.append([])
+        else:
+            stretches[-1].append(event)
+            sent += 1
+    beats = np.concatenate([*records, beats_of(stretches[-1])]).astype(np.int64)
+    out = run_verilog(design, beats, sent, traffic, icarus=icarus, trace=False).beats
+    answers = np.split(out, np.flatnonzero(out == -1))
+    counts = Counter(resets=len(stretches) - 1)
+    if len(answers) != len(stretches):
+        return counts, "a hang"
+    for documents, answer in zip(stretches, answers, strict=True):
+        answer = answer[answer != -1]
+        packets = output_packets(unframed(answer, ID_BEAT) if design.build.in_band else answer)
+        if len(packets) > len(documents) or (
+            documents is stretches[-1] and len(packets) < len(documents)
+        ):
+            return counts, f"{len(packets)} packets for {len(documents)} documents"
+        for document, packet in zip(documents, packets, strict=False):
+            if packet.status & ~(INVALID_UTF8 | TRUNCATED) == LIMIT_PASSED:
+                counts["flagged"] += 1
+                continue
+            status = packet.status & TRUNCATED | (not all(map(is_valid, document.halves)))
+            tokens = reference.encode(document)
+            if tokens is None or packet != Packet.of(tokens, status):
+                return counts, f"{document} gave {packet}, not {tokens}"
+            counts.update(documents=1, bytes=document.size)
+    return counts, None
+
+
+def shrink(items, fails):
+    """What is left of `items`, a list or bytes, when no stretch of them can go."""
+    size = len(items)
+    while size:
+        start = 0
+        while start < len(items):
+            if fails(fewer := items[:start] + items[start + size :]):
+                items = fewer
+            else:
+                start += size
+        size //= 2
+    return items
+
+
+def shrunk(events, fails):
+    events = shrink(events, lambda fewer: bool(fewer) and fails(fewer))
+
+    def still_fails(number, name, data):
+        return fails(
+            [*events[:number], events[number]._replace(**{name: data}), *events[number + 1 :]]
+        )
+
+    for number, event in enumerate(events):
+        for name, data in event._asdict().items():
+            if isinstance(data, bytes):
+                fewest = shrink(data, partial(still_fails, number, name))
+                events[number] = events[number]._replace(**{name: fewest})
+    return events
+
+
+def soak_round(seed, size, output):
+    """One core, and if it loads its tables a new vocabulary for each batch."""
+    rng, folder = random.Random(seed), output / f"seed-{seed}"
+    kind, build = random_.ALL_KINDS[seed % len(random_.ALL_KINDS)], BUILDS[seed % len(BUILDS)]
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    os.environ["TOKRTL_CACHE"] = str(folder / "cache")
+    path, options, special = random_.generated(rng, kind, folder, **build)
+    core = Folder.open(folder / "core")
+    design, vocabulary = design_of(core), load_source(core.source, core.options)
+    totals = Counter(vocabularies=1)
+    size //= 8 if core.build.uses_axi or core.build.is_small else 1
+    while totals["bytes"] < size and totals["flagged"] < size // 100:
+        if core.build.loads and totals["bytes"]:
+            try:
+                other = other_vocabulary(core, random_.relative(rng, kind, path), {})
+                design, vocabulary = replace(design, image=image_of(core, other)), other
+                totals["vocabularies"] += 1
+            except tokrtl.TokrtlError:
+                totals["too large"] += 1
+        pauses = {name: rng.choice([0, 0, 0.1, 0.5]) for name in ("gaps", "stalls")}
+        traffic = Traffic(
+            seed=rng.randrange(1 << 30), memory_latency=rng.choice([1, 9, 40, 70]), **pauses
+        )
+        events = random_events(rng, special, min(BATCH_BYTES, size), pairs=options["pairs"])
+        run = partial(judge, design, vocabulary.reference, traffic)
+        counts, fault = run(events)
+        totals += counts
+        if fault:
+            events = shrunk(events, lambda fewer, run=run: run(fewer)[1] is not None)
+            report = {
+                "fault": run(events)[1],
+                "traffic": repr(traffic),
+                "events": list(map(repr, events)),
+            }
+            (folder / "failure.json").write_text(json.dumps(report, indent=1))
+            return totals, f"seed {seed}, {kind}, {build}: FAILS, see {folder / 'failure.json'}"
+    shutil.rmtree(folder)
+    print(f"seed {seed}, {kind}, {build}: {dict(totals)}", flush=True)
+    return totals, None
+
+
+def main(
+    megabytes: float = 100,
+    seed: int = 1,
+    round_megabytes: float = 6,
+    output: Path = Path("build/soak"),
+    jobs: int = os.cpu_count() or 1,
+):
+    """Rounds take the seeds from --seed on. One with a slow core has an eighth of the text."""
+    totals = Counter()
+    one_round = partial(soak_round, size=int(round_megabytes * 1e6), output=output)
+    with ProcessPoolExecutor(jobs) as pool:
+        rounds = [pool.submit(one_round, seed + n) for n in range(jobs)]
+        for finished in rounds:
+            counts, failure = finished.result()
+            totals += counts + Counter(cores=1)
+            if failure:
+                sys.exit(failure)
+            if totals["bytes"] < megabytes * 1e6:
+                rounds.append(pool.submit(one_round, seed + len(rounds)))
+    print(f"No difference and no hang: {dict(totals)}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
