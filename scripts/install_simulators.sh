@@ -1,9 +1,9 @@
 #!/bin/sh
-# Installs Icarus and Verilator from the distribution, unless they are there.
+# Installs Icarus, Verilator and Tcl from the distribution, unless they are there.
 set -eu
 missing=
-for program in iverilog verilator g++; do
-    command -v "$program" >/dev/null || missing="$missing $program"
+for program in iverilog verilator g++ tclsh; do
+    command -v "$program" >/dev/null || missing="$missing ${program%sh}"
 done
 [ -n "$missing" ] || exit 0
 if ! command -v apt-get >/dev/null; then

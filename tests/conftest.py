@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 import tokrtl
 from scripts.measure import sources
-from support import GPT2, SMALL
+from support import GPT2, SMALL, saved, tiny_wordpiece
 
 settings.register_profile(
     "seeded",
@@ -46,6 +46,28 @@ def core_of(shared):
 @pytest.fixture(scope="session")
 def small(core_of):
     return core_of("small", SMALL)
+
+
+@pytest.fixture(scope="session")
+def loaded(core_of):
+    return core_of("loaded", SMALL, tables="load", headroom=20, decoder=True, registers=True)
+
+
+@pytest.fixture(scope="session")
+def tiny_of(core_of, tmp_path_factory):
+    source = saved(tiny_wordpiece(), tmp_path_factory.mktemp("tiny"))
+    return lambda label, **options: core_of(f"tiny-{label}", source, **options)
+
+
+@pytest.fixture(scope="session")
+def in_band(tiny_of):
+    options = {"pairs": True, "max_length": 6, "pad": True, "pad_id": 3, "decoder": True}
+    return tiny_of("in-band", tables="load", in_band=True, tag_bits=9, registers=True, **options)
+
+
+@pytest.fixture(scope="session")
+def external(tiny_of):
+    return tiny_of("external", tables="axi", registers=True)
 
 
 @pytest.fixture(scope="session")

@@ -42,7 +42,7 @@ BUILDS = (
 )
 """Their number shares no factor with that of the kinds, so the rounds go through every pair."""
 
-BATCH_BYTES = 500_000
+BATCHES = 12
 BAD_BYTES = bytes.fromhex("808f909fa0bfc0c1c2dfe0edeff0f4f5ff")
 
 
@@ -103,14 +103,14 @@ def judge(design, reference, traffic, events, *, icarus=False):
         ):
             return counts, f"{len(packets)} packets for {len(documents)} documents"
         for document, packet in zip(documents, packets, strict=False):
+            tokens = reference.encode(document)
             if packet.status & ~(INVALID_UTF8 | TRUNCATED) == LIMIT_PASSED:
-                counts["flagged"] += 1
+                counts["flagged" if tokens is not None else "refused by the reference"] += 1
                 continue
             status = packet.status & TRUNCATED | (not all(map(is_valid, document.halves)))
-            tokens = reference.encode(document)
             if tokens is None or packet != Packet.of(tokens, status):
                 return counts, f"{document} gave {packet}, not {tokens}"
-            counts.update(documents=1, bytes=document.size)
+            counts.update(documents=1, bytes=0 if status & TRUNCATED else document.size)
     return counts, None
 
 
@@ -145,19 +145,21 @@ def shrunk(events, fails):
 
 
 def soak_round(seed, size, output):
-    """One core, and if it loads its tables a new vocabulary for each batch."""
+    """One core, and if it loads its tables three vocabularies."""
     rng, folder = random.Random(seed), output / f"seed-{seed}"
     kind, build = random_.ALL_KINDS[seed % len(random_.ALL_KINDS)], BUILDS[seed % len(BUILDS)]
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     os.environ["TOKRTL_CACHE"] = str(folder / "cache")
-    path, options, special = random_.generated(rng, kind, folder, **build)
+    # What is truncated goes unchecked, and uncounted, so most cores keep all.
+    whole = {} if seed % 4 == 0 else {"max_length": 0, "pad": False}
+    path, options, special = random_.generated(rng, kind, folder, **build, **whole)
     core = Folder.open(folder / "core")
     design, vocabulary = design_of(core), load_source(core.source, core.options)
     totals = Counter(vocabularies=1)
-    size //= 8 if core.build.uses_axi or core.build.is_small else 1
-    while totals["bytes"] < size and totals["flagged"] < size // 100:
-        if core.build.loads and totals["bytes"]:
+    size //= 8 if core.build.uses_axi or core.build.is_small or vocabulary.spec.truncation else 1
+    for batch in range(BATCHES):
+        if core.build.loads and batch in (BATCHES // 3, 2 * BATCHES // 3):
             try:
                 other = other_vocabulary(core, random_.relative(rng, kind, path), {})
                 design, vocabulary = replace(design, image=image_of(core, other)), other
@@ -168,7 +170,7 @@ def soak_round(seed, size, output):
         traffic = Traffic(
             seed=rng.randrange(1 << 30), memory_latency=rng.choice([1, 9, 40, 70]), **pauses
         )
-        events = random_events(rng, special, min(BATCH_BYTES, size), pairs=options["pairs"])
+        events = random_events(rng, special, size // BATCHES, pairs=options["pairs"])
         run = partial(judge, design, vocabulary.reference, traffic)
         counts, fault = run(events)
         totals += counts
@@ -189,11 +191,11 @@ def soak_round(seed, size, output):
 def main(
     megabytes: float = 100,
     seed: int = 1,
-    round_megabytes: float = 6,
+    round_megabytes: float = 10,
     output: Path = Path("build/soak"),
     jobs: int = os.cpu_count() or 1,
 ):
-    """Rounds take the seeds from --seed on. One with a slow core has an eighth of the text."""
+    """Rounds take the seeds from --seed on. One with a slow or truncating core has an eighth of the text."""
     totals = Counter()
     one_round = partial(soak_round, size=int(round_megabytes * 1e6), output=output)
     with ProcessPoolExecutor(jobs) as pool:

@@ -127,3 +127,12 @@ def check_stage(stage, spec, name, documents, traffic=STEADY):
     sent, clocks = run_stage(stage, [trace[before] for trace in traces], traffic)
     assert sent == meaning(item for trace in traces for item in trace[name])
     return clocks
+
+
+def tiny_wordpiece(*tokens, **parts):
+    """The quickest tokenizer to build and to simulate."""
+    vocab = {token: id_ for id_, token in enumerate(["[UNK]", *(tokens or ("a", "##b", "x"))])}
+    model = {"type": "WordPiece", "vocab": vocab, "unk_token": "[UNK]"}
+    model |= {"continuing_subword_prefix": "##", "max_input_chars_per_word": 9}
+    split = {"type": "WhitespaceSplit"}
+    return {"version": "1.0", "added_tokens": [], "pre_tokenizer": split, "model": model, **parts}

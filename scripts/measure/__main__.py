@@ -8,11 +8,15 @@ from typing import Annotated, Any
 import typer
 from huggingface_hub import hf_hub_download
 
-from . import checks, sources
+from . import builds, checks, sources
 from .decoders import check_decoders
+from .netlist import check_netlist
 from .normalizers import check_normalizers
 
-PARTS = ("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders")
+PARTS = (
+    *("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders"),
+    *("loaded", "external", "small", "netlist"),
+)
 
 
 def main(
@@ -62,6 +66,18 @@ def main(
             case "decoders":
                 os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
                 check_decoders(corpus)
+            case "loaded":
+                builds.check_loaded(corpus)
+            case "external":
+                os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
+                builds.check_external(corpus)
+            case "small":
+                builds.check_small(corpus)
+            case "netlist":
+                texts = [(corpus / f"{file}.txt").read_bytes()[:100_000] for file in checks.FILES]
+                check_netlist(
+                    checks.generate("gpt2", sources.GPT2), [*texts, b"-" * 300, b"\xff", b""]
+                )
             case _:
                 raise typer.BadParameter(f"the parts are {', '.join(PARTS)}")
     sys.exit("\n".join(checks.failures) or None)

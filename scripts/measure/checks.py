@@ -18,12 +18,19 @@ failures: list[str] = []
 
 def generate(name: str, source: str | Path, **options: Any) -> Path:
     core = Path("build/measured", name)
-    print(f"{name}: {tokrtl.generate(source, core, **options).table_bits:,} bits of tables")
+    sizes = tokrtl.generate(source, core, **options)
+    print(
+        f"{name}: {sizes.table_bits:,} bits of tables, {sizes.external_bits:,} external, "
+        f"{sizes.working_bits:,} of working memory"
+    )
     return core
 
 
 def check(core: Path, label: str, documents: Sequence[Any], **options: Any) -> tokrtl.Comparison:
-    result = tokrtl.compare(core, documents, **options)
+    return report(core, label, tokrtl.compare(core, documents, **options))
+
+
+def report(core: Path, label: str, result: tokrtl.Comparison) -> tokrtl.Comparison:
     print(
         f"{core.name:<28} {label:<32} {result.documents:>9,} documents {result.bytes:>11,} bytes "
         f"{result.bytes_per_clock:6.3f} a clock, "

@@ -27,7 +27,7 @@ def test_a_folder_regenerates_itself_to_the_same_bytes(small, copy, cli):
 
 def test_the_manifest(small):
     manifest = json.loads((small / "manifest.json").read_text())
-    assert manifest["format_version"] == 1
+    assert manifest["format_version"] == 2
     assert manifest["source"]["sha256"] == {
         "tokenizer.json": hashlib.sha256(SMALL.read_bytes()).hexdigest()
     }
@@ -102,6 +102,7 @@ def test_a_failed_write_leaves_the_old_core_whole(copy, monkeypatch, step, good_
         ({"name": "x; shell"}, "identifier"),
         ({"files": ["../outside.v"]}, "damaged"),
         ({"stages": ["a); $finish; ("]}, "damaged"),
+        ({"image": {"sizes": {"ids words": 1 << 40}, "layout": 0}}, "damaged"),
         ({"generator": "other"}, "not written by tokrtl"),
         ({"files": ["tokenizer_gone.mem"]}, "tokenizer_gone.mem is missing"),
     ],

@@ -12,8 +12,9 @@ module rules (
     reg [@I_BITS@-1:0] i = 0;
     reg i_valid = 0, too_many = 0, had_content = 0;
     wire [@O_BITS@-1:0] o;
-    wire i_ready, o_valid, o_ready = stalls == PAUSES || wants_to_take || !o_valid;
-    stage stage (
+    wire i_ready, o_valid;
+    wire o_ready = stalls == PAUSES || wants_to_take || !o_valid;
+    stage proved (
         .clk(clk), .rst(1'b0),
         .i__payload(i), .i__valid(i_valid), .i__ready(i_ready),
         .o__payload(o), .o__valid(o_valid), .o__ready(o_ready)

@@ -5,7 +5,7 @@ module rules (
 );
     wire [@O_BITS@-1:0] o;
     wire i_ready, o_valid;
-    stage stage (
+    stage proved (
         .clk(clk), .rst(rst),
         .i__payload(i), .i__valid(i_valid), .i__ready(i_ready),
         .o__payload(o), .o__valid(o_valid), .o__ready(o_ready)

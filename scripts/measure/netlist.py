@@ -1,0 +1,60 @@
+"""Simulates a core's netlist, as Yosys maps it to the cells of the ECP5."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tokrtl.checks import design_of
+from tokrtl.folder import Folder
+from tokrtl.golden.model import Document
+from tokrtl.hdl.export import fill_in
+from tokrtl.sim.comparison import compare
+from tokrtl.sim.design import Traffic
+from tokrtl.source import load_source
+from tokrtl.tools import Tools
+
+from . import checks
+
+BUSES = {"ADA": 14, "ADB": 14, "DIA": 18, "DIB": 18, "DOA": 18, "DOB": 18}
+INITIAL = [f"INITVAL_{number:02X}" for number in range(64)]
+
+
+def _block_ram() -> str:
+    pins = {bus: [f"{bus}{bit}" for bit in reversed(range(bits))] for bus, bits in BUSES.items()}
+    ports = (
+        f"{'output' if 'O' in bus else 'input'} wire {', '.join(p)}," for bus, p in pins.items()
+    )
+    return fill_in(
+        Path(__file__).with_name("dp16kd.v").read_text(),
+        PARAMETERS=",\n".join(f"parameter [319:0] {name} = 0" for name in INITIAL),
+        INITIAL=", ".join(reversed(INITIAL)),
+        PORTS="\n".join(ports),
+        **{bus: ", ".join(names) for bus, names in pins.items()},
+    )
+
+
+def check_netlist(core: Path, texts: Sequence[bytes]) -> None:
+    folder = Folder.open(core)
+    tools = Tools(folder, folder.synthesis)
+    tools.yosys(f"synth_ecp5 -top {folder.name} -json {tools.out}/netlist.json")
+    # Each LUT, carry and flip-flop is replaced by Yosys's model of it, for a quicker simulation.
+    tools.must(
+        "yosys",
+        "-p",
+        f"read_json {tools.out}/netlist.json; delete =A:blackbox =A:whitebox; "
+        "read_verilog -DNO_INCLUDES +/lattice/cells_sim_ecp5.v; "
+        f"hierarchy -top {folder.name}; proc; flatten -wb; opt -purge; splitnets; opt_clean -purge; "
+        f"select {folder.name}; write_verilog -selected -noattr {tools.out}/netlist.v",
+    )
+    tools.write("dp16kd.v", _block_ram())
+    design = replace(
+        design_of(folder),
+        folder=tools.output,
+        verilog=["netlist.v", "dp16kd.v"],
+        tables=[],
+        stages=[],
+    )
+    source = load_source(folder.source, folder.options)
+    documents = [Document(text) for text in texts]
+    result = compare(design, source.spec, source.reference, documents, "verilator", Traffic())
+    checks.report(core, "its netlist", result)

@@ -1,0 +1,39 @@
+"""A board's top module in Verilator, behind a pseudo-terminal."""
+
+import os
+import subprocess
+import tty
+from contextlib import contextmanager
+from pathlib import Path
+
+from tokrtl.board import bridge_of
+from tokrtl.folder import Folder
+from tokrtl.hdl.convert import to_verilog
+from tokrtl.hdl.primitives import Export
+
+DIVISOR = 25
+"""As on the ULX3S."""
+
+
+@contextmanager
+def simulated_board(core, scratch):
+    """Gives the name of the port."""
+    folder = Folder.open(core)
+    (scratch / "board.v").write_text(
+        to_verilog(bridge_of(folder, DIVISOR), "board", Export("none"))
+    )
+    options = ("--cc", "--exe", "--build", "-Wno-fatal", "-Wno-lint", "--top-module", "board")
+    sources = (*folder.verilog, scratch / "board.v", Path(__file__).with_name("serial_line.cpp"))
+    flags = ("--Mdir", scratch, "-CFLAGS", f"-DDIVISOR={DIVISOR}", "-MAKEFLAGS", "OPT_FAST=-O1")
+    subprocess.run(
+        ["verilator", *options, *flags, *sources], cwd=core, check=True, capture_output=True
+    )
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    with subprocess.Popen([scratch / "Vboard"], cwd=core, stdin=ours, stdout=ours) as board:
+        try:
+            yield os.ttyname(theirs)
+        finally:
+            board.kill()
+            os.close(ours)
+            os.close(theirs)

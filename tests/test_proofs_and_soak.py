@@ -1,0 +1,52 @@
+"""`make formal` and `make soak` take long. These show that each can pass, and can fail."""
+
+import os
+import random
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+
+import soak
+from support import ROOT
+from tokrtl.checks import design_of
+from tokrtl.folder import Folder
+from tokrtl.golden.model import Document
+from tokrtl.sim.design import Traffic
+from tokrtl.source import load_source
+
+
+def test_the_soak_finds_a_broken_table_and_shrinks_the_text(copy):
+    design, reference = design_of(Folder.open(copy)), load_source(copy, {}).reference
+    run = partial(soak.judge, design, reference, Traffic(gaps=0.1, stalls=0.5))
+    events = soak.random_events(random.Random(1), [], 30_000, pairs=False)
+    counts, fault = run(events)
+    assert (fault, counts["resets"] > 2, counts["bytes"] > 10_000) == (None, True, True)
+
+    table = copy / "tokenizer_ids.mem"
+    words = table.read_text().split()
+    words[ord("c")] = words[0]
+    table.write_text("\n".join(words))
+    [document] = soak.shrunk(events, lambda fewer: run(fewer)[1] is not None)
+    assert (type(document), document.data) == (Document, b"c")
+
+
+PROVE = """
+import sys
+from pathlib import Path
+from formal.prove import SUBJECTS, TASKS, passes, write
+
+write(SUBJECTS["packets"], Path("proof"))
+print(*(passes(Path("proof"), task) for task in TASKS))
+stage = Path("proof/stage.v")
+stage.write_text(stage.read_text().replace("(o__ready)", "(1'b1)").replace("= o__ready;", "= 1'b1;"))
+print(*(passes(Path("proof"), task) for task in TASKS[:2]))
+"""
+
+
+@pytest.mark.xdist_group("yowasp")
+def test_the_proofs_hold_and_fail_for_a_stage_that_ignores_ready(tmp_path):
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+    said = subprocess.check_output([sys.executable, "-c", PROVE], cwd=tmp_path, env=environment)
+    assert said.split() == [b"True"] * 3 + [b"False"] * 2
