@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased build/sources/t5-cut.json
 
-.PHONY: demo test lint simulators measure benchmark route install-check unicode
+.PHONY: demo test lint simulators measure benchmark route formal soak install-check unicode
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -47,6 +47,16 @@ route: $(READY)
 	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
 	$(BIN)/tokrtl generate openai-community/gpt2 --decoder-only -o build/routed
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
+	$(BIN)/tokrtl generate openai-community/gpt2 --profile small -o build/routed
+	$(BIN)/tokrtl synth build/routed --target ecp5-85f
+	$(BIN)/tokrtl generate openai-community/gpt2 -o build/routed
+	$(BIN)/tokrtl build build/routed --board ulx3s
+
+formal: $(READY)
+	PYTHONPATH=tests $(BIN)/python -m formal.prove $(SUBJECTS)
+
+soak: $(READY) simulators
+	PYTHONPATH=tests $(BIN)/python -m soak $(SOAK)
 
 install-check: simulators
 	sh scripts/install_check.sh

@@ -20,7 +20,7 @@ SIZES = 1 + np.searchsorted([0x80, 0x800, 0x10000], np.arange(CODE_POINTS), side
 
 
 class Bound(NamedTuple):
-    """Before truncation, the template and padding, a text of n bytes gives at most `n * rate + more`."""
+    """n bytes give at most `n * rate + more` ids, before truncation, the template and padding."""
 
     valid_rate: Fraction
     """For valid UTF-8."""

@@ -5,7 +5,7 @@ displacement moves the low bits to a slot. The slot holds the value and the high
 match, the bucket and so the low bits match too: the key is the stored one, and no other.
 
 For a table that is loaded the network is fixed, and a *seed* in the image stirs the key before it.
-A table in external memory is sparse, so that few buckets, with short displacements, stay on the chip.
+A table in external memory is sparse, so that only a few short displacements stay on the chip.
 """
 
 import random

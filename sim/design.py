@@ -96,7 +96,7 @@ class Traffic:
     def __post_init__(self) -> None:
         if not 1 <= self.memory_latency <= MAX_MEMORY_LATENCY:
             raise TokrtlError(
-                f"the memory's latency must be 1 to {MAX_MEMORY_LATENCY:,}, not {self.memory_latency}"
+                f"--memory-latency must be 1 to {MAX_MEMORY_LATENCY:,}, not {self.memory_latency}"
             )
         for name, share in (("gaps", self.gaps), ("stalls", self.stalls)):
             if not 0 <= share <= 0.99:

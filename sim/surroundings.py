@@ -1,6 +1,6 @@
 """What a Verilog bench puts around the ports that options add.
 
-The bench has `clk`, `aresetn`, `latency`, and a stream of `image_word`, `image_last`, `image_valid`
+The bench has `clk`, `latency`, and a stream of `image_word`, `image_last`, `image_valid`
 and `image_ready`. With external tables, a word is the offset of an image in memory.
 """
 
@@ -15,7 +15,7 @@ BASE = 0x1234_5678_FFFF_FF80
 
 MEMORY = """\
     {module} #(.FILE({file}), .BEATS({beats}), .BASE(64'h{base:x})) memory (
-        .clk(clk), .resetn(aresetn), .latency(latency),
+        .clk(clk), .latency(latency), .arid(m_axi_arid), .rid(m_axi_rid),
         .araddr(m_axi_araddr), .arlen(m_axi_arlen), .arvalid(m_axi_arvalid),
         .arready(m_axi_arready), .rdata(m_axi_rdata), .rresp(m_axi_rresp), .rlast(m_axi_rlast),
         .rvalid(m_axi_rvalid), .rready(m_axi_rready)
@@ -34,7 +34,7 @@ def surroundings(build: Build, *, module: str, file: str, size: int, tag: str) -
     }
     text = ""
     for name, is_input, width in ports:
-        is_driven = not is_input or (name.startswith("m_axi_") and name != "m_axi_rid")
+        is_driven = not is_input or name.startswith("m_axi_")
         text += (
             f"    wire {span(width)}{name}" + f" = {sources.get(name, 0)}" * (not is_driven) + ";\n"
         )

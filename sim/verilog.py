@@ -54,6 +54,7 @@ def run_verilog(
         loading = np.array([IMAGE]) if memory else image_records(design.image)
         beats = np.concatenate([loading, beats])
     bytes_in, bytes_out = (4, 1) if design.decodes else (1, 4)
+    patience = (PATIENCE + len(memory)) * (1 + traffic.memory_latency // 40 * bool(memory))
     moving = " && core.link_moving" * design.build.uses_axi
     with design.workspace() as here:
         taps = (
@@ -77,7 +78,7 @@ def run_verilog(
             f"+stalls={int(traffic.stalls * 65536)}",
             f"+seed={traffic.seed * 2654435761 % 0x7FFFFFFF + 1}",
             f"+latency={traffic.memory_latency}",
-            f"+patience={(PATIENCE + len(memory)) * (1 + traffic.memory_latency // 40 * bool(memory))}",
+            f"+patience={patience}",
             *(["+trace"] if trace else []),
         ]
         clocks, latency = _simulate(command, here, len(beats))

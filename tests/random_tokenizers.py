@@ -274,9 +274,8 @@ def relative(rng, kind, path):
     elif kind.startswith("sentencepiece"):
         proto = ModelProto.FromString(path.read_bytes())
         pieces = [piece for piece in proto.pieces if piece.type == piece.NORMAL]
-        for piece, text in zip(
-            pieces, rng.sample([p.piece for p in pieces], len(pieces)), strict=True
-        ):
+        texts = rng.sample([piece.piece for piece in pieces], len(pieces))
+        for piece, text in zip(pieces, texts, strict=True):
             piece.piece = text
         data = proto.SerializeToString()
     else:

@@ -23,6 +23,10 @@ from . import filled
 SEED = 1
 MORE_DOCUMENTS, TOKENS_IN_ONE = 12, 12
 PATIENCE = 100_000
+CHECK_SUM = """\
+        $readmemh({{MEM_DIR, "/{file}"}}, words, 0, {depth} - 1);
+        check_sum("{file}", {depth}, 128'h{sum:x});
+"""
 
 Vectors = tuple[list[list[int]], list[list[int]]]
 """The beats in, and the beats out, of each document."""
@@ -91,8 +95,7 @@ def _bench(
     outputs = [beat for beats in vectors[1] for beat in beats]
     roms = [table for table in contents_of(*hardware.parts) if type(table) is Contents]
     sums = "".join(
-        f'        $readmemh({{MEM_DIR, "/{name}_{rom.name}.mem"}}, words, 0, {len(rom.words) - 1});\n'
-        f'        check_sum("{name}_{rom.name}.mem", {len(rom.words)}, 128\'h{_sum(rom.words):x});\n'
+        CHECK_SUM.format(file=f"{name}_{rom.name}.mem", depth=len(rom.words), sum=_sum(rom.words))
         for rom in roms
     )
     image = f'{{MEM_DIR, "/{name}.img"}}'

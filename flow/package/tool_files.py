@@ -1,6 +1,7 @@
 """Constraints, and the files that tell Vivado, FuseSoC, Verilator and a C compiler of a core."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import yaml
@@ -58,13 +59,16 @@ def _fusesoc(
         "bench": {"files": sources(*(f"{top}_tb.v" for top in tops)) + copied(".hex", ".img")},
         "vivado": {"files": [{f"{name}.xdc": {"file_type": "xdc"}}]},
     }
-    targets: dict[str, Any] = {"default": {"filesets": ["tool_verilator ? (waivers)", "rtl"]}}
+    simulation = {"flow": "sim", "flow_options": {"tool": "icarus"}}
+    used = ["tool_verilator ? (waivers)", "rtl", "is_toplevel ? (bench)"]
+    targets: dict[str, Any] = {
+        "default": {"filesets": used, "toplevel": f"{tops[0]}_tb", **simulation}
+    }
     for top, suffix in zip(tops, ("", "_decoder"), strict=False):
         targets[f"sim{suffix}"] = {
             "filesets": ["rtl", "bench"],
             "toplevel": f"{top}_tb",
-            "flow": "sim",
-            "flow_options": {"tool": "icarus"},
+            **deepcopy(simulation),
         }
         targets[f"lint{suffix}"] = {
             "filesets": ["waivers", "rtl"],

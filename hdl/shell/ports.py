@@ -1,4 +1,4 @@
-"""The ports of a top module. The module, its benches and its datasheet are all written from here."""
+"""The ports of a top module. The module, its benches and its datasheet are written from here."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,8 @@ from .options import Build
 
 ADDRESS_BITS = 8
 """Of the registers."""
+EPOCH_BITS = 4
+"""Of the id of a read."""
 
 
 class Port(NamedTuple):
@@ -35,9 +37,11 @@ def added_ports(build: Build) -> list[Port]:
         ports += _bus("s_axis", "tid", tid=build.tag_bits) + _bus("m_axis", "", tid=build.tag_bits)
     if build.uses_axi:
         ports += _bus("s_axis_image", "tdata tvalid", tdata=64, tvalid=1, tready=1)
-        ports += _bus("m_axi", "", arid=1, araddr=64, arlen=8, arsize=3, arburst=2, arcache=4)
+        ports += _bus(
+            "m_axi", "", arid=EPOCH_BITS, araddr=64, arlen=8, arsize=3, arburst=2, arcache=4
+        )
         ports += _bus("m_axi", "arready", arprot=3, arvalid=1, arready=1)
-        answer = {"rid": 1, "rdata": 64, "rresp": 2, "rlast": 1, "rvalid": 1}
+        answer = {"rid": EPOCH_BITS, "rdata": 64, "rresp": 2, "rlast": 1, "rvalid": 1}
         ports += _bus("m_axi", " ".join(answer), **answer, rready=1)
     elif build.loads:
         ports += _bus("s_axis_image", "tdata tvalid tlast", tdata=32, tvalid=1, tready=1, tlast=1)

@@ -13,12 +13,13 @@ from ..image import BURST_BYTES, Layout, entry_bytes
 from ..primitives import ExternalContents
 from ..streams import Queue, delay, pulses
 from .loader import IMAGE_WORD
+from .ports import EPOCH_BITS
 
 IN_FLIGHT = 64
 BEAT_BYTES = 8
 
-ADDRESS = data.StructLayout({"address": 64, "length": 8})
-BEAT = data.StructLayout({"data": 64, "error": 1})
+ADDRESS = data.StructLayout({"id": EPOCH_BITS, "address": 64, "length": 8})
+BEAT = data.StructLayout({"id": EPOCH_BITS, "data": 64, "error": 1})
 
 
 class Client(wiring.Component):
@@ -70,6 +71,8 @@ class Client(wiring.Component):
 class Reader(wiring.Component):
     """Reads for the loader and for `clients`, with one id, so that answers keep their order.
 
+    Each reset changes the id, and what memory still sends for an earlier one is dropped.
+
     Members
         load: the address of an image, which no reset forgets. words: that image.
         spoil: a load begins, or memory has answered with an error. busy: it is not over.
@@ -103,13 +106,17 @@ class Reader(wiring.Component):
         advances = ar.ready | ~ar.valid
         with m.If(advances):
             read = delay(m, wanted, name="read", reset=True)
-            m.d.sync += [
-                ar.valid.eq(read.valid),
-                ar.p.address.eq((base[3:] + read.offset[3:]) << 3),
-                ar.p.length.eq(Mux(read.is_burst, BURST_BYTES // BEAT_BYTES - 1, 0)),
-            ]
+            m.d.sync += ar.valid.eq(read.valid)
+            address = delay(m, ((base[3:] + read.offset[3:]) << 3)[:64], name="address")
+            is_burst = delay(m, read.is_burst, name="is_burst")
+        m.d.comb += ar.p.address.eq(address)
+        m.d.comb += ar.p.length.eq(Mux(is_burst, BURST_BYTES // BEAT_BYTES - 1, 0))
 
-        arrives = r.valid & r.ready
+        epoch, is_fresh = Signal(EPOCH_BITS, reset_less=True), Signal(init=1)
+        m.d.sync += is_fresh.eq(0)
+        m.d.sync += epoch.eq(epoch + (is_fresh & ~delay(m, is_fresh, name="was_fresh")))
+        m.d.comb += ar.p.id.eq(epoch)
+        arrives = r.valid & r.ready & (r.p.id == epoch)
         with m.If(arrives):
             beat = delay(m, r.p.data, name="beat")
         failed, fetching = Signal(), Signal()

@@ -151,13 +151,13 @@ class Shell(wiring.Component):
                 question, answer = platform.reading_links(table, lane)
                 m.d.comb += [client.question.eq(question), answer.eq(client.answer)]
         m.submodules.reader = reader = Reader(self._layout, clients)
-        self._bind(m, reader.ar, "m_axi_ar", "addr", "len")
+        self._bind(m, reader.ar, "m_axi_ar", "id", "addr", "len")
         m.d.comb += [
             self.m_axi_arsize.eq((BEAT_BYTES - 1).bit_length()),
             self.m_axi_arburst.eq(INCREMENTING),
             self.m_axi_arcache.eq(NORMAL_BUFFERABLE),
             reader.r.valid.eq(self.m_axi_rvalid),
-            reader.r.p.eq(Cat(self.m_axi_rdata, self.m_axi_rresp[1])),
+            reader.r.p.eq(Cat(self.m_axi_rid, self.m_axi_rdata, self.m_axi_rresp[1])),
             self.m_axi_rready.eq(reader.r.ready),
             platform.link("moving", 1).eq(reader.moving),
         ]

@@ -43,7 +43,8 @@ def check_netlist(core: Path, texts: Sequence[bytes]) -> None:
         "-p",
         f"read_json {tools.out}/netlist.json; delete =A:blackbox =A:whitebox; "
         "read_verilog -DNO_INCLUDES +/lattice/cells_sim_ecp5.v; "
-        f"hierarchy -top {folder.name}; proc; flatten -wb; opt -purge; splitnets; opt_clean -purge; "
+        f"hierarchy -top {folder.name}; proc; flatten -wb; opt -purge; "
+        "splitnets; opt_clean -purge; "
         f"select {folder.name}; write_verilog -selected -noattr {tools.out}/netlist.v",
     )
     tools.write("dp16kd.v", _block_ram())

@@ -39,7 +39,7 @@ def test_the_same_source_gives_the_same_bytes_anywhere(loaded, tmp_path, cli):
 def test_the_bench_passes_under_fusesoc_and_fails_if_any_word_of_a_table_changes(copy, tmp_path):
     core = copy.rename(tmp_path / "core")
     fusesoc = (Path(sys.executable).with_name("fusesoc"), "--cores-root", core, "run", "--target")
-    assert passed(run(tmp_path, *fusesoc, "sim", "tokrtl:cores:tokenizer"))
+    assert passed(run(tmp_path, *fusesoc, "default", "tokrtl:cores:tokenizer"))
     assert run(tmp_path, *fusesoc, "lint", "tokrtl:cores:tokenizer").returncode == 0
 
     table = core / "tokenizer_merges_slots.mem"
@@ -96,7 +96,8 @@ def test_two_cores_pasted_from_their_datasheets_work_in_one_design(tmp_path):
             assign {{{name}_s_axis_tdata, {name}_s_axis_tuser}} = {{"a", 8'd0}};
             assign {{{name}_s_axis_tvalid, {name}_s_axis_tkeep, {name}_s_axis_tlast}} = 7;
             assign {name}_m_axis_tready = 1;
-            always @(posedge aclk) if ({name}_m_axis_tvalid) $display("{name}=%0d", {name}_m_axis_tdata);
+            always @(posedge aclk) if ({name}_m_axis_tvalid)
+                $display("{name}=%0d", {name}_m_axis_tdata);
         """
         files += [f"{name}/{file}" for file in (tmp_path / name / f"{name}.f").read_text().split()]
     clock = "reg aclk = 0, aresetn = 0; always #1 aclk = !aclk; initial #9 aresetn = 1;"

@@ -1,4 +1,4 @@
-"""`make formal`: proves stream.v and packets.v of each subject with SymbiYosys, and exits 1 if any proof fails."""
+"""`make formal`: proves stream.v and packets.v of each subject, with SymbiYosys."""
 
 import os
 import shutil

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
+from unittest.mock import patch
 
 from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import wiring
@@ -17,8 +18,8 @@ from tokrtl.hdl.decoder.core import Decoder
 from tokrtl.hdl.items import BYTE_BEAT, ID_BEAT
 from tokrtl.hdl.limits import with_defaults
 from tokrtl.hdl.mapper import Mapper, code_map
+from tokrtl.hdl.normalizer import marks
 from tokrtl.hdl.normalizer.graphemes import ShortGraphemes
-from tokrtl.hdl.normalizer.marks import Composer, MarkSorter
 from tokrtl.hdl.normalizer.runs import RunReplacer, Stripper
 from tokrtl.hdl.packets import Packets
 from tokrtl.hdl.pad import Padder
@@ -107,6 +108,12 @@ def beats(*words):
     return ({"keep": 0}, *({"data": word, "last": last} for word in words for last in (0, 1)))
 
 
+def of_few_marks(stage):
+    pairs, order = {"a\u0301": "á"}, {"\u0323": 1, "\u0301": 2}
+    with patch.multiple(marks, compositions=lambda _: pairs, mark_order=lambda _: order):
+        return stage("marks", "", mark_run=2)
+
+
 def split(pattern):
     return splitter("split", compile_split(spec.Split(pattern)), refines=False, lookahead=2)
 
@@ -122,8 +129,8 @@ SUBJECTS = {
     "prefix": Subject(lambda: Prefixer(32, unless_present=True, only_at_origin=False), 16, "a "),
     "strip": Subject(lambda: Stripper("s", spec.Strip(BLANK, True, True), space_run=2), 19, "a "),
     "replace_run": Subject(lambda: RunReplacer("run", BLANK, 2, 95), 20, "a "),
-    "sort_marks": Subject(lambda: MarkSorter("sort", "", mark_run=2), 24, "a\u0301\u0323"),
-    "compose": Subject(lambda: Composer("compose", "", mark_run=2), 49, "a\u0301\u0323"),
+    "sort_marks": Subject(lambda: of_few_marks(marks.MarkSorter), 24, "a\u0301\u0323"),
+    "compose": Subject(lambda: of_few_marks(marks.Composer), 49, "a\u0301\u0323"),
     "graphemes": Subject(
         lambda: ShortGraphemes("short", [97], {"ba": 99}, marks_replaced=False), 31, "ab"
     ),

@@ -5,8 +5,14 @@ import struct
 import pytest
 
 import tokrtl
+from soak import Reset, judge
 from support import PROSE, SMALL, exact
 from tokrtl import TokrtlError
+from tokrtl.checks import design_of
+from tokrtl.folder import Folder
+from tokrtl.golden.model import Document
+from tokrtl.sim.design import Traffic
+from tokrtl.source import load_source
 
 PADDING, TYPE = 1 << 31, 1 << 30
 
@@ -25,6 +31,18 @@ def test_the_benches_pass_with_external_tables(external):
     results = failures(external)
     assert "memory_error" in results
     assert set(results.values()) == {None}
+
+
+def test_reads_from_before_a_reset_are_not_taken_for_later_ones(external):
+    design, reference = design_of(Folder.open(external)), load_source(external, {}).reference
+    events = [
+        event
+        for delay in range(10, 60, 7)
+        for event in (Document(b"x x x"), Reset(b"", delay), Document(b"ab a"), Reset(b"", 900))
+    ]
+    traffic = Traffic(memory_latency=90)
+    counts, fault = judge(design, reference, traffic, [*events, Document(b"a")], icarus=True)
+    assert (fault, counts["documents"] > 8) == (None, True)
 
 
 def test_the_small_profile(tmp_path):
