@@ -12,7 +12,6 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -146,13 +145,14 @@ def _displace(scrambled: Keys, shape: Shape, rng: random.Random) -> Keys | None:
 
 def _search(keys: Keys, key_bits: int) -> tuple[Shape, list[int], Keys]:
     """The first shape, XOR masks and displacements that place every key."""
-    for attempt in count():
+    attempt = 0
+    while True:
         rng = random.Random(attempt)
         shape = _shape(len(keys), key_bits, attempt // ATTEMPTS_A_SHAPE)
         masks = _invertible_masks(key_bits, rng)
         if (displacements := _displace(_scramble(keys, masks), shape, rng)) is not None:
-            break
-    return shape, masks, displacements
+            return shape, masks, displacements
+        attempt += 1
 
 
 def _search_seed(name: str, keys: Keys, shape: Shape, masks: list[int]) -> tuple[int, Keys]:

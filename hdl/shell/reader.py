@@ -116,7 +116,7 @@ class Reader(wiring.Component):
         m.d.sync += is_fresh.eq(0)
         m.d.sync += epoch.eq(epoch + (is_fresh & ~delay(m, is_fresh, name="was_fresh")))
         m.d.comb += ar.p.id.eq(epoch)
-        arrives = r.valid & r.ready & (r.p.id == epoch)
+        arrives = r.valid & r.ready & (r.p.id == epoch) & ~is_fresh
         with m.If(arrives):
             beat = delay(m, r.p.data, name="beat")
         failed, fetching = Signal(), Signal()

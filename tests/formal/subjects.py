@@ -147,6 +147,8 @@ SUBJECTS = {
     "pad": Subject(lambda: Padder(spec.Padding(length=2, id=0), 2), 21),
     "pad_left": Subject(lambda: Padder(spec.Padding(length=2, id=0, left=True), 2), 26),
     "packets": Subject(lambda: Packets(after_template=False), 13),
-    "decoder": Subject(lambda: Decoder(SPELLING, {"byte_run": 2}), 32, beats=beats(1, 2, 3)),
+    "decoder": Subject(
+        lambda: Decoder(SPELLING, {"byte_run": 2}), 36, items=3, beats=beats(1, 2, 3)
+    ),
     "shell": Subject(Shelled, 17, beats=(*beats(0x61, 0xE6), {"tag": 1})),
 }

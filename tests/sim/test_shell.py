@@ -33,16 +33,16 @@ def test_the_benches_pass_with_external_tables(external):
     assert set(results.values()) == {None}
 
 
-def test_reads_from_before_a_reset_are_not_taken_for_later_ones(external):
+@pytest.mark.parametrize("latency", [1, 90])
+def test_reads_from_before_a_reset_are_not_taken_for_later_ones(external, latency):
+    """With the short latency, some answer comes in each clock around the reset."""
     design, reference = design_of(Folder.open(external)), load_source(external, {}).reference
-    events = [
-        event
-        for delay in range(10, 60, 7)
-        for event in (Document(b"x x x"), Reset(b"", delay), Document(b"ab a"), Reset(b"", 900))
-    ]
-    traffic = Traffic(memory_latency=90)
+    events = []
+    for delay in range(24, 36):
+        events += [Document(b"x x x x"), Reset(b"", delay), Document(b"ab a"), Reset(b"", 400)]
+    traffic = Traffic(memory_latency=latency)
     counts, fault = judge(design, reference, traffic, [*events, Document(b"a")], icarus=True)
-    assert (fault, counts["documents"] > 8) == (None, True)
+    assert (fault, counts["documents"] > 12) == (None, True)
 
 
 def test_the_small_profile(tmp_path):
