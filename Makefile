@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased build/sources/t5-cut.json
 
-.PHONY: demo test lint simulators measure benchmark route formal soak install-check unicode
+.PHONY: demo test lint simulators measure bench benchmark route formal soak install-check unicode
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -35,6 +35,10 @@ lint: $(READY)
 
 measure: $(READY) simulators
 	$(BIN)/python -m scripts.measure $(CORPUS) $(CASES) $(PARTS:%=--part %)
+
+bench: $(READY) simulators
+	$(BIN)/pip install --quiet --editable '.[peers]' matplotlib
+	$(BIN)/python -m scripts.measure.race $(TEXT)
 
 benchmark: $(READY)
 	$(BIN)/python -m scripts.measure.benchmark

@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from .sim.comparison import Comparison
     from .sim.runner import BenchTest
     from .source import load_spec
+    from .speed.race import Benchmark, benchmark
     from .synthesis import Synthesis, synthesize
 
 __all__ = [
     "BenchTest",
+    "Benchmark",
     "Bitstream",
     "Comparison",
     "Core",
@@ -36,6 +38,7 @@ __all__ = [
     "Synthesis",
     "TokrtlError",
     "UnigramScorer",
+    "benchmark",
     "build_board",
     "compare",
     "decode",
@@ -65,6 +68,7 @@ _HOMES = {
     ".sim.comparison": ("Comparison",),
     ".sim.runner": ("BenchTest",),
     ".source": ("load_spec",),
+    ".speed.race": ("Benchmark", "benchmark"),
     ".synthesis": ("Synthesis", "synthesize"),
 }
 

@@ -1,7 +1,7 @@
 """`encode`, `compare` and `simulate`: the calls that run a generated core."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .folder import Folder, make_afresh
@@ -33,6 +33,8 @@ class Encoding:
     clocks: int
     """From the first beat in to the last beat out."""
     simulator: str
+    stalls: dict[str, int] = field(default_factory=dict)
+    """In Verilog, the clocks for which each stage held the input back."""
 
 
 def encode(
@@ -63,7 +65,9 @@ def encode(
             f"the files in {design.folder} are damaged"
         )
     size = sum(document.size for document in sent)
-    return Encoding(documents=packets, bytes=size, clocks=run.clocks, simulator=simulator)
+    return Encoding(
+        documents=packets, bytes=size, clocks=run.clocks, simulator=simulator, stalls=run.stalls
+    )
 
 
 def compare(

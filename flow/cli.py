@@ -23,6 +23,7 @@ from .options import Options
 from .paths import read_file
 from .sim.design import MEMORY_LATENCY
 from .sim.progress import log
+from .speed import race
 
 app = typer.Typer(
     help="Compiles a model's tokenizer into synthesizable Verilog.",
@@ -227,6 +228,38 @@ def synth(
     """Synthesize a core, and route it where open tools can. Exit 1 if it does not fit."""
     result = synthesis.synthesize(directory, target, seed=seed, decoder=of_decoder)
     _report(result, reports.synthesis_lines(result), as_json, ok=result.fits)
+
+
+@app.command()
+def stalls(
+    directory: Directory,
+    files: Files = None,
+    texts: Texts = None,
+    lines: Lines = False,
+    simulator: Simulator = None,
+    as_json: Json = False,
+) -> None:
+    """Say which stages held the input back, and for how many clocks."""
+    result = checks.encode(directory, _documents(files, texts, lines)[1], simulator=simulator)
+    if result.simulator == "amaranth":
+        raise TokrtlError("stalls are counted in Verilog: use Verilator or Icarus")
+    data = {"bytes": result.bytes, "clocks": result.clocks, "stalls": result.stalls}
+    _report(data, reports.stall_lines(result), as_json)
+
+
+@app.command()
+def bench(
+    directory: Directory,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Text: about a megabyte.")],
+    mhz: Annotated[float | None, Option(help="Default: what `synth` reached.")] = None,
+    seed: Seed = 1,
+    simulator: Simulator = None,
+    as_json: Json = False,
+) -> None:
+    """Set a core's speed beside the software's. Exit 1 if the core's ids differ."""
+    text = "".join(parse_text(read_file(path), str(path)) for path in files)
+    result = race.benchmark(directory, text, mhz=mhz, seed=seed, simulator=simulator)
+    _report(result, reports.benchmark_lines(result), as_json, ok=not result.core.different)
 
 
 @app.command()

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from .checks import Encoding
 from .constraints import find_target
 from .inspection import Inspection
 from .sim.comparison import Comparison, Side
 from .sim.runner import BenchTest
+from .speed.race import Benchmark
 from .synthesis import Synthesis
 
 STATUS_BITS = (
@@ -95,6 +97,40 @@ def bench_lines(tests: Sequence[BenchTest]) -> Iterator[str]:
             yield f"      {test.failure.splitlines()[0][:200]}"
     failed = sum(test.failure is not None for test in tests)
     yield f"{len(tests) - failed} passed, {failed} failed"
+
+
+def speed_cells(result: Benchmark) -> Iterator[tuple[str, ...]]:
+    """A row for the core and for each peer. One with no figures has its problem last."""
+    origin = "routed" if result.mhz_is_routed else "given"
+    for speed in (result.core, *result.peers):
+        name = f"{speed.name} {speed.version or ''}".strip()
+        if speed is result.core:
+            name = f"the core, simulated at {result.mhz:.1f} MHz ({origin})"
+        if speed.problem:
+            yield name, "", "", "", speed.problem
+            continue
+        yield (
+            name,
+            f"{speed.megabytes_per_second:.1f}",
+            f"{speed.prompt_microseconds:.1f}",
+            f"{speed.worst_megabytes_per_second:.1f}, on {speed.worst_text}",
+            f"{speed.different} texts differ" if speed.different else "exact",
+        )
+
+
+def benchmark_lines(result: Benchmark) -> Iterator[str]:
+    yield f"{result.documents:,} documents, {result.bytes:,} bytes; peers on one thread"
+    for name, rate, prompt, worst, ids in (
+        ("", "MB/s", "100 B, us", "worst MB/s", "ids"),
+        *speed_cells(result),
+    ):
+        yield f"{name:<44}{rate:>7}{prompt:>11}  {worst:<27}{ids}" if rate else f"{name:<44}{ids}"
+
+
+def stall_lines(result: Encoding) -> Iterator[str]:
+    yield f"{result.bytes:,} bytes took {result.clocks:,} clocks. The input was held back by:"
+    for stage, clocks in sorted(result.stalls.items(), key=lambda entry: -entry[1]):
+        yield f"{stage:<12}{clocks:>12,} clocks  {clocks / max(1, result.clocks):6.1%}"
 
 
 def synthesis_lines(result: Synthesis) -> Iterator[str]:

@@ -7,9 +7,10 @@ from typing import Any
 
 from .constraints import CLOCK_MHZ, Target, find_target
 from .folder import Folder
+from .golden.files import parse_json
 from .hdl.export import URAM_MACRO
 from .package import filled
-from .paths import PathLike
+from .paths import PathLike, read_file
 from .sim.progress import log
 from .tools import Tools
 from .xilinx import count_resources
@@ -93,6 +94,17 @@ def place_and_route(tools: Tools, device: Target, seed: int, *options: str) -> S
         raise tools.failure("nextpnr_ecp5")
     report = json.loads((tools.output / "report.json").read_text()) if succeeded else None
     return summarize(device.name, usage, report)
+
+
+def routed_mhz(folder: Folder) -> float | None:
+    """What `synthesize` last reached, if that was for the encoder."""
+    report, clock = folder.synthesis / "report.json", folder.synthesis / "clock.lpf"
+    if not (report.exists() and clock.exists()) or f"{folder.name}_decoder " in clock.read_text():
+        return None
+    match parse_json(read_file(report), str(report)):
+        case {"fmax": dict(clocks)}:
+            return next((round(float(one["achieved"]), 2) for one in clocks.values()), None)
+    return None
 
 
 def _unrouted(device: Target, statistics: Any) -> Synthesis:

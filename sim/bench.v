@@ -46,7 +46,28 @@ module TOKRTL_BENCH (input wire clk);
         items_out = $fopen("items.out", "w");
     end
 
+    // Stream n goes into stage n. A stage that refuses an item is to blame, unless it was lately
+    // refused itself: then it passes on the blame of the stage after it.
+    localparam STAGES = @STAGES@, LATELY = 32;
+    wire [STAGES-1:0] refused = {@REFUSED@};
+    reg [63:0] stalls_of [0:STAGES-1], last_refused [0:STAGES];
+    integer blame [0:STAGES], stage;
+    initial for (stage = 0; stage <= STAGES; stage = stage + 1) begin
+        {last_refused[stage], blame[stage]} = 0;
+        if (stage < STAGES) stalls_of[stage] = 0;
+    end
+
     always @(posedge clk) begin
+        if (|refused)
+            for (stage = STAGES - 1; stage >= 0; stage = stage - 1)
+                if (refused[stage]) begin
+                    if (last_refused[stage + 1] != 0 && clock - last_refused[stage + 1] < LATELY)
+                        blame[stage] = blame[stage + 1];
+                    else if (last_refused[stage] + 1 != clock) blame[stage] = stage;
+                    last_refused[stage] = clock;
+                end
+        if (refused[0] && first != 0) stalls_of[blame[0]] = stalls_of[blame[0]] + 1;
+
         noise = noise ^ noise << 13;
         noise = noise ^ noise >> 17;
         noise = noise ^ noise << 5;
@@ -105,6 +126,7 @@ module TOKRTL_BENCH (input wire clk);
         if (lost || sent > packets || clock - busy > (sent == packets ? AFTERWARD : patience)) begin
             if (last > first) $display("clocks %0d %0d", last - first + 1, answered - first);
             else $display("clocks 0 0");
+            for (n = 0; n < STAGES; n = n + 1) $display("stalls %0d", stalls_of[n]);
             $fclose(beats_out);
             $fclose(items_out);
             $finish;

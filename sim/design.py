@@ -114,6 +114,8 @@ class Run:
     """In a traced run, the payloads that each stage sent."""
     latency: int = 0
     """In Verilog, from the first beat in to the first beat out."""
+    stalls: dict[str, int] = field(default_factory=dict)
+    """In Verilog, the clocks for which each stage held the input back."""
 
 
 def require(program: str, package: str) -> None:

@@ -32,7 +32,7 @@ def unframed(beats: Payloads, layout: Any) -> Payloads:
     words, keep = field_of(layout, "data", beats), field_of(layout, "keep", beats)
     data = (beats_of_ids(words) if layout == ID_BEAT else words) | pack(layout, keep=keep)
     status = pack(layout, last=1, user=np.minimum(words, 0xFF))
-    return np.where(field_of(layout, "last", beats), status, data)
+    return np.asarray(np.where(field_of(layout, "last", beats), status, data))
 
 
 def words_of(ids: Sequence[int], type_ids: Sequence[int], attended: Sequence[int]) -> list[int]:

@@ -42,7 +42,8 @@ def _symbols(beats: Payloads) -> Payloads:
     """For each packet its options, its bytes and its end."""
     data, keep, last, user = (field_of(BYTE_BEAT, name, beats) for name, _ in BYTE_BEAT)
     columns = [COMMAND | protocol.OPTIONS | user, data, np.full_like(data, COMMAND | protocol.END)]
-    return np.stack(columns, axis=1)[np.stack([np.roll(last, 1), keep, last], axis=1) == 1]
+    wanted = np.stack([np.roll(last, 1), keep, last], axis=1) == 1
+    return np.asarray(np.stack(columns, axis=1)[wanted])
 
 
 def _spelled(symbols: Payloads) -> bytes:

@@ -63,6 +63,9 @@ def run_verilog(
         )
         bench = files(__package__).joinpath("bench.v").read_text()
         fields = {"NAME": design.name, "TAPS": "\n".join(taps), "IN": bytes_in, "OUT": bytes_out}
+        refusals = [f"core.{stage}_valid && !core.{stage}_ready" for stage in design.stages]
+        refusals.insert(0, "s_valid && !s_ready")
+        fields |= {"STAGES": len(refusals), "REFUSED": ", ".join(reversed(refusals))}
         (here / "memory.in").write_bytes(memory)
         fields |= surroundings(
             design.build, module="TOKRTL_MEMORY", file='"memory.in"', size=len(memory), tag="0"
@@ -81,7 +84,7 @@ def run_verilog(
             f"+patience={patience}",
             *(["+trace"] if trace else []),
         ]
-        clocks, latency = _simulate(command, here, len(beats))
+        clocks, latency, stalls = _simulate(command, here, len(beats))
         try:
             sent = np.fromiter(map(int, _words(here / "beats.out")), dtype=np.int64)
             tapped = np.fromiter(map(int, _words(here / "items.out")), dtype=np.int64)
@@ -89,7 +92,9 @@ def run_verilog(
             raise TokrtlError("the core sent unknown (X) bits: its files are damaged") from None
     stage_of, item = tapped.reshape(-1, 2).T
     items = {stage: item[stage_of == n].tolist() for n, stage in enumerate(design.stages)}
-    return Run(sent, clocks, items, latency)
+    return Run(
+        sent, clocks, items, latency, dict(zip([*design.stages, "packets"], stalls, strict=True))
+    )
 
 
 def _words(path: Path) -> Iterator[bytes]:
@@ -98,8 +103,9 @@ def _words(path: Path) -> Iterator[bytes]:
             yield from line.split()
 
 
-def _simulate(command: list[str], here: Path, beats: int) -> tuple[int, int]:
+def _simulate(command: list[str], here: Path, beats: int) -> tuple[int, int, list[int]]:
     clocks = None
+    stalls = []
     said = []
     with (
         subprocess.Popen(
@@ -113,11 +119,13 @@ def _simulate(command: list[str], here: Path, beats: int) -> tuple[int, int]:
                     progress.update(int(count) - progress.n)
                 case ["clocks", count, latency]:
                     clocks = int(count), int(latency)
+                case ["stalls", count]:
+                    stalls.append(int(count))
                 case _:
                     said.append(line.strip())
     if clocks is None:
         raise TokrtlError(f"the simulation stopped early: {' '.join(said[:3])}")
-    return clocks
+    return *clocks, stalls
 
 
 def _build(command: Sequence[str], here: Path) -> None:

@@ -195,7 +195,7 @@ def main(
     output: Path = Path("build/soak"),
     jobs: int = os.cpu_count() or 1,
 ):
-    """Rounds take the seeds from --seed on. A slow or truncating core gets an eighth of the text."""
+    """Rounds take seeds from --seed on. A slow or truncating core gets an eighth of the text."""
     totals = Counter()
     one_round = partial(soak_round, size=int(round_megabytes * 1e6), output=output)
     with ProcessPoolExecutor(jobs) as pool:

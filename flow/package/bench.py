@@ -33,7 +33,7 @@ Vectors = tuple[list[list[int]], list[list[int]]]
 
 
 def bench_files(name: str, source: Source, hardware: Hardware) -> dict[str, str]:
-    files = {}
+    files: dict[str, str] = {}
     if hardware.encoder:
         vectors = _encoder_vectors(source, hardware.build.in_band)
         files |= _bench(name, name, hardware, vectors, (1, 4))

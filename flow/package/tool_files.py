@@ -88,7 +88,7 @@ def _fusesoc(
         "filesets": filesets,
         "targets": targets,
     }
-    return "CAPI=2:\n" + yaml.safe_dump(core, sort_keys=False)
+    return f"CAPI=2:\n{yaml.safe_dump(core, sort_keys=False)}"
 
 
 def c_header(name: str, core_id: int, vocabulary_id: int) -> str:

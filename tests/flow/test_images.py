@@ -143,5 +143,5 @@ def test_folders_of_format_2_still_get_the_images_that_they_came_with(tmp_path):
         assert (tmp_path / "new.img").read_bytes() == (core / "tokenizer.img").read_bytes(), (
             core.name
         )
-    assert [core.name for core in cores] == ["bpe", "unigram", "wordpiece"]
+    assert [core.name for core in cores] == ["bpe", "characters", "unigram", "wordpiece"]
     exact(cores[-1], ["ab x"], **ICARUS)

@@ -1,0 +1,1 @@
+"""A core's speed beside that of the software tokenizers."""

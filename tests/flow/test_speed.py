@@ -1,0 +1,54 @@
+"""What `bench` and `stalls` report. No test here depends on how long a peer takes."""
+
+import json
+
+import pytest
+
+import tokrtl
+from support import PROSE
+from tokrtl import TokrtlError
+from tokrtl.speed import race
+from tokrtl.speed.texts import workload_of
+
+TEXT = "".join(f"Line {number}, é水.\n" for number in range(1500))
+
+
+def test_no_part_of_the_text_is_used_twice():
+    work = workload_of(TEXT, 1)
+    assert TEXT.startswith("".join([*work.warm_up, *work.prompts, *work.documents]))
+    assert {len(prompt.encode()) for prompt in work.prompts} <= {98, 99, 100}
+    assert work.warm_up and work.documents
+
+
+def test_the_core_and_each_peer_get_a_row(small, monkeypatch):
+    monkeypatch.setattr(race, "RUNS", 1)
+    monkeypatch.setattr(race, "PEERS", ["tokenizers", "tiktoken", "sentencepiece", "no-such-peer"])
+    result = tokrtl.benchmark(small, TEXT, mhz=50)
+    assert (result.core.different, result.mhz_is_routed) == (0, False)
+    assert 40 < result.core.megabytes_per_second <= 50
+    assert result.core.worst_text == "a run of dashes"
+    assert [(peer.different, peer.problem) for peer in result.peers] == [
+        (0, None),
+        (0, None),
+        (None, "cannot load this vocabulary: it takes only its own models"),
+        (None, "not installed"),
+    ]
+
+
+def test_what_cannot_be_benched(small, in_band):
+    for core, text, mhz, cause in (
+        (small, TEXT, None, "has not been routed"),
+        (small, "short", 50, "needs 20,000"),
+        (small, TEXT, float("nan"), "--mhz"),
+        (in_band, TEXT, 50, "--max-length 0"),
+    ):
+        with pytest.raises(TokrtlError, match=cause):
+            tokrtl.benchmark(core, text, mhz=mhz)
+
+
+def test_stalls_are_charged_to_the_stage_that_causes_them(small, cli):
+    result = json.loads(
+        cli("stalls", small, "--text", "-" * 3000 + PROSE.decode() * 9, "--json").stdout
+    )
+    assert result["stalls"]["bpe"] > 0.99 * sum(result["stalls"].values())
+    assert 0 < result["clocks"] - result["bytes"] - sum(result["stalls"].values()) < 1500
