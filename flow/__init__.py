@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .board import Bitstream, build_board
-    from .checks import Encoding, compare, encode, simulate
+    from .checks import Encoding, encode, simulate
+    from .comparing import compare
     from .decoder import Decoded, decode
     from .generator import generate
     from .golden.errors import TokrtlError
@@ -54,7 +55,8 @@ __all__ = [
 # This package is the parent of the lower layers, so importing one of them must not import the rest.
 _HOMES = {
     ".board": ("Bitstream", "build_board"),
-    ".checks": ("Encoding", "compare", "encode", "simulate"),
+    ".checks": ("Encoding", "encode", "simulate"),
+    ".comparing": ("compare",),
     ".decoder": ("Decoded", "decode"),
     ".generator": ("generate",),
     ".golden.errors": ("TokrtlError",),

@@ -6,8 +6,8 @@ from typing import Any
 from amaranth import Elaboratable, Module
 from amaranth.lib import io
 
-from .checks import design_of
 from .constraints import find_board, find_target
+from .designs import design_of
 from .folder import Folder
 from .golden.errors import TokrtlError
 from .hdl.board.bridge import Bridge

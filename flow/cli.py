@@ -12,8 +12,9 @@ from typing import Annotated, Any, Unpack
 import typer
 from typer import Argument, Option
 
-from . import board, checks, decoder, generator, images, inspection, reports, synthesis
+from . import board, checks, comparing, decoder, generator, images, inspection, reports, synthesis
 from .constraints import BOARDS, TARGETS
+from .designs import Texts as Documents
 from .documents import read_documents
 from .flags import with_core_options, with_vocabulary_options
 from .golden.errors import TokrtlError
@@ -73,7 +74,7 @@ def _warn_of(labels: list[str], statuses: list[int]) -> None:
 
 def _documents(
     files: list[Path] | None, texts: list[str] | None, lines: bool
-) -> tuple[list[str], checks.Texts]:
+) -> tuple[list[str], Documents]:
     if bool(files) == bool(texts):
         raise TokrtlError("give either files or --text")
     found = [entry for path in files or [] for entry in read_documents(path, lines=lines)]
@@ -184,7 +185,7 @@ def compare(
 ) -> None:
     """Compare a core with the golden model and the reference. Exit 1 on any difference."""
     labels, documents = _documents(files, texts, lines)
-    result = checks.compare(
+    result = comparing.compare(
         directory,
         documents,
         plain_text=plain_text,

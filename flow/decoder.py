@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from .checks import prepare, read_image
+from .designs import prepare, read_image
 from .folder import Folder
 from .golden.decoder import Ids
 from .golden.errors import TokrtlError

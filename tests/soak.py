@@ -21,7 +21,7 @@ import typer
 
 import random_tokenizers as random_
 import tokrtl
-from tokrtl.checks import design_of
+from tokrtl.designs import design_of
 from tokrtl.folder import Folder
 from tokrtl.golden.finish import INVALID_UTF8, LIMIT_PASSED, TRUNCATED
 from tokrtl.golden.model import Document, is_valid

@@ -10,7 +10,7 @@ import pytest
 
 import soak
 from support import ROOT
-from tokrtl.checks import design_of
+from tokrtl.designs import design_of
 from tokrtl.folder import Folder
 from tokrtl.golden.model import Document
 from tokrtl.sim.design import Traffic

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import tokrtl
-from tokrtl.checks import design_of
+from tokrtl.designs import design_of
 from tokrtl.folder import Folder
 from tokrtl.golden.decoder import piece_of
 from tokrtl.golden.model import Document, is_valid

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tokrtl.checks import design_of
+from tokrtl.designs import design_of
 from tokrtl.folder import Folder
 from tokrtl.golden.model import Document
 from tokrtl.hdl.export import fill_in

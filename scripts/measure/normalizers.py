@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Regex, Tokenizer, models
 from tokenizers import normalizers as n
 
-from tokrtl.checks import design_of
+from tokrtl.designs import design_of
 from tokrtl.folder import Folder
 from tokrtl.golden.model import Document
 from tokrtl.golden.spec import Charsmap

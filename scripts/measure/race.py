@@ -52,7 +52,7 @@ def plot(results: dict[str, tokrtl.Benchmark], path: Path) -> None:
 def main(text: Path, cores: Path = Path("build/bench"), page: Path = Path("docs/speed.md")) -> None:
     folders = [routed(model, cores) for model in MODELS]
     results = {core.name: tokrtl.benchmark(core, text.read_text()) for core in folders}
-    rows = [HEADS, ("---", "---", "--:", "--:", "---", "---")]
+    rows: list[tuple[str, ...]] = [HEADS, ("---", "---", "--:", "--:", "---", "---")]
     for model, result in results.items():
         rows += [(model, *cells) for cells in speed_cells(result) if cells[1]]
     first = next(iter(results.values()))

@@ -10,7 +10,7 @@ import random_tokenizers as random_
 import tokrtl
 from support import SMALL, added_token, bpe_json, exact, ids_of, saved, tiny_wordpiece
 from tokrtl import TokrtlError
-from tokrtl.checks import design_of
+from tokrtl.designs import design_of
 from tokrtl.folder import Folder
 from tokrtl.golden.model import Document
 from tokrtl.sim.beats import input_beats, output_packets

@@ -139,7 +139,7 @@ SUBJECTS = {
     "symbols": Subject(ByteSymbols, 20, "aé水"),
     "wordpiece": Subject(lambda: WordPieceMatcher(WORDS, ROM, lambda _: True), 29, "abc"),
     "unigram": Subject(lambda: Row(scorer_stages(UNIGRAM, ROM, LIMITS, 9)), 40, "abc", 3, 1),
-    "bpe": Subject(lambda: Engine(BPE, ROM, lookahead=4), 38, "ab", 3, 1),
+    "bpe": Subject(lambda: Engine(BPE, ROM, lookahead=4), 54, "ab", 3, 1),
     "small_bpe": Subject(lambda: SmallEngine(BPE, ROM, lookahead=4), 45, "ab", 3, 1, True),
     "keep_first": Subject(truncate, 13),
     "hold_and_cut": Subject(lambda: truncate(left=True), 33),

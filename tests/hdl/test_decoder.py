@@ -9,7 +9,7 @@ import tokrtl
 from scripts.measure.decoders import first_byte_clocks, through_and_back
 from support import AG_BPE, ROUGH, SAMPLE, SMALL, saved
 from tokrtl import TokrtlError
-from tokrtl.checks import design_of
+from tokrtl.designs import design_of
 from tokrtl.folder import Folder
 from tokrtl.sim.decoding import compare_decoder, random_packets
 from tokrtl.source import load_source

@@ -8,7 +8,7 @@ import tokrtl
 from soak import Reset, judge
 from support import PROSE, SMALL, exact
 from tokrtl import TokrtlError
-from tokrtl.checks import design_of
+from tokrtl.designs import design_of
 from tokrtl.folder import Folder
 from tokrtl.golden.model import Document
 from tokrtl.sim.design import Traffic
