@@ -100,6 +100,7 @@ def generate(
         f"Wrote module {' and '.join(modules)} to {output}: {result.tokens:,} tokens "
         f"({result.added_tokens:,} added), {bits:,} bits of tables"
     )
+    summary += f", {result.external_bits:,} of them external" * bool(result.external_bits)
     _report(result, [summary, *reports.fit_lines(result)], as_json)
 
 

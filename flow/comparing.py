@@ -98,7 +98,10 @@ def _read_dump(folder: Folder, path: PathLike, decoder: bool) -> bytes:
         )
     if decoder:
         folder.require_decoder()
-    return read_file(Path(path))
+    dump = read_file(Path(path))
+    if dump and b"\0" not in dump and not decoder:
+        raise TokrtlError(f"{path} looks like text: a dump is the raw words, low byte first")
+    return dump
 
 
 def _image_for(

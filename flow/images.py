@@ -1,7 +1,7 @@
 """`write_image`: another vocabulary's tables, for a core that loads them."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack, cast
 
@@ -68,11 +68,20 @@ def image_of(folder: Folder, vocabulary: Source) -> bytes:
         raise TokrtlError(f"the manifest in {folder.path} is damaged: {error}") from None
     try:
         _check_steps(own, vocabulary)
-        other = vocabulary.hardware(sizes=folder.sizes)
+        other = _in_the_same_pass(vocabulary, own).hardware(sizes=folder.sizes)
         _check_logic(core, other)
     except TokrtlError as error:
         raise TokrtlError(f"this vocabulary does not fit {folder.path}: {error}") from None
     return other.layout.image(folder.core_id, vocabulary.vocabulary_id)
+
+
+def _in_the_same_pass(other: Source, own: Source) -> Source:
+    """With no normalizer, either pass for added tokens can do the work of the other."""
+    spec = other.spec
+    if spec.normalizer or any(s.raw_tokens and s.normalized_tokens for s in (spec, own.spec)):
+        return other
+    raw, normalized = (spec.added_tokens, ()) if own.spec.raw_tokens else ((), spec.added_tokens)
+    return replace(other, spec=replace(spec, raw_tokens=raw, normalized_tokens=normalized))
 
 
 def _check_steps(own: Source, other: Source) -> None:

@@ -39,7 +39,8 @@ class Store:
 
     loads = False
 
-    def count(self, table: str, unit: str, needed: int) -> int:
+    def count(self, table: str, unit: str, needed: int, *, most: int = 1 << 62) -> int:
+        """Headroom adds nothing past `most`."""
         return needed
 
     def bits(self, table: str, unit: str, highest: int) -> int:
@@ -113,8 +114,8 @@ class LoadedStore(Store):
             )
         return self.sizes[key]
 
-    def count(self, table: str, unit: str, needed: int) -> int:
-        return self._kept(table, unit, needed, self._grown(needed))
+    def count(self, table: str, unit: str, needed: int, *, most: int = 1 << 62) -> int:
+        return self._kept(table, unit, needed, min(most, self._grown(needed)))
 
     def bits(self, table: str, unit: str, highest: int) -> int:
         wanted = self._grown(highest).bit_length()

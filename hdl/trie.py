@@ -60,7 +60,7 @@ def _levels(
             ending[len(key)][chr(number) + key] = value
     levels: list[Level] = []
     bases: dict[str, int] = {}
-    for depth in range(store.count(name, "levels", max(ending)), 0, -1):
+    for depth in range(store.count(name, "levels", max(ending), most=MAX_DEPTH), 0, -1):
         children: dict[str, dict[int, tuple[int | None, int]]] = defaultdict(dict)
         for node in sorted(ending[depth].keys() | bases.keys()):
             entry = (ending[depth].get(node), bases.get(node, 0))

@@ -16,6 +16,8 @@ from ..store import ROM, Store
 
 MAX_FRACTION_BITS = 72
 MAX_SCORE = 1 << 20
+SPARE_BITS = 8
+"""The most that headroom adds to the fraction: each widens every adder."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +88,9 @@ def arithmetic_for(
     # A difference is exact only between numbers within a factor of two of each other.
     if model.rebase_past is not None and 4 * longest * worst > model.rebase_past:
         raise UnsupportedError(f"a score of magnitude {worst - 1:,}, in SentencePiece's sums,")
-    fraction_bits = store.count("unigram_scores", "fraction bits", fraction_bits)
+    fraction_bits = store.count(
+        "unigram_scores", "fraction bits", fraction_bits, most=fraction_bits + SPARE_BITS
+    )
     if store.loads:
         worst = (1 << store.bits("unigram_scores", "magnitude", worst)) - 1
     most = worst * piece_length if model.rebase_past is None else math.ceil(model.rebase_past)

@@ -27,7 +27,15 @@ def like_small(merges, **options):
 
 def test_one_core_takes_one_vocabulary_after_another(loaded, tmp_path):
     """The run of dashes leaves rounds in the memo, which are false in the next vocabulary."""
-    other = saved(like_small([("-", "-"), ("--", "-")], shuffle=1, without="z"), tmp_path)
+    other = saved(
+        like_small(
+            [("-", "-"), ("--", "-")],
+            shuffle=1,
+            without="z",
+            added=[added_token("the", normalized=True)],
+        ),
+        tmp_path,
+    )
     image = tokrtl.write_image(loaded, other, tmp_path / "other.img")
     text = b"-" * 70 + b" the zoo"
     beats = input_beats([Document(text)])
@@ -94,7 +102,7 @@ def test_an_image_that_never_ends_stops_neither_documents_nor_the_next_image(tin
             tiny_wordpiece(*"abcdefghijklmnopqrstuvwxyz"),
             "table wordpiece_values needs 5 bits of id",
         ),
-        (tiny_wordpiece(added_tokens=[added_token("<s>")]), "needs the table added_raw"),
+        (tiny_wordpiece(added_tokens=[added_token("<s>")]), "needs the table added,"),
         (tiny_wordpiece(pre_tokenizer={"type": "Whitespace"}), "stage split is not the core's"),
         (tiny_wordpiece(normalizer={"type": "Lowercase"}), "normalizer"),
         (bpe_json(), "it is bpe"),

@@ -96,7 +96,11 @@ def test_a_dump_of_the_decoder(in_band, tmp_path):
 
 
 def test_dumps_that_cannot_be_read(in_band, small, tmp_path):
-    (tmp_path / "dump").write_bytes(b"12345")
-    for core, cause in ((in_band, "5 bytes"), (small, "--in-band")):
+    for core, dump, cause in (
+        (in_band, bytes(5), "5 bytes"),
+        (in_band, b"1 0\n", "looks like text"),
+        (small, bytes(4), "--in-band"),
+    ):
+        (tmp_path / "dump").write_bytes(dump)
         with pytest.raises(TokrtlError, match=cause):
             tokrtl.compare(core, ["a"], captured=tmp_path / "dump")
