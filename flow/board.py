@@ -33,6 +33,10 @@ def bridge_of(folder: Folder, divisor: int) -> Bridge:
         raise TokrtlError(
             "the board has no AXI memory: generate the core with --tables rom or load"
         )
+    if folder.build.lanes > 1:
+        raise TokrtlError(
+            "one lane is more than a UART can feed: generate the core without --lanes"
+        )
     return Bridge(folder.name, folder.build, design_of(folder).checksum(), divisor=divisor)
 
 

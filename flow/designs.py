@@ -69,7 +69,8 @@ def prepare(
 
 def design_of(folder: Folder) -> Design:
     def rebuild(decodes: bool) -> object:
-        hardware = load_source(folder.source, folder.options).hardware(Build())
+        plain = Build(count_only=folder.build.count_only)
+        hardware = load_source(folder.source, folder.options).hardware(plain)
         return hardware.decoder if decodes else hardware.encoder
 
     return Design(

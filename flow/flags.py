@@ -43,6 +43,12 @@ FLAGS: dict[str, tuple[Any, Any]] = {
     "in_band": (bool, Option("--in-band/--no-in-band", help="Options and status go in tdata.")),
     "tag_bits": (int, Option(metavar="N", help="Carry a tag of N bits through, in tid.")),
     "registers": (bool, Option("--registers/--no-registers", help="Add AXI4-Lite registers.")),
+    "lanes": (int, Option(metavar="N", help="Run N pipelines behind one wide input.")),
+    "lane_buffer": (int, Option(metavar="BYTES", help="The queue of each lane. Default: 2048.")),
+    "count_only": (
+        bool,
+        Option("--count-only/--with-ids", help="Send the number of ids, and not the ids."),
+    ),
     **{
         name: (int, Option(metavar="N", help=f"Limit: {limit.meaning}. Default: {limit.default}."))
         for name, limit in LIMITS.items()

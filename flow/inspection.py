@@ -5,10 +5,9 @@ from typing import Unpack
 
 from .constraints import TARGETS
 from .golden.spec import Bpe, Spec
-from .hdl.convert import working_memories
 from .hdl.hardware import Hardware
 from .hdl.loaded import is_large
-from .hdl.primitives import ExternalContents, LoadedContents
+from .hdl.primitives import ExternalContents, LoadedContents, contents_of
 from .options import Options
 from .paths import PathLike
 from .source import load_source
@@ -53,7 +52,7 @@ class Inspection:
     merges: int
     added_tokens: int
     table_bits: int
-    """The encoder's."""
+    """The encoder's. Lanes have a copy for every two of them; this counts one."""
     decoder_table_bits: int
     stages: list[StageSize]
     targets: list[Fit]
@@ -88,10 +87,12 @@ def describe(spec: Spec, hardware: Hardware) -> Inspection:
         )
         for name, stage in hardware.stages.items()
     ]
-    platform = hardware.platform("core")
-    working = [shape for part in hardware.parts for shape in working_memories(part, platform)]
+    working = hardware.working_memories()
     tables = [
-        t for part in hardware.parts for t in part.contents if not isinstance(t, ExternalContents)
+        table
+        for table in contents_of(*hardware.parts)
+        if not isinstance(table, ExternalContents)
+        for _ in range(hardware.copies_of(table))
     ]
     fits = []
     for target in TARGETS:

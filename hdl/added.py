@@ -9,12 +9,13 @@ from amaranth.lib import data
 from ..golden.spec import ID_BITS, AddedToken
 from ..golden.unicode import named_class
 from .draft import Draft, changed
-from .fields import looked_up, registered, with_next
+from .fields import looked_up, with_next
 from .items import Kind, is_text
 from .limits import flagged
 from .paged import code_table, members_of
 from .stage import Stage
 from .store import ROM, Store
+from .streams import registered
 from .trie import LongestMatch
 
 FLAGS = ("special", "lstrip", "rstrip", "single_word")

@@ -10,7 +10,8 @@ they may, the machine records how its threads descend from each other, for a bac
 follow: a `Lineage`.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
@@ -48,11 +49,34 @@ class Descent(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Automaton:
+class Machine(ABC):
     classes: NDArray[np.int64]
     """The class of each code point."""
     steps: Table
+
+    @abstractmethod
+    def _joined(self, end: Any, start: Any) -> Any:
+        """One output for the end of a text and the first character of the next."""
+
+    def restarts(self) -> Table:
+        """The steps for a character that also ends the text before it."""
+        return [
+            [(after, self._joined(row[-1][1], own)) for after, own in self.steps[0]]
+            for row in self.steps
+        ]
+
+    def restarts_between(self, before: Iterable[str], after: str) -> bool:
+        """Whether `after` any of `before`, the machine acts as if a new text began."""
+        column, restarts = self.classes[ord(after)], self.restarts()
+        states = {row[self.classes[ord(letter)]][0] for row in self.steps for letter in before}
+        return all(self.steps[state][column] == restarts[state][column] for state in states)
+
+
+class Automaton(Machine):
     """Its outputs are `Marks`."""
+
+    def _joined(self, end: Marks, start: Marks) -> Marks:
+        return Marks(end.starts | start.starts, end.drops | start.drops)
 
     @property
     def held(self) -> int:
@@ -66,11 +90,11 @@ class Automaton:
         return set(map(chr, np.flatnonzero(np.array(first)[self.classes]).tolist()))
 
 
-@dataclass(frozen=True)
-class Lineage:
-    classes: NDArray[np.int64]
-    steps: Table
+class Lineage(Machine):
     """Its outputs are a `Descent` for each group."""
+
+    def _joined(self, end: Sequence[Descent], start: Sequence[Descent]) -> tuple[Descent, ...]:
+        return tuple(Descent(end[0].parent, descent.label) for descent in start)
 
 
 class _LooksFarAhead(Exception):

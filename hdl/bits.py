@@ -34,9 +34,18 @@ def below(index: Any, width: int) -> Any:
     return ~(Const(-1, width) << index)[:width]
 
 
+def any_below(bits: Any) -> Any:
+    """For each bit, whether a lower one is set."""
+    return Cat(bits[:n].any() for n in range(len(bits)))
+
+
 def only(index: Any, width: int) -> Any:
     """A mask of bit `index` alone."""
     return Cat(index == bit for bit in range(width))
+
+
+def next_in_turn(number: Any, count: int) -> Any:
+    return Mux(number == count - 1, 0, number + 1)
 
 
 def count_set(bits: Any) -> Any:

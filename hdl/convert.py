@@ -72,7 +72,7 @@ def _pass_mem_dir(verilog: str, module: str, name: str) -> str:
     return verilog.replace(f"  {name}_rom #(\n", f"  {name}_rom #(\n    .MEM_DIR(MEM_DIR),\n")
 
 
-def working_memories(core: Any, platform: Export) -> list[tuple[int, int]]:
+def memories_of(core: Any, platform: Export) -> list[tuple[int, int]]:
     """The width and depth of every memory that is not a table."""
     shapes = []
     fragments = [Fragment.get(core, platform)]

@@ -8,13 +8,17 @@ from .added import AddedTokens
 from .automaton import Automaton, compile_split
 from .bpe.engine import Engine
 from .bpe.small import SmallEngine
-from .items import BYTE_BEAT, ID_BEAT
+from .counts import Counts, Tally
+from .items import BYTE_BEAT, ID_BEAT, text_beat
+from .lanes.cuts import may_cut_at_spaces
+from .lanes.lanes import Lanes
 from .limits import Limits, with_defaults
 from .mapper import Mapper, code_map
 from .normalizer.plan import Normalizer
 from .packets import Packets
 from .pad import Padder
 from .prefix import Prefixer
+from .shell.options import Build
 from .splitter import splitter
 from .stage import Row, Stage
 from .store import ROM, Store
@@ -43,13 +47,35 @@ class Core(Row):
     """
 
     def __init__(self, spec: Spec, **limits: Unpack[Limits]) -> None:
-        super().__init__(encoder_stages(spec, limits, ROM), i=BYTE_BEAT, o=ID_BEAT)
+        super().__init__(_encoder_stages(spec, limits, ROM, Build()), i=BYTE_BEAT, o=ID_BEAT)
 
 
-def encoder_stages(
-    spec: Spec, given: Limits, store: Store, *, is_small: bool = False
-) -> dict[str, Stage]:
+def encoder_of(spec: Spec, limits: Limits, store: Store, build: Build) -> Row:
+    return Row(_encoder_stages(spec, limits, store, build), i=text_beat(build.bus_bytes), o=ID_BEAT)
+
+
+def _encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> dict[str, Stage]:
     """Those that depend on the vocabulary keep their tables in `store`; the others have ROMs."""
+    stages = _text_stages(spec, limits, store, build)
+    tallies = build.lanes > 1 and build.count_only and not spec.truncation
+    if build.lanes > 1:
+        stages |= {"tally": Tally()} if tallies else {}
+        lanes = Lanes(stages, build, store, may_cut=may_cut_at_spaces(spec), tallies=tallies)
+        stages = {"lanes": lanes}
+    if spec.truncation:
+        stages["truncate"] = truncator(spec, spec.truncation)
+    if build.count_only:
+        return stages | {"packets": Counts(spec, tallied=tallies)}
+    if spec.has_template:
+        stages["template"] = TemplateFiller(spec, store)
+    if spec.padding:
+        longest = spec.truncation.max_length if spec.truncation else 0
+        stages["pad"] = Padder(spec.padding, spec.padding.length or longest, store)
+    return stages | {"packets": Packets(after_template=spec.has_template)}
+
+
+def _text_stages(spec: Spec, given: Limits, store: Store, build: Build) -> dict[str, Stage]:
+    """From bytes to the model's ids."""
     limits = with_defaults(given)
     stages: dict[str, Stage] = {"utf8": Utf8Decoder()}
 
@@ -62,21 +88,15 @@ def encoder_stages(
         stages["normalizer"] = Normalizer(spec, **given)
     add_tokens("added", spec.normalized_tokens)
     can_occur = _add_pre_tokenizer(stages, spec, limits["split_lookahead"])
-    if isinstance(spec.model, Bpe):
-        engine = SmallEngine if is_small else Engine
-        stages["bpe"] = engine(spec.model, store, lookahead=limits["piece_lookahead"])
+    lookahead = limits["piece_lookahead"]
+    if isinstance(spec.model, Bpe) and build.is_small:
+        stages["bpe"] = SmallEngine(spec.model, store, lookahead=lookahead)
+    elif isinstance(spec.model, Bpe):
+        stages["bpe"] = Engine(spec.model, store, lookahead=lookahead, in_lane=build.lanes > 1)
     elif isinstance(spec.model, WordPiece):
         stages["wordpiece"] = WordPieceMatcher(spec.model, store, can_occur)
     else:
         stages["unigram"] = Row(scorer_stages(spec.model, store, limits, spec.highest_id()))
-    if spec.truncation:
-        stages["truncate"] = truncator(spec, spec.truncation)
-    if spec.has_template:
-        stages["template"] = TemplateFiller(spec, store)
-    if spec.padding:
-        longest = spec.truncation.max_length if spec.truncation else 0
-        stages["pad"] = Padder(spec.padding, spec.padding.length or longest, store)
-    stages["packets"] = Packets(after_template=spec.has_template)
     return stages
 
 

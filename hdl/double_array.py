@@ -93,7 +93,7 @@ class DoubleArray:
             external = NEAR * store.is_external(self.size * self._word.size)
             self._rom = store.table(name, self._words, width=self._word.size, external=external)
         self.contents: list[Contents] = self._rom.contents if self._rom else []
-        self.latency = self._rom.latency if self._rom else 0
+        self.latency = self._rom.latency + 1 if self._rom else 0
 
     def find(self, m: Module, base: Any, letter: Any) -> tuple[Any, Any, Any]:
         """Whether `base` has `letter`, its slot and its entry, `latency` clocks later."""
@@ -111,6 +111,11 @@ class DoubleArray:
         else:
             words = [Const(bits, self._word.size) for bits in self._words]
             m.d.comb += word.eq(select(slot[: (self.size - 1).bit_length()], words))
-        possible = delay(m, possible, self.latency, name="possible")
-        found = possible & (word.letter == delay(m, short, self.latency, name="wanted"))
-        return found, delay(m, slot, self.latency, name="slot"), word.entry
+        reading = self._rom.latency if self._rom else 0
+        possible = delay(m, possible, reading, name="possible")
+        found = possible & (word.letter == delay(m, short, reading, name="wanted"))
+        return (
+            delay(m, found, self.latency - reading, name="found"),
+            delay(m, slot, self.latency, name="slot"),
+            delay(m, word.entry, self.latency - reading, name="entry"),
+        )

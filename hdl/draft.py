@@ -3,10 +3,12 @@
 from typing import Any
 
 from amaranth import Module, Signal
+from amaranth.lib import stream, wiring
 
 from .primitives import Ram
-from .streams import delay, skid_into
+from .streams import delay, relayed, skid_into
 
+LUT_DEPTH = 64
 SLACK = 6
 """The places that the pipeline needs beside the draft itself."""
 
@@ -15,8 +17,8 @@ class Draft:
     """A ring. What lies before `final` leaves by the stream `o`; from there to `tail` is the draft.
 
     Its user moves both pointers, writes only while there is `room`, and keeps the draft to `size`
-    items. Timing: one item a clock, four clocks after it is final; or if `direct`, with no
-    registers around its memory, two.
+    items. Timing: one item a clock, four clocks after it is final, or five from block RAM; or if
+    `direct`, with no registers around its memory, two.
     """
 
     def __init__(self, m: Module, o: Any, size: int, *, direct: bool = False) -> None:
@@ -27,13 +29,18 @@ class Draft:
         )
         self.room = Signal()
         self._item, self._writes = Signal(o.p.shape(), name="written"), Signal(name="writes")
-        ring = Ram(m, "draft", o.p.shape(), depth)
+        in_luts = depth <= LUT_DEPTH
+        ring = Ram(m, "draft", o.p.shape(), depth, in_luts=in_luts)
         ring.write(
             *(delay(m, s, not direct, name="write") for s in (self._at, self._item, self._writes))
         )
         m.d.sync += self.room.eq((self.tail - head)[: len(head)] < depth - 3)
 
         o = o if direct else skid_into(m, o)
+        if not (direct or in_luts):
+            read = stream.Signature(o.p.shape()).create(path=["read"])
+            wiring.connect(m, relayed(m, read, "head"), o)
+            o = read
         moves = o.ready | ~o.valid
         sendable = head != delay(m, self.final, not direct, name="final", reset=True)
         m.d.comb += o.p.eq(ring.read(head, moves))

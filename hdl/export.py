@@ -11,6 +11,7 @@ from amaranth import Value
 from .convert import to_verilog
 from .core import stages_of
 from .hardware import Hardware
+from .lanes.lanes import LANE, Lanes
 from .loaded import is_large
 from .primitives import Contents, Export
 from .shell.ports import added_ports, span
@@ -43,6 +44,7 @@ IN_BAND = """\
 // {}: AXI4-Stream in and out, with all in tdata. A packet's first word in is its options, and its
 // last word out is its status. tuser is not used. The datasheet gives the bits.
 """
+COUNT_ONLY = "// In place of a document's ids, this core sends one word: their number.\n"
 
 STAGE = """
     wire [{top_bit}:0] {stage}_payload;
@@ -131,6 +133,9 @@ class _Top:
             module = f"{platform.name}_{name}"
             self.modules[module] = to_verilog(stage, module, platform, pauses=platform.pauses)
             self._links[name] = list(platform.links)
+            if isinstance(stage, Lanes):
+                module = f"{platform.name}_{LANE}"
+                self.modules[module] = to_verilog(stage.lane, module, platform.for_a_lane())
 
     def joined(self, top: str, hardware: Hardware, ids: tuple[int, int]) -> dict[str, str]:
         build, core = hardware.build, self._core
@@ -153,13 +158,15 @@ class _Top:
             chain, before = self._around(chain, top, before, hardware), "outer"
 
         fields: dict[str, object] = {"NAME": top, "STAGES": chain, "LAST": before}
-        for side, size in zip(("IN", "OUT"), (1, 4) if encodes else (4, 1), strict=True):
+        for side, size in zip(("IN", "OUT"), build.buses(decodes=not encodes), strict=True):
             fields |= {side: 8 * size - 1, f"{side}_BYTES": size, f"{side}_KEEP": span(size)}
+        fields["WORDS"] = len(core.i.p.keep)
         ports = "".join(
             f",\n    {'input' if is_input else 'output'} wire {span(width)}{name}"
             for name, is_input, width in added_ports(build)
         )
         about = IN_BAND if build.in_band else ENCODER if encodes else DECODER
+        about += COUNT_ONLY * (encodes and build.count_only)
         return modules | {top: _template("top", ABOUT=about.format(top), PORTS=ports, **fields)}
 
     def _around(self, chain: str, top: str, last: str, hardware: Hardware) -> str:

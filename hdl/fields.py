@@ -9,7 +9,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import data, stream
 
 from .items import ITEM, is_text
-from .streams import Lookup, Skid
+from .streams import Lookup, registered
 
 
 def _widened(source: Any, **fields: Any) -> data.StructLayout:
@@ -39,15 +39,13 @@ def looked_up(
     return o
 
 
-def registered(m: Module, source: Any, name: str) -> Any:
-    """`source` through a `Skid`, so that logic need not wait for a block RAM."""
-    m.submodules[name] = skid = Skid(source.p.shape())
-    m.d.comb += [
-        skid.i.valid.eq(source.valid),
-        skid.i.p.eq(source.p),
-        source.ready.eq(skid.i.ready),
-    ]
-    return skid.o
+def with_fields(m: Module, source: Any, **fields: Any) -> Any:
+    """`source` with `fields`, which are worked out from it, through a `Skid`."""
+    shapes = {name: value.shape() for name, value in fields.items()}
+    o = stream.Signature(_widened(source, **shapes)).create(path=["widened"])
+    m.d.comb += [o.valid.eq(source.valid), source.ready.eq(o.ready)]
+    m.d.comb += o.p.eq(Cat(source.p, *fields.values()))
+    return registered(m, o, "_".join(fields))
 
 
 def with_next(m: Module, source: Any, name: str, of_next: Any, waits: Any = None) -> Any:

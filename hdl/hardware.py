@@ -6,12 +6,13 @@ from typing import Self
 
 from ..golden.decoding import Decoding
 from ..golden.spec import Spec
-from .core import encoder_stages, stages_of
+from .convert import memories_of
+from .core import encoder_of, stages_of
 from .decoder.core import Decoder
 from .image import Layout
-from .items import BYTE_BEAT, ID_BEAT
+from .lanes.lanes import Lanes
 from .limits import Limits
-from .primitives import Export, contents_of
+from .primitives import Contents, Export, contents_of
 from .shell.options import Build
 from .stage import Row, Stage
 from .store import ROM, LoadedStore
@@ -38,9 +39,8 @@ class Hardware:
         """With `sizes`, it has those of a core that exists."""
         loaded = LoadedStore(uses_axi=build.uses_axi, headroom=build.headroom, sizes=sizes)
         store = loaded if build.loads else ROM
-        stages = spec and encoder_stages(spec, limits, store, is_small=build.is_small)
         return cls(
-            encoder=Row(stages, i=BYTE_BEAT, o=ID_BEAT) if stages else None,
+            encoder=encoder_of(spec, limits, store, build) if spec else None,
             decoder=Decoder(decoding, limits, store) if decoding else None,
             build=build,
             pairs=bool(spec and spec.pairs),
@@ -53,13 +53,34 @@ class Hardware:
 
     @property
     def stages(self) -> dict[str, Stage]:
-        """The encoder's, and the decoder as one more."""
+        """The encoder's, or for lanes those of one; and the decoder as one more."""
         own = stages_of(self.encoder) if self.encoder else {}
+        if self.lanes:
+            del own["lanes"]
+            own = {**self.lanes.stages, **own}
         return own | ({"decoder": self.decoder} if self.decoder else {})
+
+    @property
+    def lanes(self) -> Lanes | None:
+        stage = stages_of(self.encoder).get("lanes") if self.encoder else None
+        return stage if isinstance(stage, Lanes) else None
 
     @cached_property
     def layout(self) -> Layout:
         return Layout(contents_of(*self.parts))
+
+    def working_memories(self) -> list[tuple[int, int]]:
+        """The width and depth of every memory that is not a table."""
+        platform = self.platform("core")
+        shapes = [shape for part in self.parts for shape in memories_of(part, platform)]
+        if self.lanes:
+            shapes += memories_of(self.lanes.lane, platform.for_a_lane()) * self.lanes.count
+        return shapes
+
+    def copies_of(self, table: Contents) -> int:
+        """Every two lanes share one."""
+        is_shared = self.lanes and any(table is other for other in self.lanes.lane.contents)
+        return -(-self.build.lanes // 2) if is_shared else 1
 
     def platform(self, name: str) -> Export:
         build = self.build

@@ -32,7 +32,12 @@ OUTPUT = data.StructLayout(
 )
 """An item from the template on."""
 
-BYTE_BEAT = data.StructLayout({"data": 8, "keep": 1, "last": 1, "user": 8})
+
+def text_beat(width: int) -> data.StructLayout:
+    return data.StructLayout({"data": 8 * width, "keep": width, "last": 1, "user": 8})
+
+
+BYTE_BEAT = text_beat(1)
 ID_BEAT = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 16})
 ID_BEAT_IN = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 8})
 BYTE_BEAT_OUT = data.StructLayout({"data": 8, "keep": 1, "last": 1, "user": 16})

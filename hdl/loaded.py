@@ -19,7 +19,7 @@ def written(m: Module, platform: Export, contents: LoadedContents) -> tuple[Any,
     """Whether the loader writes a row of `contents` in this clock, the row, and its bits."""
     bus = platform.link("write", platform.write_layout)
     is_ours = bus.valid & (bus.table == platform.number_of(contents))
-    row = bus.row[: max(1, (len(contents.words) - 1).bit_length())]
+    row = bus.row[: contents.key_bits]
     return delay(m, is_ours, name="loads"), row, bus.data[: contents.width]
 
 
@@ -92,6 +92,13 @@ class RamTable(Table):
 
 def _read(m: Module, platform: Export, bank: Any, addresses: list[Any]) -> list[Any]:
     """The row at each address, two clocks later."""
+    return [delay(m, row, name="row") for row in read_ram(m, platform, bank, addresses)]
+
+
+def read_ram(m: Module, platform: Export, bank: Any, addresses: list[Any]) -> list[Any]:
+    """The row at each address, one clock later."""
+    if platform.shared is not None:
+        return [platform.read_shared(m, bank, *addresses)]
     writes, row, word = written(m, platform, bank)
     rows = [Signal(bank.width, name=f"{bank.name}_row") for _ in addresses]
     m.submodules[bank.name] = Instance(
@@ -108,7 +115,7 @@ def _read(m: Module, platform: Export, bank: Any, addresses: list[Any]) -> list[
         o_word=Cat(rows),
         **platform.enable_port(),
     )
-    return [delay(m, one, name="row") for one in rows]
+    return rows
 
 
 def is_large(contents: Any) -> bool:

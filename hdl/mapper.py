@@ -11,12 +11,12 @@ from ..golden.errors import UnsupportedError
 from ..golden.spec import ID_BITS
 from ..golden.unicode import LEADS, SYLLABLES, TAILS, VOWELS, syllable_parts
 from .bits import select
-from .fields import looked_up, registered
+from .fields import looked_up
 from .items import ITEM, is_text
 from .paged import code_table
 from .sparse import PackedRom
 from .stage import Stage
-from .streams import delay, skid_into
+from .streams import delay, registered, skid_into
 from .tables import Table
 
 Codes = tuple[int, ...]
@@ -66,11 +66,9 @@ def _rules(table: CodeMap) -> dict[int, Codes]:
 class Syllables(Table):
     """The numbers of a Hangul syllable's jamo, by long division."""
 
-    STEPS_A_CLOCK = 2
-
     def __init__(self) -> None:
         self.contents = []
-        self.latency = 1 + 10 // self.STEPS_A_CLOCK
+        self.latency = 11
         super().__init__(ID_BITS, SYLLABLE.size, 1)
 
     def elaborate(self, platform: Any) -> Module:
@@ -79,14 +77,10 @@ class Syllables(Table):
         quotients = Cat()
         tails = len(TAILS) + 1
         steps = [size << bit for size in (len(VOWELS) * tails, tails) for bit in (4, 3, 2, 1, 0)]
-        for number, step in enumerate(steps, 1):
+        for step in steps:
             fits = rest >= step
-            rest, quotients = (
-                Mux(fits, rest - step, rest)[: step.bit_length()],
-                Cat(fits, quotients),
-            )
-            if number % self.STEPS_A_CLOCK == 0:
-                rest, quotients = delay(m, rest, name="rest"), delay(m, quotients, name="quotients")
+            rest = delay(m, Mux(fits, rest - step, rest)[: step.bit_length()], name="rest")
+            quotients = delay(m, Cat(fits, quotients), name="quotients")
         self.answer(m, [Cat(quotients[5:], quotients[:5], rest)])
         return m
 

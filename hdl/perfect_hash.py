@@ -10,7 +10,7 @@ A table in external memory is sparse, so that only a few short displacements sta
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from ..golden.errors import TokrtlError
 from .primitives import contents_of
-from .store import FAR, Store
+from .store import FAR, ROM, Store
 from .streams import delay
 from .tables import Table
 
@@ -73,11 +73,20 @@ class Shape:
     def home(self, scrambled: Any) -> Any:
         return scrambled & ((1 << self.home_bits) - 1)
 
-    def slot(self, home: Any, displacement: Any, select: Callable[..., Any] = np.where) -> Any:
-        """XOR for the column; for the row a short sum, as their number is no power of two."""
-        row = (home >> self.column_bits) + (displacement >> self.column_bits)
-        column = (home ^ displacement) & ((1 << self.column_bits) - 1)
-        return select(row >= self.rows, row - self.rows, row) << self.column_bits | column
+    def wrapped_row(self, home: Any) -> Any:
+        return (home >> self.column_bits) - self.rows
+
+    def slot(
+        self, home: Any, displacement: Any, wrapped: Any = None, select: Any = np.where
+    ) -> Any:
+        """XOR for the column; for the row a short sum, as their number is no power of two.
+
+        Logic works out the home's `wrapped` row ahead.
+        """
+        moved = displacement >> self.column_bits
+        past = (self.wrapped_row(home) if wrapped is None else wrapped) + moved
+        row = select(past < 0, (home >> self.column_bits) + moved, past)
+        return row << self.column_bits | (home ^ displacement) & ((1 << self.column_bits) - 1)
 
 
 def _shape(entries: int, key_bits: int, slack: int) -> Shape:
@@ -177,7 +186,7 @@ class PerfectHash(Table):
         self,
         name: str,
         entries: Mapping[int, int],
-        store: Store,
+        store: Store = ROM,
         *,
         key_bits: int,
         value_bits: int,
@@ -241,8 +250,12 @@ class PerfectHash(Table):
             scrambled = delay(m, Cat((key & mask).xor() for mask in self._masks), name="scrambled")
             m.d.comb += buckets.request.p[lane].eq(shape.bucket(scrambled))
 
-            scrambled = delay(m, scrambled, buckets.latency, name="displacing")
-            address = shape.slot(shape.home(scrambled), buckets.response.p[lane], Mux)
+            scrambled = delay(m, scrambled, name="in_bucket")
+            wrapped = Signal(range(-shape.rows, 1))
+            m.d.comb += wrapped.eq(shape.wrapped_row(shape.home(scrambled)))
+            wrapped = delay(m, wrapped, buckets.latency - 1, name="wrapped")
+            scrambled = delay(m, scrambled, buckets.latency - 1, name="displacing")
+            address = shape.slot(shape.home(scrambled), buckets.response.p[lane], wrapped, Mux)
             m.d.comb += slots.request.p[lane].eq(address)
 
             check = delay(

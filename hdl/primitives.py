@@ -1,7 +1,7 @@
 """The few things that Verilog must say in its own words, and their twins in plain Amaranth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from amaranth import Cat, ClockSignal, Instance, Module, Signal, Value
@@ -21,6 +21,10 @@ class Contents:
     def bits(self) -> int:
         return self.width * len(self.words)
 
+    @property
+    def key_bits(self) -> int:
+        return max(1, (len(self.words) - 1).bit_length())
+
 
 @dataclass(frozen=True)
 class LoadedContents(Contents):
@@ -33,10 +37,6 @@ class ExternalContents(Contents):
 
     lanes: int
     latency: int
-
-    @property
-    def key_bits(self) -> int:
-        return max(1, (len(self.words) - 1).bit_length())
 
 
 def contents_of(*parts: Any) -> list[Any]:
@@ -69,6 +69,8 @@ class Export:
     is_small: bool = False
     pauses: bool = False
     """The stages have a clock enable, the link `moving`."""
+    shared: list[Contents] | None = None
+    """In a lane, the tables that it reads through links, since they lie outside it."""
     roms: list[Contents] = field(default_factory=list)
     links: dict[str, Any] = field(default_factory=dict)
 
@@ -86,6 +88,15 @@ class Export:
         """A valid bit with a key, and the word for it."""
         name = f"{table.name}_{lane}"
         return self.link(f"{name}_key", 1 + table.key_bits), self.link(f"{name}_word", table.width)
+
+    def for_a_lane(self) -> "Export":
+        return replace(self, shared=[], links={})
+
+    def read_shared(self, m: Module, table: Contents, address: Any) -> Any:
+        assert self.shared is not None
+        self.shared.append(table)
+        m.d.comb += self.link(f"{table.name}_address", table.key_bits).eq(address)
+        return self.link(f"{table.name}_word", table.width)
 
     def enable_port(self) -> dict[str, Any]:
         return {"i_enable": self.link("moving", 1)} if self.pauses else {}
@@ -106,8 +117,10 @@ def read_rom(m: Module, platform: Any, contents: Contents, addresses: list[Any])
         m.d.comb += [port.addr.eq(address) for port, address in zip(ports, addresses, strict=True)]
         return [port.data for port in ports]
 
+    if platform.shared is not None:
+        return [platform.read_shared(m, contents, *addresses)]
     platform.roms.append(contents)
-    address_bits = max(1, (depth - 1).bit_length())
+    address_bits = contents.key_bits
     words = [Signal(contents.width, name=f"{contents.name}_word") for _ in addresses]
     m.submodules[contents.name] = Instance(
         f"{platform.name}_rom",
@@ -148,12 +161,16 @@ def own_register(m: Module, platform: Any, value: Any, *, name: str) -> Any:
 class Ram:
     """Working memory with one write port, whose users never need a word as it is being written.
 
-    Saying so spares the bypass logic that synthesis would otherwise put behind a block RAM.
+    Saying so spares the bypass logic that synthesis would otherwise put behind a block RAM. Memory
+    `in_luts` answers early in the clock, which a block RAM does not.
     """
 
-    def __init__(self, m: Module, name: str, shape: Any, depth: int) -> None:
+    def __init__(
+        self, m: Module, name: str, shape: Any, depth: int, *, in_luts: bool = False
+    ) -> None:
         self._m = m
-        self._memory = Memory(shape=shape, depth=depth, init=[], attrs={"no_rw_check": 1})
+        attrs = {"no_rw_check": 1, **({"ram_style": "distributed"} if in_luts else {})}
+        self._memory = Memory(shape=shape, depth=depth, init=[], attrs=attrs)
         m.submodules[name] = self._memory
 
     def write(self, address: Any, word: Any, enable: Any) -> None:

@@ -35,7 +35,7 @@ class Rewind:
         self.newest, self.final, self.sent = (
             Signal(range(size), name=name) for name in ("newest", "final", "sent")
         )
-        self.room = Signal()
+        self.room, self.idle = Signal(), Signal()
         self._items, self._notes = Ram(m, "items", item, size), Ram(m, "notes", note, size)
         m.d.sync += self.room.eq((self.newest - self.sent)[: len(self.sent)] < size - 4)
 
@@ -85,4 +85,9 @@ class Rewind:
             m.d.sync += reading.eq(self.sent != judged)
             with m.If(self.sent != judged):
                 m.d.sync += self.sent.eq(following)
-        return reading, self._items.read(following, ready), verdicts.read(following, ready)
+        item, verdict = self._items.read(following, ready), verdicts.read(following, ready)
+        with m.If(ready):
+            valid = delay(m, reading, name="has_read", reset=True)
+            item, verdict = delay(m, item, name="read"), delay(m, verdict, name="verdict")
+        m.d.comb += self.idle.eq((self.sent == self.final) & ~reading & ~valid)
+        return valid, item, verdict

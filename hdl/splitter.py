@@ -1,12 +1,12 @@
 """The splitter: marks the first character of every piece, and leaves out what is in none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data
 
-from .automaton import Automaton, Descent, Lineage, Marks, Table
+from .automaton import Automaton, Lineage, Marks, Table
 from .bits import select
 from .fields import looked_up
 from .items import ITEM, is_text
@@ -16,11 +16,6 @@ from .rewind import Rewind
 from .stage import Stage
 from .streams import Skid, skid_into
 from .threads import DROP, START
-
-
-def _with_restarts(steps: Table, join: Callable[[Any, Any], Any]) -> Table:
-    """Adds a column for each class, for a character that also ends the text before it."""
-    return [row + [(after, join(row[-1][1], own)) for after, own in steps[0]] for row in steps]
 
 
 def _run(m: Module, steps: Table, column: Any, moves: Any, output: Any, encode: Any) -> None:
@@ -41,13 +36,16 @@ class _Classifying(Stage):
         self, name: str, machine: Automaton | Lineage, refines: bool, limits: Sequence[str] = ()
     ) -> None:
         self._steps, self._refines = machine.steps, refines
+        if refines:
+            rows = zip(machine.steps, machine.restarts(), strict=True)
+            self._steps = [row + restarts for row, restarts in rows]
         self._classes = code_table(f"{name}_classes", machine.classes)
         super().__init__(self._classes, limits=limits)
 
     def _columns(self, m: Module) -> Any:
         """The input, with each item's `column` in the table of steps."""
         found = looked_up(m, self.i, "code_class", self._classes)
-        count, item = len(self._steps[0]), found.p.item
+        count, item = len(self._steps[0]) >> self._refines, found.p.item
         layout = data.StructLayout({"item": ITEM, "column": range(count << self._refines)})
         m.submodules.classified = skid = Skid(layout)
         class_ = found.p.code_class + Mux(item.first & self._refines, count, 0)
@@ -77,10 +75,6 @@ class Splitter(_Classifying):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         held, steps = self._held, self._steps
-        if self._refines:
-            steps = _with_restarts(
-                steps, lambda a, b: Marks(a.starts | b.starts, a.drops | b.drops)
-            )
         i, o = self._columns(m), skid_into(m, self.o)
         marks = Signal(data.StructLayout(dict.fromkeys(Marks._fields, held + 1)))
         _run(
@@ -126,10 +120,6 @@ class FarSplitter(_Classifying):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         steps = self._steps
-        if self._refines:
-            steps = _with_restarts(
-                steps, lambda end, own: tuple(Descent(end[0].parent, d.label) for d in own)
-            )
         kinds = list(dict.fromkeys(descents for row in steps for _, descents in row))
         groups = max(2, *map(len, kinds))
         descent = data.StructLayout({"parent": range(groups), "label": 2})

@@ -10,6 +10,8 @@ from amaranth.lib.wiring import In, Out
 from .items import stage_members
 from .primitives import is_small
 
+LUT_QUEUE_DEPTH = 32
+
 
 def pulses(shape: Any) -> stream.Signature:
     """A stream that cannot be stalled."""
@@ -72,8 +74,34 @@ def skid_from(m: Module, i: Any) -> Any:
     return skid.o
 
 
+def registered(m: Module, source: Any, name: str) -> Any:
+    """`source` through a `Skid`."""
+    m.submodules[name] = skid = Skid(source.p.shape())
+    m.d.comb += [
+        skid.i.valid.eq(source.valid),
+        skid.i.p.eq(source.p),
+        source.ready.eq(skid.i.ready),
+    ]
+    return skid.o
+
+
+def relayed(m: Module, source: Any, name: str) -> Any:
+    """`source` a clock later, from a register with no logic before it: for a block RAM's output."""
+    o = stream.Signature(source.p.shape()).create(path=[name])
+    m.d.comb += source.ready.eq(o.ready | ~o.valid)
+    with m.If(source.ready):
+        held = delay(m, source.p, name=name)
+        m.d.sync += o.valid.eq(source.valid)
+    m.d.comb += o.p.eq(held)
+    return o
+
+
 class Queue(wiring.Component):
-    """Amaranth's FIFO, with a payload that keeps its shape. Timing: two clocks of latency."""
+    """Amaranth's FIFO, with a payload that keeps its shape.
+
+    Timing
+        Two clocks of latency, or three if it is deep enough for block RAM.
+    """
 
     def __init__(self, shape: Any, depth: int) -> None:
         self._depth = depth
@@ -85,7 +113,9 @@ class Queue(wiring.Component):
         width = len(Value.cast(self.i.p))
         m.submodules.fifo = fifo = SyncFIFOBuffered(width=width, depth=self._depth + 1)
         wiring.connect(m, wiring.flipped(self.i), fifo.w_stream)
-        wiring.connect(m, fifo.r_stream, wiring.flipped(self.o))
+        is_deep = self._depth > LUT_QUEUE_DEPTH
+        o = relayed(m, fifo.r_stream, "head") if is_deep else fifo.r_stream
+        wiring.connect(m, o, wiring.flipped(self.o))
         return m
 
 

@@ -119,7 +119,7 @@ def _bank_bits(depth: int, width: int) -> int:
 
 def _columns(name: str, words: Sequence[int], width: int) -> list[Contents]:
     """A deep bank, cut so narrow that synthesis will not use shallow blocks and a multiplexer."""
-    if len(words) <= 1 << 12 or width <= COLUMN_BITS:
+    if len(words) <= 1 << 11 or width <= COLUMN_BITS:
         return [Contents(name, width, list(words))]
     columns = []
     for low in range(0, width, COLUMN_BITS):

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from .primitives import Ram
 from .rewind import Rewind
-from .streams import skid_into
+from .streams import delay, skid_into
 
 
 def step_layout(token: Any, longest: int) -> data.StructLayout:
@@ -24,6 +24,9 @@ class Traceback(wiring.Component):
     all up to the root is final, and the newest position becomes the checkpoint. What is final is
     scanned backward to mark the path, and then read forward to send it.
 
+    Parameters
+        is_steady: each step is on `i` for a clock before it is valid. The logic is then shallower.
+
     Members
         i: steps. o: tokens. cut: the next step will be taken as the piece's last, because the
         paths have not met in time. idle: nothing that is final is still to be sent.
@@ -35,8 +38,10 @@ class Traceback(wiring.Component):
         No cut is made if every token depends on at most `lookahead` symbols after its start.
     """
 
-    def __init__(self, token: Any, *, longest: int, lookahead: int) -> None:
-        self._token = token
+    def __init__(
+        self, token: Any, *, longest: int, lookahead: int, is_steady: bool = False
+    ) -> None:
+        self._token, self._is_steady = token, is_steady
         self._longest = longest
         self._patience = lookahead + longest + 1
         super().__init__(
@@ -66,7 +71,7 @@ class Traceback(wiring.Component):
         o = skid_into(m, self.o)
         valid, token, on_path = ring.read_forward(scan, ends_token, o.ready)
         m.d.comb += [o.valid.eq(valid & on_path), o.p.eq(token)]
-        m.d.comb += self.idle.eq((ring.sent == ring.final) & ~valid & ~self.o.valid)
+        m.d.comb += self.idle.eq(ring.idle & ~self.o.valid)
         return m
 
     def _find_final(self, m: Module, newest: Any, final: Any) -> Any:
@@ -81,9 +86,15 @@ class Traceback(wiring.Component):
         roots = Ram(m, "roots", len(root), 1 << len(root))
         slot = Signal.like(root, init=1)
 
-        reaches_back = step.length > age
-        inherited = roots.peek((slot - step.length)[: len(root)])
-        new_root = Mux(reaches_back, Mux(after_cut, 0, step.length - age - 1), inherited)
+        reaches_back, parent, beyond = (
+            delay(m, value, self._is_steady, name="ahead")
+            for value in (
+                step.length > age,
+                (slot - step.length)[: len(root)],
+                Mux(after_cut, 0, step.length - age - 1)[: len(root)],
+            )
+        )
+        new_root = Mux(reaches_back, beyond, roots.peek(parent))
         steps = self.i.valid & self.i.ready
         roots.write(slot, new_root, steps)
         m.d.comb += self.cut.eq(age == self._patience)

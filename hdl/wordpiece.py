@@ -8,7 +8,7 @@ from amaranth import Module, Mux, Signal
 from ..golden.errors import UnsupportedError
 from ..golden.spec import ID_BITS, WordPiece
 from .draft import Draft, changed
-from .fields import after_text, looked_up, registered
+from .fields import after_text, looked_up, with_fields
 from .items import Kind, is_text
 from .stage import Stage
 from .store import Store
@@ -52,18 +52,18 @@ class WordPieceMatcher(Stage):
         m = Module()
         model, matches = self._model, self._matches
         i = looked_up(m, self.i, "match", matches, key=self.i.p, shape=matches.match)
-        i = registered(m, i, "matched")
-        item, match = i.p.item, i.p.match
+        starts = i.p.item.first | ~after_text(m, i.p.item, i.valid & i.ready)
+        i = with_fields(m, i, starts=starts, unmatched=i.p.match.length == 0)
+        item, match, starts = i.p.item, i.p.match, i.p.starts
         draft = Draft(m, self.o, model.longest_word + 1)
         moves = i.valid & draft.room
         m.d.comb += i.ready.eq(draft.room)
 
-        covered = Signal(range(matches.longest), reset_less=True)
+        covered = Signal(range(matches.longest + 1), reset_less=True)  # with the last item
         size = Signal(range(model.longest_word + 2), reset_less=True)
-        failed = Signal(reset_less=True)
-        starts = item.first | ~after_text(m, item, moves)
-        hops = starts | (covered == 0)
-        fails = hops & (match.length == 0) | ~starts & (size == model.longest_word)
+        failed, is_full, is_between = (Signal(reset_less=True) for _ in range(3))
+        hops = starts | is_between
+        fails = hops & i.p.unmatched | ~starts & is_full
         id_ = Mux(fails, *self._unknown.read(m, platform), match.value)
         token = changed(m, item, value=id_, kind=Kind.ID, first=0, origin=0)
 
@@ -71,12 +71,16 @@ class WordPieceMatcher(Stage):
             draft.append(item, final=True)
         with m.Elif(moves & (starts | ~failed)):
             m.d.sync += [
-                covered.eq(Mux(hops, match.length, covered) - 1),
+                covered.eq(Mux(hops, match.length, covered - 1)),
+                is_between.eq(Mux(hops, match.length == 1, covered == 2)),
                 size.eq(Mux(starts, 1, size + 1)),
+                is_full.eq(Mux(starts, model.longest_word == 1, size == model.longest_word - 1)),
                 failed.eq(fails),
             ]
             with m.If(starts):
                 m.d.sync += draft.final.eq(draft.tail)
-            with m.If(hops | fails):
-                draft.end_with(Mux(fails & ~starts, draft.final, draft.tail), token)
+            with m.If(fails & ~starts):
+                draft.end_with(draft.final, token)
+            with m.Elif(hops):
+                draft.append(token)
         return m

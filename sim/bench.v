@@ -1,9 +1,11 @@
 // Moves beats between files and a core. Verilator and Icarus both run this; each adds a clock.
-// beats.in has records of 6 bytes, high one first: a beat, a word of an image, or a reset.
+// beats.in has records of 6 bytes, high one first: a word for a beat, one of an image, or a reset.
 // beats.out and items.out have a line for each beat; a reset leaves a -1.
 `timescale 1ns / 1ps
 module TOKRTL_BENCH (input wire clk);
-    localparam IN = @IN@, OUT = @OUT@;  // the bytes of each bus
+    localparam IN = @IN@, OUT = @OUT@;  // the bytes of a word in, and of one out
+    localparam WORDS = @WORDS@;  // in a beat in
+    localparam ENDS_BEAT = 45;  // a bit of a record
     localparam BEAT = 0, IMAGE = 1, RESET = 2;
     localparam AFTERWARD = 256;    // clocks after the last packet in which nothing more may come
 
@@ -17,23 +19,25 @@ module TOKRTL_BENCH (input wire clk);
     wire [8*OUT-1:0] m_data;
     wire [OUT-1:0] m_keep;
     wire [15:0] m_user;
-    wire [8*IN+15:0] driven = s_valid ? beat[8*IN+15:0] : {8*IN+16{1'bx}};
+    reg [8*IN*WORDS-1:0] s_data, data;
+    reg [IN*WORDS-1:0] s_keep, keep;
+    reg [7:0] s_user, user;
 @SURROUNDINGS@
     @NAME@ core (
         .aclk(clk), .aresetn(aresetn),
-        .s_axis_tdata(beat[8*IN] ? driven[8*IN-1:0] : {8*IN{1'bx}}),
-        .s_axis_tkeep({IN{driven[8*IN]}}), .s_axis_tlast(driven[8*IN+1]),
-        .s_axis_tuser(driven[8*IN+2 +: 8]), .s_axis_tvalid(s_valid), .s_axis_tready(s_ready),
+        .s_axis_tdata(s_data), .s_axis_tkeep(s_valid ? s_keep : {IN*WORDS{1'bx}}),
+        .s_axis_tlast(s_valid ? beat[8*IN+1] : 1'bx), .s_axis_tuser(s_valid ? s_user : 8'bx),
+        .s_axis_tvalid(s_valid), .s_axis_tready(s_ready),
         .m_axis_tdata(m_data), .m_axis_tkeep(m_keep), .m_axis_tlast(m_last),
         .m_axis_tuser(m_user), .m_axis_tvalid(m_valid), .m_axis_tready(m_ready)@CONNECTIONS@
     );
 
-    integer beats_in, beats_out, items_out, found, read, n;
+    integer beats_in, beats_out, items_out, found, read, n, words;
     reg [63:0] patience;  // clocks with no beat in or out, after which the core has hung
     reg [63:0] beats, packets, offered = 0, received = 0, sent = 0;
     reg [63:0] clock = 0, first = 0, answered = 0, last = 0, busy = 0;
     reg [31:0] gaps, stalls, noise;
-    reg trace, lost;
+    reg trace, lost, is_whole;
     initial begin
         found = $value$plusargs("beats=%d", beats) + $value$plusargs("packets=%d", packets)
             + $value$plusargs("gaps=%d", gaps) + $value$plusargs("stalls=%d", stalls)
@@ -87,7 +91,7 @@ module TOKRTL_BENCH (input wire clk);
         if (s_valid && s_ready && first == 0) first <= clock;
         if (s_valid && s_ready || image_valid && image_ready || resetting) begin
             busy <= clock;
-            if (offered % 4096 == 0 && !resetting) begin
+            if (offered % 4096 < WORDS && !resetting) begin
                 $display("offered %0d", offered);
                 $fflush;
             end
@@ -96,16 +100,25 @@ module TOKRTL_BENCH (input wire clk);
             {s_valid, image_valid} <= 0;
             if (beats_in == 0) $stop;  // a file that only $fgetc uses is lost by Verilator 5.006
             if (offered < beats && noise[15:0] >= gaps) begin
-                for (n = 0; n < 6; n = n + 1) begin
-                    read = $fgetc(beats_in);
-                    next = {next[39:0], read[7:0]};
+                {data, keep, is_whole} = {{8*IN*WORDS{1'bx}}, {IN*WORDS+1{1'b0}}};
+                for (words = 0; !is_whole; words = words + 1) begin
+                    for (n = 0; n < 6; n = n + 1) begin
+                        read = $fgetc(beats_in);
+                        next = {next[39:0], read[7:0]};
+                    end
+                    if (words == 0) user = next[8*IN+2 +: 8];
+                    if (next[8*IN]) data[8*IN*words +: 8*IN] = next[8*IN-1:0];
+                    keep[IN*words +: IN] = {IN{next[8*IN]}};
+                    // With gaps, some beats are not full.
+                    is_whole = words == WORDS - 1 || next[47:46] != BEAT || next[ENDS_BEAT]
+                        || gaps != 0 && noise[23:16] % (4 * WORDS) == words;
                 end
-                beat <= next;
+                {beat, s_data, s_keep, s_user} <= {next, data, keep, user};
                 s_valid <= next[47:46] == BEAT;
                 image_valid <= next[47:46] == IMAGE;
                 resetting <= next[47:46] == RESET;
                 countdown <= next[45:32];
-                offered <= offered + 1;
+                offered <= offered + words;
             end
         end
 

@@ -178,19 +178,21 @@ class CoreBench(Bench):
             self.send_packet(bytes.fromhex(half), options, is_first=number == 0)
 
     def send_packet(self, words: Iterable[int], options: int, *, is_first: bool = True) -> None:
-        size = self.source.byte_lanes
-        beats = [(word, 1) for word in words]
-        self.words_in += len(beats)
-        if self.build.in_band:
-            beats, options = [(options, 1), *beats], random.randrange(256)
+        size = 4 if job()["decodes"] else 1
+        in_a_beat = self.source.byte_lanes // size
+        sent = [(word, 1) for word in words]
+        self.words_in += len(sent)
         for _ in range(random.randrange(4) if self.gaps else 0):
-            beats.insert(
-                random.choice((0, len(beats) // 2, len(beats))), (random.randrange(256), 0)
-            )
-        data, keep = zip(*beats or [(0, 0)], strict=True)
+            sent.insert(random.choice((0, len(sent) // 2, len(sent))), (random.randrange(256), 0))
+        if self.build.in_band:
+            empty = [(random.randrange(256), 0)] * in_a_beat * random.randrange(1 + self.gaps)
+            header = [(options, 1), *[(random.randrange(256), 1)] * (in_a_beat - 1)]
+            sent, options = [*empty, *header, *sent], random.randrange(256)
+        data, keep = zip(*sent or [(0, 0)], strict=True)
         # Only the first beat's options and tag count, so the others carry different ones.
-        user = [options] + [options ^ 0b111] * (len(data) - 1)
+        user = [options if n < in_a_beat else options ^ 0b111 for n in range(len(data))]
         tags = [random.getrandbits(self.build.tag_bits) for _ in data]
+        tags = [tags[n // in_a_beat] for n in range(len(data))]
         self._tags += [tags[keep.index(1) if self.build.in_band else 0]] * is_first
         lanes = {"tkeep": keep, "tuser": user, "tid": tags}
         self.source.send_nowait(
@@ -224,7 +226,8 @@ class CoreBench(Bench):
         else:
             *earlier, status = (user & ~(1 << PADDING_BIT | 1 << TYPE_ID_BIT) for user in users)
             assert not any(earlier), "a status before the last beat"
-        self.words_out += sum(keeps)
+        counts = self.build.count_only and not job()["decodes"]
+        self.words_out += sum(words if counts else keeps)
         self.statuses.append(status)
         return words, keeps, users, status
 

@@ -13,7 +13,7 @@ from . import simulators
 from .beats import meaning, output_packets
 from .decoding import DecoderComparison
 from .design import Design, Packet, Run, Traffic
-from .expected import expected_items, expected_packet
+from .expected import as_sent, expected_items, expected_packet
 from .framing import beats_of_dump, words_of
 from .progress import bar
 
@@ -77,8 +77,8 @@ def compare(
     captured: bytes | None = None,
 ) -> Comparison:
     """With `captured`, a dump of output in band stands for the core."""
-    model = Model(spec)
-    goldens: Iterable[Packet] = (expected_packet(model, document) for document in documents)
+    model, build = Model(spec), design.build
+    goldens: Iterable[Packet] = (expected_packet(model, one, build) for one in documents)
     if captured is None:
         packets, run = simulators.run(design, documents, simulator, traffic)
     else:
@@ -93,7 +93,7 @@ def compare(
         for number, (document, golden) in enumerate(zip(documents, goldens, strict=True)):
             core = packets[number] if number < len(packets) else None
             tokens = reference.encode(document)
-            trusted = Packet.of(tokens or [], golden.status)
+            trusted = as_sent(Packet.of(tokens or [], golden.status), build)
             golden_agrees = golden.flagged if tokens is None else golden == trusted
             one_too_many = number == len(documents) - 1 and len(packets) > len(documents)
             core_agrees = core is not None and (core == golden or core.flagged) and not one_too_many
@@ -103,18 +103,19 @@ def compare(
             different += 1
             if different > EXPLAINED:
                 continue
+            texts = {} if build.count_only else spec.token_bytes()
             if golden_agrees:
                 stage = "not known outside simulation"
                 if simulator in simulators.SIMULATORS:
                     stage = _stage_unlike_golden(design, model, document, simulator, traffic)
-                differences.append(_explain(spec, number, stage, core=core, golden=golden))
+                differences.append(_explain(texts, number, stage, core=core, golden=golden))
             else:
                 stage = _stage_unlike_reference(model, reference, document)
-                differences.append(_explain(spec, number, stage, golden=golden, reference=trusted))
+                differences.append(_explain(texts, number, stage, golden=golden, reference=trusted))
     return Comparison(
         documents=len(documents),
         bytes=size,
-        ids=sum(len(packet.ids) for packet in packets),
+        ids=sum((sum if build.count_only else len)(packet.ids) for packet in packets),
         clocks=run.clocks,
         bytes_per_clock=size / run.clocks if run.clocks else 0.0,
         different=different,
@@ -133,9 +134,9 @@ def _stage_unlike_golden(
     for stage, items in expected_items(model, document).items():
         if stage in run.items and meaning(run.items[stage]) != meaning(items):
             return stage
-    if packets == [expected_packet(model, document)]:
+    if packets == [expected_packet(model, document, design.build)]:
         return "none when the document runs alone"
-    return "packets"
+    return "lanes, or what follows them" if design.build.lanes > 1 else "packets"
 
 
 def _stage_unlike_reference(model: Model, reference: Reference, document: Document) -> str:
@@ -163,7 +164,9 @@ def _stage_unlike_reference(model: Model, reference: Reference, document: Docume
     return "added tokens, truncation, the template or padding"
 
 
-def _explain(spec: Spec, document: int, stage: str, **packets: Packet | None) -> Difference:
+def _explain(
+    texts: dict[int, bytes], document: int, stage: str, **packets: Packet | None
+) -> Difference:
     """`packets` are the side in doubt, then the side that is trusted."""
     sides = [packet or Packet.of([], 0) for packet in packets.values()]
     got, expected = (side.ids for side in sides)
@@ -171,7 +174,6 @@ def _explain(spec: Spec, document: int, stage: str, **packets: Packet | None) ->
     pairs = enumerate(zip(*rows, strict=False))
     token = next((n for n, (a, b) in pairs if a != b), min(len(got), len(expected)))
     around = slice(max(0, token - TOKENS_BEFORE), token + TOKENS_AFTER)
-    texts = spec.token_bytes()
 
     def spell(*ids: int) -> str:
         joined = b"".join(texts.get(id_, b"<%d>" % id_) for id_ in ids)

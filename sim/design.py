@@ -62,6 +62,7 @@ class Packet:
     """What a core sent for one document."""
 
     ids: list[int]
+    """From a core that only counts, one number: how many there are."""
     status: int
     """Bit 0: invalid UTF-8. Bit 1: a limit was passed, and the ids may differ. Bit 2: truncated.
     Bit 3: the core had no good tables."""
@@ -76,6 +77,10 @@ class Packet:
             type_ids=[token.type_id for token in tokens],
             attention_mask=[int(not token.padding) for token in tokens],
         )
+
+    def counted(self) -> Self:
+        """What a core that only counts sends in its place."""
+        return type(self).of([Token(sum(self.attention_mask))], self.status)
 
     @property
     def flagged(self) -> bool:

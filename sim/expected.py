@@ -1,12 +1,17 @@
 """What the golden model expects of a core, in the core's own terms."""
 
 from ..golden.model import Document, Model
+from ..hdl.shell.options import Build
 from .beats import items_of, options_of
 from .design import Packet
 
 
-def expected_packet(model: Model, document: Document) -> Packet:
-    return Packet.of(*model.encode(document))
+def as_sent(packet: Packet, build: Build) -> Packet:
+    return packet.counted() if build.count_only else packet
+
+
+def expected_packet(model: Model, document: Document, build: Build) -> Packet:
+    return as_sent(Packet.of(*model.encode(document)), build)
 
 
 def expected_items(model: Model, document: Document) -> dict[str, list[int]]:

@@ -73,6 +73,10 @@ def run_python(design: Design, beats: Payloads, packets: int, traffic: Traffic, 
         traffic,
         packets=packets,
         is_last=lambda beat: bool(core.o.p.shape().from_bits(beat).last),
-        taps={name: stages_of(core)[name].o for name in design.stages if trace},
+        taps={
+            name: stage.o
+            for name, stage in stages_of(core).items()
+            if trace and name in design.stages
+        },
     )
     return Run(np.array(sent, dtype=np.int64), clocks, items)

@@ -49,7 +49,7 @@ def run_benches(
     require("iverilog", "iverilog")
     require("vvp", "iverilog")
     results = []
-    plan = list(_plan(design, spec, documents_for(spec, seed))) if spec else []
+    plan = list(_plan(design, spec, documents_for(spec, seed, design.build))) if spec else []
     if decoding:
         plan.append(
             (
@@ -82,11 +82,11 @@ def _plan(
             "halves": [half.hex() for half in document.halves],
             "options": options_of(document),
             "past_limit": document.size > lowered,
-            "packet": vars(expected_packet(model, document)),
+            "packet": vars(expected_packet(model, document, design.build)),
         }
         for document in documents
     ]
-    if not design.build.loads:  # a stage alone has no loader
+    if not design.build.loads and design.build.lanes == 1:  # else a stage alone has no tables
         yield from _stage_plan(design, model, documents, vectors)
     yield design.name, _top_tests(design, "core"), vectors
 

@@ -6,6 +6,7 @@ from string import ascii_letters
 from ..golden.model import Document
 from ..golden.spec import Bpe, Spec, WordPiece
 from ..hdl.bpe.layouts import POSITIONS
+from ..hdl.shell.options import LANE_BUFFER, Build
 
 TEXTS = (
     "",
@@ -23,7 +24,7 @@ INVALID = (b"\xff", b"a\xe2\x82", b"\xf0\x9f\xa7z\xed\xa0\x80\xc0\xaf\xf4\x90\x8
 LONGEST_TO_TRUNCATE = 130
 
 
-def documents_for(spec: Spec, seed: int) -> list[Document]:
+def documents_for(spec: Spec, seed: int, build: Build) -> list[Document]:
     """The last three are the long ones."""
     rng = random.Random(seed)
     texts = TEXTS + TO_NORMALIZE * bool(spec.normalizer)
@@ -45,6 +46,8 @@ def documents_for(spec: Spec, seed: int) -> list[Document]:
             for first in (b"", b"\xff", *halves[-2:])
             for template in (True, False)
         ]
+    if build.lanes > 1:  # enough to cut, and for two lanes
+        documents.append(Document(b"cut it here" * (min(build.lane_buffer, LANE_BUFFER) // 30)))
     letter, edge = _long_run(spec, rng)
     return documents + [Document(letter * (edge + more) + b" x") for more in (-1, 0, 1)]
 

@@ -14,7 +14,8 @@ from platformdirs import user_cache_path
 
 from ..golden.errors import TokrtlError
 from ..hdl.export import fill_in
-from .beats import Payloads
+from ..hdl.items import BYTE_BEAT
+from .beats import Payloads, field_of
 from .design import Design, Run, Traffic, require
 from .progress import bar, log
 from .surroundings import surroundings
@@ -23,6 +24,7 @@ BENCH, HARNESS = "tokrtl-bench.v", "tokrtl-harness.cpp"  # no core's file has a 
 PATIENCE = 200_000
 IMAGE, RESET = 1 << 46, 2 << 46
 """The kinds of record that are no beats. bench.v has their fields."""
+ENDS_BEAT = 1 << 45
 
 TAP = """\
             if (core.{stage}_valid && core.{stage}_ready{moving})
@@ -45,6 +47,16 @@ def reset_record(packets_so_far: int, delay: int) -> int:
     return RESET | delay << 32 | packets_so_far
 
 
+def _with_beat_ends(records: Payloads, in_band: bool) -> Payloads:
+    """Marks the bytes after which a wide beat can take no more."""
+    is_byte = records < IMAGE
+    ends_packet = ~is_byte | (field_of(BYTE_BEAT, "last", records) == 1)
+    ends = ends_packet | ~np.append(is_byte[1:], False)
+    if in_band:
+        ends |= np.insert(ends_packet[:-1], 0, True)
+    return records | ENDS_BEAT * (ends & is_byte)
+
+
 def run_verilog(
     design: Design, beats: Payloads, packets: int, traffic: Traffic, *, icarus: bool, trace: bool
 ) -> Run:
@@ -53,7 +65,10 @@ def run_verilog(
     if design.image:
         loading = np.array([IMAGE]) if memory else image_records(design.image)
         beats = np.concatenate([loading, beats])
-    bytes_in, bytes_out = (4, 1) if design.decodes else (1, 4)
+    bus, bytes_out = design.build.buses(decodes=design.decodes)
+    bytes_in = 4 if design.decodes else 1
+    if bus > bytes_in:
+        beats = _with_beat_ends(beats, design.build.in_band)
     patience = (PATIENCE + len(memory)) * (1 + traffic.memory_latency // 40 * bool(memory))
     moving = " && core.link_moving" * design.build.uses_axi
     with design.workspace() as here:
@@ -65,6 +80,7 @@ def run_verilog(
         fields = {"NAME": design.name, "TAPS": "\n".join(taps), "IN": bytes_in, "OUT": bytes_out}
         refusals = [f"core.{stage}_valid && !core.{stage}_ready" for stage in design.stages]
         refusals.insert(0, "s_valid && !s_ready")
+        fields["WORDS"] = bus // bytes_in
         fields |= {"STAGES": len(refusals), "REFUSED": ", ".join(reversed(refusals))}
         (here / "memory.in").write_bytes(memory)
         fields |= surroundings(

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from ..golden.decoder import decode
 from ..golden.model import Document, Model
 from ..hdl.hardware import Hardware
-from ..hdl.items import BYTE_BEAT, BYTE_BEAT_OUT, ID_BEAT, ID_BEAT_IN, PADDING_BIT, TYPE_ID_BIT
+from ..hdl.items import BYTE_BEAT_OUT, ID_BEAT, ID_BEAT_IN, PADDING_BIT, TYPE_ID_BIT, text_beat
 from ..hdl.limits import lowest_lowered
 from ..hdl.primitives import Contents, contents_of
+from ..hdl.shell.options import Build
+from ..hdl.stage import Stage
 from ..options import separate
-from ..sim.beats import input_beats, pack
+from ..sim.beats import options_of, pack
 from ..sim.decoding import id_beats, random_packets
 from ..sim.design import Packet
 from ..sim.expected import expected_packet
@@ -35,28 +37,43 @@ Vectors = tuple[list[list[int]], list[list[int]]]
 def bench_files(name: str, source: Source, hardware: Hardware) -> dict[str, str]:
     files: dict[str, str] = {}
     if hardware.encoder:
-        vectors = _encoder_vectors(source, hardware.build.in_band)
-        files |= _bench(name, name, hardware, vectors, (1, 4))
+        vectors = _encoder_vectors(source, hardware.build)
+        files |= _bench(name, name, hardware, vectors, hardware.encoder)
     if hardware.decoder:
         vectors = _decoder_vectors(source, hardware.build.in_band)
-        files |= _bench(name, f"{name}_decoder", hardware, vectors, (4, 1))
+        files |= _bench(name, f"{name}_decoder", hardware, vectors, hardware.decoder)
     return files
 
 
-def _encoder_vectors(source: Source, in_band: bool) -> Vectors:
+def _encoder_vectors(source: Source, build: Build) -> Vectors:
     rng, tokens = random.Random(SEED), sorted(source.spec.token_bytes().values())
-    documents = documents_for(source.spec, SEED)
+    documents = documents_for(source.spec, SEED, build)
     documents += [
         Document(b" ".join(rng.choices(tokens, k=TOKENS_IN_ONE))) for _ in range(MORE_DOCUMENTS)
     ]
     most = lowest_lowered(separate(source.options)[1])
     documents = [document for document in documents if document.size * 4 <= most]
     model = Model(source.spec)
-    inputs = [input_beats([document]) for document in documents]
     return (
-        [(framed(beats, BYTE_BEAT) if in_band else beats).tolist() for beats in inputs],
-        [_id_beats(expected_packet(model, document), in_band) for document in documents],
+        [_text_beats(document, build) for document in documents],
+        [_id_beats(expected_packet(model, one, build), build.in_band) for one in documents],
     )
+
+
+def _text_beats(document: Document, build: Build) -> list[int]:
+    width, beats = build.bus_bytes, []
+    for half, options in zip(document.halves, options_of(document), strict=True):
+        text = options.to_bytes(width, "little") * build.in_band + half
+        for start in range(0, len(text) or 1, width):
+            part = text[start : start + width]
+            fields = {
+                "data": int.from_bytes(part, "little"),
+                "keep": (1 << len(part)) - 1,
+                "last": start + width >= len(text),
+                "user": 0 if start or build.in_band else options,
+            }
+            beats.append(pack(text_beat(width), **fields))
+    return beats
 
 
 def _id_beats(packet: Packet, in_band: bool) -> list[int]:
@@ -87,10 +104,10 @@ def _decoder_vectors(source: Source, in_band: bool) -> Vectors:
 
 
 def _bench(
-    name: str, top: str, hardware: Hardware, vectors: Vectors, widths: tuple[int, int]
+    name: str, top: str, hardware: Hardware, vectors: Vectors, core: Stage
 ) -> dict[str, str]:
     build, size = hardware.build, hardware.layout.size
-    tag_at = 8 * widths[0] + 10
+    tag_at = core.i.p.shape().size
     inputs = [beat | n % 256 << tag_at for n, beats in enumerate(vectors[0]) for beat in beats]
     outputs = [beat for beats in vectors[1] for beat in beats]
     roms = [table for table in contents_of(*hardware.parts) if type(table) is Contents]
@@ -103,8 +120,9 @@ def _bench(
     bench = filled(
         "bench.v",
         TOP=top,
-        IN=widths[0],
-        OUT=widths[1],
+        IN=len(core.i.p.data) // 8,
+        OUT=len(core.o.p.data) // 8,
+        KEEP=len(core.i.p.keep),
         BEATS_IN=len(inputs),
         BEATS_OUT=len(outputs),
         IMAGE_WORDS=1 if build.uses_axi else size // 4 * build.loads,

@@ -8,6 +8,7 @@ from ..golden.decoder import piece_of
 from ..golden.decoding import Decoding
 from ..golden.spec import Spec
 from ..hdl.hardware import Hardware
+from ..hdl.lanes.cuts import may_cut_at_spaces
 from ..hdl.limits import LIMITS
 from ..hdl.shell.options import Build
 from ..hdl.shell.ports import Port, added_ports, span, stream_ports
@@ -21,7 +22,7 @@ HOMES = {"rom": "ROM", "ram": "RAM, from the image", "external": "external memor
 MEANINGS = {
     "aclk": "the only clock",
     "aresetn": "synchronous, active low; one clock of it is enough",
-    "s_axis_tkeep": "0 for a beat that carries nothing; it may come anywhere",
+    "s_axis_tkeep": "0 for a byte that carries nothing; it may come anywhere",
     "s_axis_tlast": "ends a packet",
     "m_axis_tlast": "ends a packet",
     "s_axis_tid": "a tag, read on a document's first beat",
@@ -98,6 +99,11 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def _module(top: str, source: Source, build: Build, *, decodes: bool) -> Iterator[str]:
     words = ("an id", "a byte of UTF-8") if decodes else ("a byte of UTF-8", "an id")
+    if not decodes:
+        text = (
+            f"{build.bus_bytes} bytes of UTF-8, the first lowest" if build.lanes > 1 else words[0]
+        )
+        words = (text, "a number of ids" if build.count_only else words[1])
     meanings = MEANINGS | {
         "s_axis_tdata": words[0],
         "m_axis_tdata": words[1],
@@ -106,7 +112,7 @@ def _module(top: str, source: Source, build: Build, *, decodes: bool) -> Iterato
         "s_axis_image_tdata": "the address of an image" if build.uses_axi else "a word of an image",
     }
     ports = [Port("aclk", True, 1), Port("aresetn", True, 1)]
-    ports += stream_ports(*((4, 1) if decodes else (1, 4))) + added_ports(build)
+    ports += stream_ports(*build.buses(decodes=decodes)) + added_ports(build)
     yield f"## Module {top}\n"
     yield _table(
         ("port", "direction", "bits", "meaning"),
@@ -128,7 +134,10 @@ def _module(top: str, source: Source, build: Build, *, decodes: bool) -> Iterato
         options = ["Bit 0: special tokens in the text are plain text", "Bit 1: add no template"]
         options += ["Bit 2: the next packet is this document's second half"] * source.spec.pairs
         yield f"Options. {'. '.join(options)}. Send the others as 0.\n"
-        yield _most_ids(source.spec, build)
+        if build.lanes > 1:
+            cuts = "may" if may_cut_at_spaces(source.spec) else "may not"
+            yield filled("lanes.md", LANES=build.lanes, BUFFER=f"{build.lane_buffer:,}", MAY=cuts)
+        yield filled("count_only.md") if build.count_only else _most_ids(source.spec, build)
     wires = "".join(f"wire {span(port.width)}{top}_{port.name};\n" for port in ports[2:])
     joins = ",\n".join(f"    .{port.name}({top}_{port.name})" for port in ports[2:])
     yield (

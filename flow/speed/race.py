@@ -97,7 +97,8 @@ def benchmark(
 
     log.info("Simulating the core")
     own = [simulated(groups[0]), *([simulated([one])[0] for one in texts] for texts in groups[1:])]
-    core = _speed(folder.name, None, work, [own], expected)
+    wanted = [[len(ids)] for ids in expected] if folder.build.count_only else expected
+    core = _speed(folder.name, None, work, [own], wanted)
     return Benchmark(
         documents=len(work.documents),
         bytes=_size(work.documents),

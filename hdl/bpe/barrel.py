@@ -43,10 +43,12 @@ class Barrel(wiring.Component):
 
     Members
         i: placed symbols. table: two lanes of the merge table, which must take at least
-        `LEAST_TABLE_LATENCY` clocks. turns: each merge. finished: a slot with no merge left.
+        `LEAST_TABLE_LATENCY` clocks. wanted: the lanes whose pair has two tokens; there is always
+        one. turns: each merge. finished: a bit for each slot that has just made its last.
 
     Timing
-        A turn starts every clock, and takes six clocks more than the table.
+        A turn starts every clock, and takes six clocks more than the table. One that leaves a
+        single token asks nothing, and takes three.
     """
 
     LEAST_TABLE_LATENCY = Ranks.LATENCY
@@ -64,7 +66,8 @@ class Barrel(wiring.Component):
                 "i": In(pulses(placed_layout(sizes))),
                 "table": In(table_members(2 * sizes.code_bits, sizes.merge.size, 2)),
                 "turns": Out(pulses(turn_layout(sizes))),
-                "finished": Out(pulses(SLOT_BITS)),
+                "wanted": Out(2),
+                "finished": Out(SLOTS),
             }
         )
 
@@ -86,7 +89,11 @@ class Barrel(wiring.Component):
         valid = Signal()
         fresh = Signal(reset_less=True)
         context, searching = self._merge(m, ranks, due, valid, fresh)
-        again, goes_on = self._choose(m, ranks, context, searching)
+        again, goes_on, stops = self._choose(m, ranks, context, searching)
+        is_whole = self.turns.valid & ~searching
+        m.d.comb += self.finished.eq(
+            Mux(is_whole, only(context.slot, SLOTS), 0) | Mux(stops, only(again.slot, SLOTS), 0)
+        )
         # A slot in mid-turn cannot wait, so new ones take the clocks that are left.
         m.d.comb += new.o.ready.eq(~goes_on)
         m.d.sync += [
@@ -125,7 +132,9 @@ class Barrel(wiring.Component):
             nearest = first_set(is_open, [*ends, Const(NOWHERE, SIDE.size)])
             sides.append(SIDE(delay(m, nearest, name="side")))
         left, right = sides
-        extent = delay(m, extents.peek(due.slot), name="extent")
+        extent = extents.peek(due.slot)
+        asks = delay(m, valid & (merged.count != extent.last), name="asks", reset=True)
+        extent = delay(m, extent, name="extent")
         merged = delay(m, merged, name="found_state")
         code = delay(m, self._sizes.code(due.choice), name="found_code")
         due, valid = delay(m, due, name="found"), delay(m, valid, name="found_valid", reset=True)
@@ -147,8 +156,8 @@ class Barrel(wiring.Component):
             ),
             context.eq(Cat(due.slot, left.boundary, right.boundary)),
         ]
-        self._ask(m, due.slot, code, valid, (left, right), extent.last)
-        return context, valid
+        self._ask(m, due.slot, code, asks, (left, right), extent.last)
+        return context, asks
 
     def _ask(self, m: Module, slot: Any, new: Any, valid: Any, sides: Any, last: Any) -> None:
         """Reads the new token's neighbours and sends both pairs to the table.
@@ -161,9 +170,9 @@ class Barrel(wiring.Component):
         loads = self.i.valid & (placed.symbol.kind == Kind.TEXT)
         left, right = sides
         neighbours = []
-        for name, side, other, loaded_at, edge in (
-            ("left", left, right, placed.position, NOWHERE),
-            ("right", right, left, (placed.position - 1)[:POSITION_BITS], last),
+        for wanted, name, side, other, loaded_at, edge in (
+            (self.wanted[0], "left", left, right, placed.position, NOWHERE),
+            (self.wanted[1], "right", right, left, (placed.position - 1)[:POSITION_BITS], last),
         ):
             symbols = Ram(m, f"{name}_symbols", self._sizes.symbol_bits, SLOTS * POSITIONS)
             symbols.write(Cat(loaded_at, placed.slot), placed.symbol.value, loads)
@@ -176,6 +185,7 @@ class Barrel(wiring.Component):
                 at_edge, self._none, Mux(is_merged, tokens.read(address), symbols.read(address))
             )
             neighbours.append(delay(m, code, name=f"{name}_code"))
+            m.d.comb += wanted.eq(delay(m, ~at_edge, name=f"{name}_wanted"))
         code = delay(m, new, 2, name="asked_code")
         m.d.comb += [
             self.table.request.valid.eq(delay(m, valid, 2, name="asked_valid", reset=True)),
@@ -183,8 +193,8 @@ class Barrel(wiring.Component):
             self.table.request.p[1].eq(Cat(code, neighbours[1])),
         ]
 
-    def _choose(self, m: Module, ranks: Ranks, context: Any, searching: Any) -> tuple[Any, Any]:
-        """Stores the table's answers, and gives the slot's next merge and whether it has one."""
+    def _choose(self, m: Module, ranks: Ranks, context: Any, searching: Any) -> tuple[Any, ...]:
+        """Stores the table's answers. Gives the slot's next merge, that it has one, or has none."""
         layout = data.StructLayout({"context": self._context, "rest": self._choice})
         m.submodules.waiting = waiting = Queue(layout, SLOTS)
         response, known = self.table.response, waiting.o.p
@@ -202,9 +212,9 @@ class Barrel(wiring.Component):
             for side in (left, right)
         ]
         right_wins = delay(m, right.rank < left.rank, name="right_wins")
-        nothing = left.rank.all() & right.rank.all() & known.rest.rank.all()
-        goes_on = delay(m, response.valid & ~nothing, name="goes_on", reset=True)
-        finished = delay(m, response.valid & nothing, name="finished", reset=True)
+        nothing = delay(m, Cat(c.rank.all() for c in (left, right, known.rest)), name="none").all()
+        answered = delay(m, response.valid, name="answered", reset=True)
+        goes_on = answered & ~nothing
         left, right = delay(m, left, name="left"), delay(m, right, name="right")
         known = delay(m, known, name="known")
 
@@ -213,11 +223,9 @@ class Barrel(wiring.Component):
         m.d.comb += [
             again.slot.eq(known.context.slot),
             again.choice.eq(Mux(beats_rest[0] | beats_rest[1], newer, known.rest)),
-            ranks.update.valid.eq(goes_on),
+            ranks.update.valid.eq(answered),
             ranks.update.p.slot.eq(known.context.slot),
             ranks.update.p.left.eq(left),
             ranks.update.p.right.eq(right),
-            self.finished.valid.eq(finished),
-            self.finished.p.eq(known.context.slot),
         ]
-        return again, goes_on
+        return again, goes_on, answered & nothing

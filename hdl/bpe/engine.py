@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from amaranth import Cat, Module, Mux
+from amaranth import Module
 from amaranth.lib import wiring
 
 from ...golden.errors import TokrtlError
@@ -10,29 +10,32 @@ from ...golden.spec import Bpe, Spec
 from ..limits import Limits, with_defaults
 from ..stage import Stage, connect_in_a_row
 from ..store import ROM, Store
-from ..streams import Queue, delay
 from .barrel import Barrel
 from .cutter import Cutter
 from .front import front_stages
 from .ids import Ids
-from .layouts import SLOTS
 from .loader import Loader
 from .long_pieces import LongPieces
 from .merges import number_merges
+from .ports import share_one_port, share_two_ports
 from .reorder import Reorder
-from .spines import IN_FLIGHT
 from .table import merge_table
+
+LARGE_VOCABULARY, LONG_UNITS = 100_000, 4
+"""Past so many merges, text without spaces has few safe cuts, and gets more units."""
 
 
 class Engine(Stage):
-    """`MergeEngine`, with its tables in `store`."""
+    """`MergeEngine`, with its tables in `store`. One `in_lane` has one port of the merge table."""
 
-    def __init__(self, model: Bpe, store: Store, *, lookahead: int) -> None:
+    def __init__(self, model: Bpe, store: Store, *, lookahead: int, in_lane: bool = False) -> None:
         merges = number_merges(model, store)
         self._sizes = merges.sizes
-        self._table = merge_table(merges, store, lanes=2)
+        self._table = merge_table(merges, store, lanes=1 if in_lane else 2)
         self._front = front_stages(model, merges, store) | {"cutter": Cutter(merges, store)}
-        self._long = LongPieces(merges, store, lookahead=lookahead)
+        has_more = len(merges.pairs) > LARGE_VOCABULARY and not (in_lane or self._table.is_external)
+        units = LONG_UNITS if store.choice("long", "units", has_more) else 1
+        self._long = LongPieces(merges, store, lookahead=lookahead, units=units)
         self._ids = Ids(merges, store)
         parts = (*self._front.values(), self._table, self._long, self._ids)
         super().__init__(*parts, limits=["piece_lookahead"])
@@ -48,43 +51,14 @@ class Engine(Stage):
         wiring.connect(m, loader.o, barrel.i)
         wiring.connect(m, loader.o, reorder.i)
         wiring.connect(m, barrel.turns, reorder.turns)
-        wiring.connect(m, barrel.finished, loader.finished)
-        wiring.connect(m, barrel.finished, reorder.finished)
+        m.d.comb += [loader.finished.eq(barrel.finished), reorder.finished.eq(barrel.finished)]
         m.d.comb += loader.room.eq(reorder.room)
         wiring.connect(m, reorder.o, long.i)
         wiring.connect(m, long.o, ids.i)
         wiring.connect(m, ids.o, wiring.flipped(self.o))
-        self._share_table(m, barrel.table, long)
-        return m
-
-    def _share_table(self, m: Module, barrel: Any, long: LongPieces) -> None:
-        """The barrel cannot wait, so the long-piece unit gets a lane when the barrel is idle."""
         m.submodules.table = table = self._table
-        m.submodules.askers = askers = Queue(1, SLOTS + IN_FLIGHT)
-        asks = barrel.request.valid | long.request.valid
-        m.d.comb += [
-            long.request.ready.eq(~barrel.request.valid),
-            table.request.valid.eq(asks),
-            table.request.p[0].eq(Mux(barrel.request.valid, barrel.request.p[0], long.request.p)),
-            table.request.p[1].eq(barrel.request.p[1]),
-            askers.i.valid.eq(delay(m, asks, name="asked", reset=True)),
-            askers.i.p.eq(delay(m, barrel.request.valid, name="barrel_asked")),
-            askers.o.ready.eq(table.response.valid),
-            long.response.valid.eq(table.response.valid & ~askers.o.p),
-            long.response.p.eq(table.response.p[0]),
-        ]
-        if table.is_external:
-            # A side with no neighbour has a code of all ones.
-            bits, (left, right) = self._sizes.code_bits, table.request.p
-            m.d.comb += table.skip.eq(
-                Cat(left[:bits].all(), right[bits:].all() | ~barrel.request.valid)
-            )
-        early = max(0, Barrel.LEAST_TABLE_LATENCY - table.latency)
-        valid = delay(m, table.response.valid & askers.o.p, early, name="early_valid", reset=True)
-        m.d.comb += [
-            barrel.response.valid.eq(valid),
-            barrel.response.p.eq(delay(m, table.response.p, early, name="early")),
-        ]
+        (share_two_ports if table.lanes == 2 else share_one_port)(m, table, barrel, long)
+        return m
 
 
 class MergeEngine(Engine):

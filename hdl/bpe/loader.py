@@ -29,7 +29,7 @@ class Loader(wiring.Component):
     which goes on through the ring as it is, for the long-piece unit.
 
     Members
-        i: symbols. room: the ring can take a few more. finished: a slot is free again.
+        i: symbols. room: the ring can take a few more. finished: slots that are free again.
         o: placed symbols.
 
     Timing
@@ -41,7 +41,7 @@ class Loader(wiring.Component):
             {
                 "i": In(stream.Signature(symbol_layout(sizes))),
                 "room": In(1),
-                "finished": In(pulses(SLOT_BITS)),
+                "finished": In(SLOTS),
                 "o": Out(pulses(placed_layout(sizes))),
             }
         )
@@ -95,6 +95,5 @@ class Loader(wiring.Component):
         m.d.sync += picked.eq(picks & free.any())
         with m.If(picks):
             m.d.sync += [slot.eq(lowest_set(free)), has_slot.eq(free.any())]
-        returned = Mux(self.finished.valid, only(self.finished.p, SLOTS), 0)
-        m.d.sync += free.eq(free & ~Mux(picked, only(slot, SLOTS), 0) | returned)
+        m.d.sync += free.eq(free & ~Mux(picked, only(slot, SLOTS), 0) | self.finished)
         return m

@@ -1,6 +1,6 @@
 """Remembers the results of recent rounds of the long-piece unit, since long pieces repeat."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
@@ -13,36 +13,46 @@ from ..streams import delay
 ADDRESS_BITS, LARGE_ADDRESS_BITS = 10, 12
 
 
+class Recall(NamedTuple):
+    """With `learns`, the memo takes `new` as the result for the codes of the clock before."""
+
+    known: Any
+    result: Any
+    learns: Any
+    new: Any
+
+
 class Memo:
     """A direct-mapped cache, by two codes.
 
     What it holds is true of the vocabulary, so no reset clears it. An image does: it has a row for
-    each entry. A large memo keeps only the bits of a key that its address does not imply.
+    each entry. A large memo keeps only the bits of a key that its address does not imply, and has
+    no registers around its memory.
     """
 
     def __init__(self, store: Store, *, is_large: bool) -> None:
         self._is_large = is_large
         self._bits = LARGE_ADDRESS_BITS if is_large else ADDRESS_BITS
+        self.latency = 2 if is_large else 3
         self.contents = [LoadedContents("memo", 1, [0] * (1 << self._bits))] * store.loads
 
-    def recall(self, m: Module, platform: Any, first: Any, second: Any, result: Any) -> None:
-        """`known` and `result` follow the codes by two clocks."""
-        self._m, bits = m, self._bits
+    def recall(self, m: Module, platform: Any, first: Any, second: Any, result: Any) -> Recall:
+        """Builds one. `known` and `result` follow the codes by `latency` clocks."""
+        bits, slack = self._bits, self.latency - 2
         mixed = Cat(first, second[::-1])
         key = mixed[bits:] if self._is_large else Cat(first, second)
         layout = data.StructLayout({"used": 1, "key": len(key), "result": result})
         ram = Ram(m, "memo", layout, 1 << bits)
         address = Cat(mixed[bit::bits].xor() for bit in range(bits))
-        word, held = ram.read(address), delay(m, key, name="memo_key")
-        self.known = delay(m, word.used & (word.key == held), name="known")
-        self.result = delay(m, word.result, name="recalled")
-        self._new, self._learns = Signal(result), Signal()
-        at, used, writes = delay(m, address, name="memo_at"), 1, self._learns
+        word = delay(m, ram.read(address), slack, name="memo_word")
+        held = delay(m, key, 1 + slack, name="memo_key")
+        known = delay(m, word.used & (word.key == held), name="known")
+
+        learns, new = Signal(), Signal(result)
+        at, used = delay(m, address, 1 + slack, name="memo_at"), 1
+        writes = delay(m, learns, slack, name="memo_writes", reset=True)
         for contents in self.contents:
             clears, row, _ = written(m, platform, contents)
             at, used, writes = Mux(clears, row, at), ~clears, writes | clears
-        ram.write(at, Cat(used, held, self._new), writes)
-
-    def learn(self, result: Any) -> None:
-        """For the codes of the clock before."""
-        self._m.d.comb += [self._learns.eq(1), self._new.eq(result)]
+        ram.write(at, Cat(used, held, delay(m, new, slack, name="learnt")), writes)
+        return Recall(known, delay(m, word.result, name="recalled"), learns, new)

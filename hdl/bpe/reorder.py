@@ -54,7 +54,7 @@ class Reorder(wiring.Component):
             {
                 "i": In(pulses(placed_layout(sizes))),
                 "turns": In(pulses(turn_layout(sizes))),
-                "finished": In(pulses(SLOT_BITS)),
+                "finished": In(SLOTS),
                 "room": Out(1),
                 "o": Out(stream.Signature(TOKEN)),
             }
@@ -109,7 +109,6 @@ class Reorder(wiring.Component):
         """The fragments in order, each as soon as no slot is working on it."""
         m.submodules.order = order = Queue(FRAGMENT, FRAGMENTS)
         m.submodules.oldest = oldest = Skid(FRAGMENT)
-        m.submodules.done = done = Skid(FRAGMENT)
         placed, entry = self.i.p, order.i.p
         m.d.comb += [
             order.i.valid.eq(self.i.valid & placed.closes),
@@ -131,18 +130,28 @@ class Reorder(wiring.Component):
         owners.write(placed.slot, placed.base, starts)
         busy = Signal(SLOTS)
         started = Mux(starts, only(placed.slot, SLOTS), 0)
-        ended = Mux(self.finished.valid, only(self.finished.p, SLOTS), 0)
-        m.d.sync += busy.eq(busy & ~ended | started)
+        m.d.sync += busy.eq(busy & ~self.finished | started)
 
+        # A slot is idle for a clock between two fragments, so a wait cannot miss its end.
+        done = stream.Signature(FRAGMENT).create(path=["done"])
+        held, holding = Signal(FRAGMENT, reset_less=True), Signal()
+        owns_slot, is_busy = Signal(reset_less=True), Signal(reset_less=True)
         entry = oldest.o.p
-        owns_slot = owners.peek(entry.slot) == entry.token.value[:RING_BITS]
-        unfinished = entry.merges & busy.bit_select(entry.slot, 1) & owns_slot
         m.d.comb += [
-            done.i.valid.eq(oldest.o.valid & ~unfinished),
-            done.i.p.eq(entry),
-            oldest.o.ready.eq(done.i.ready & ~unfinished),
+            done.valid.eq(holding & ~(owns_slot & is_busy)),
+            done.p.eq(held),
+            oldest.o.ready.eq(~holding | done.valid & done.ready),
         ]
-        return done.o
+        with m.If(oldest.o.ready):
+            m.d.sync += [
+                held.eq(entry),
+                holding.eq(oldest.o.valid),
+                owns_slot.eq(owners.peek(entry.slot) == entry.token.value[:RING_BITS]),
+                is_busy.eq(entry.merges & busy.bit_select(entry.slot, 1)),
+            ]
+        with m.Else():
+            m.d.sync += is_busy.eq(is_busy & busy.bit_select(held.slot, 1))
+        return done
 
     def _list_tokens(self, m: Module, fragments: Any, states: Ram, go: Any) -> tuple[Any, ...]:
         """A token a clock: its fields, its valid bit, its last address and whether it is merged."""

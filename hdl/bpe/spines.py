@@ -13,11 +13,11 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..primitives import Ram
-from ..store import Store
 from ..streams import Queue, delay, pulses
 from ..traceback import step_layout
 from .memo import Memo
 from .merges import Merges
+from .repeats import Repeats
 
 IN_FLIGHT = 16
 
@@ -30,23 +30,22 @@ class Spines(wiring.Component):
     """Gives, for each symbol of a fragment, the token that would end the fragment there.
 
     Parameters
-        takes_all: it gets short fragments too. It then remembers more rounds, and spends logic to
-        save two clocks a symbol.
+        takes_all: it gets short fragments too. It then has fewer registers, to save clocks and
+        area, and does not look for repeats.
 
     Members
         i: a `symbol`, and whether it is the `last`. o: steps for `Traceback`. cut: the step being
         taken ends the fragment, even if it is not its last. request, response: the merge table.
 
     Timing
-        For each token on the new spine, the table's latency plus five clocks, and one for each
-        entry passed over; or four clocks in all, if that round is remembered. The merges bound
-        both numbers, so time is linear.
+        For each token on the new spine, the table's latency plus six clocks, and one for each
+        entry passed over; or five clocks in all, if that round is remembered. The merges bound
+        both numbers, so time is linear. A symbol that repeats (see `Repeats`) takes four clocks.
+        Unless it `takes_all`, each step is on `o` for a clock before it is valid.
     """
 
-    def __init__(self, merges: Merges, store: Store, *, takes_all: bool) -> None:
-        self._merges, self._takes_all = merges, takes_all
-        self._memo = Memo(store, is_large=takes_all)
-        self.contents = self._memo.contents
+    def __init__(self, merges: Merges, memo: Memo, *, takes_all: bool) -> None:
+        self._merges, self._memo, self._takes_all = merges, memo, takes_all
         self._longest = max(2, merges.longest)
         bits = merges.sizes.code_bits
         super().__init__(
@@ -89,7 +88,9 @@ class Spines(wiring.Component):
         spines = Ram(m, "spines", entry_layout, 1 << (len(position) + len(depth)))
         stored = Signal(entry_layout)
         stores = Signal()
-        spines.write(Cat(depth, position), stored, stores)
+        slack = int(not self._takes_all)
+        written = (Cat(depth, position), stored, stores)
+        spines.write(*(delay(m, value, slack, name="written") for value in written))
         m.d.comb += stored.token.eq(current)
 
         # Every entry of a spine is asked about at once. After a hit, the `round` tells the answers
@@ -99,26 +100,29 @@ class Spines(wiring.Component):
             data.StructLayout({"entry": entry_layout, "round": 1}), IN_FLIGHT
         )
         row, column = Signal.like(position), Signal.like(depth)
-        reading = Signal(3)  # an address, a word from memory and `entry` belong to the spine
+        reading = Signal(3 + slack)  # the address, the word and each entry after it are the spine's
         go = self.request.ready & asked.i.ready
 
         # A spine follows from its last token, so a round follows from that and the current one.
         outcome = data.StructLayout({"grows": 1, "token": token_layout, "rank": extra_bits})
-        tops = Ram(m, "tops", bits, 1 << len(position))
+        tops = Ram(m, "tops", bits, 1 << len(position), in_luts=not self._takes_all)
         top = tops.read((position - current.length)[: len(position)])
-        memo = self._memo
-        memo.recall(m, platform, top, current.code, outcome)
+        memo = self._memo.recall(m, platform, top, current.code, outcome)
         starts_round, stepping = Signal(), Signal()
-        recalls = delay(m, starts_round, 3, name="recalling", reset=True) & memo.known
+        recalls = delay(m, starts_round, 1 + self._memo.latency, name="recalling", reset=True)
+        recalls &= memo.known
         tops.write(position, current.code, stepping)
 
         word = spines.read(Cat(column, row), go)
         with m.If(go):
             entry = delay(m, word, name="entry")
+            is_end = delay(m, entry.next_birth.all(), slack, name="is_end")
+            is_alive = delay(m, entry.next_birth > birth(current), slack, name="is_alive")
+            entry = delay(m, entry, slack, name="candidate")
             m.d.sync += [column.eq(column + 1), reading[1:].eq(reading)]
-            with m.If(reading[2] & entry.next_birth.all()):
+            with m.If(reading[-1] & is_end):
                 m.d.sync += reading.eq(0)
-        asks = reading[2] & (entry.next_birth > birth(current)) & asked.i.ready & ~recalls
+        asks = reading[-1] & is_alive & asked.i.ready & ~recalls
         m.d.comb += [
             self.request.valid.eq(asks),
             self.request.p.eq(Cat(entry.token.code, current.code)),
@@ -143,6 +147,9 @@ class Spines(wiring.Component):
             ),
         ]
 
+        repeats = None if self._takes_all else Repeats(m, self.i.p.symbol, current, position)
+        repeated = Signal()
+
         def take_symbol() -> None:
             m.d.comb += self.i.ready.eq(1)
             m.d.sync += [
@@ -154,18 +161,26 @@ class Spines(wiring.Component):
             ]
             with m.If(self.i.valid):
                 m.next = "Look back"
+            if repeats:
+                repeats.take()
+                m.d.sync += repeated.eq(repeats.applies)
 
         with m.FSM():
             with m.State("Symbol"):
                 take_symbol()
             with m.State("Look back"):
                 m.d.sync += [row.eq(position - current.length), column.eq(0)]
-                with m.If(current.length <= earlier):
+                with m.If(repeated):
+                    m.d.sync += current.eq(repeats.token if repeats else current)
+                    m.next = "Repeat"
+                with m.Elif(current.length <= earlier):
                     m.d.sync += reading.eq(1)
                     m.d.comb += starts_round.eq(1)
                     m.next = "Grow"
                 with m.Else():
                     m.next = "Step"
+            with m.State("Repeat"):
+                m.next = "Step"
             with m.State("Grow"):
                 found = outcome(Cat(hit, grown, rank)[: outcome.size])
                 result = outcome(Mux(recalls, memo.result, found))
@@ -174,9 +189,10 @@ class Spines(wiring.Component):
                     stored.next_birth.eq(born),
                     stored.limit.eq(Mux(born == birth(current), result.rank, born)),
                 ]
+                m.d.comb += memo.new.eq(found)
                 ends = answered & (hit | exhausted)
                 with m.If(ends):
-                    memo.learn(found)
+                    m.d.comb += memo.learns.eq(1)
                     m.d.sync += round_.eq(round_ ^ hit)
                 with m.If((ends | recalls) & result.grows):
                     m.d.comb += stores.eq(1)
@@ -189,7 +205,7 @@ class Spines(wiring.Component):
                     m.d.sync += reading.eq(0)
                     m.next = "Step"
             with m.State("Step"):
-                m.d.comb += [stored.next_birth.eq(-1), stored.limit.eq(-1), stores.eq(1)]
+                m.d.comb += [stored.next_birth.eq(-1), stored.limit.eq(-1), stores.eq(~repeated)]
                 m.d.comb += [self.o.valid.eq(1), stepping.eq(1)]
                 with m.If(self.o.ready):
                     m.d.sync += position.eq(position + 1)
@@ -198,7 +214,9 @@ class Spines(wiring.Component):
                     with m.Elif(earlier != self._longest - 1):
                         m.d.sync += earlier.eq(earlier + 1)
                     m.next = "Symbol"
-                    if self._takes_all:
+                    if repeats:
+                        repeats.step(ends=last | self.cut)
+                    else:
                         take_symbol()
         m.d.comb += [
             self.o.p.token.eq(current.code),

@@ -4,18 +4,18 @@ from collections import defaultdict
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data
+from amaranth.lib import data, wiring
 
 from ...golden.spec import ID_BITS
 from ...golden.unicode import compositions, mark_order
 from ..double_array import DoubleArray, lay_out
 from ..draft import Draft, changed
-from ..fields import looked_up, registered
+from ..fields import looked_up
 from ..items import ITEM, is_text
 from ..limits import flagged
 from ..paged import code_table
 from ..stage import Stage
-from ..streams import delay, skid_into
+from ..streams import Reservoir, delay, registered, skid_into
 
 BARRIER = (1 << ID_BITS) - 1
 """Stands for a deleted character that still keeps the marks on its two sides apart."""
@@ -29,7 +29,7 @@ class MarkSorter(Stage):
     """Sorts by insertion, in a line of `mark_run` registers, and drops each `BARRIER`.
 
     Timing
-        One item a clock.
+        One item a clock, and two for a mark that follows another.
 
     Limits
         A mark can pass `mark_run` - 1 others.
@@ -43,31 +43,43 @@ class MarkSorter(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i = registered(m, looked_up(m, self.i, "place", self._places), "placed")
-        o = skid_into(m, self.o)
-        place = Mux(i.valid & is_text(i.p.item), i.p.place, 0)
+        m.submodules.sorted = out = Reservoir(ITEM, 1)
+        wiring.connect(m, out.o, skid_into(m, self.o))
         line = [Signal(ITEM, name=f"item_{n}", reset_less=True) for n in range(self._size)]
-        places = [Signal(len(place), name=f"place_{n}") for n in range(self._size)]
+        places = [
+            Signal.like(i.p.place, name=f"place_{n}", reset_less=True) for n in range(len(line))
+        ]
         valid, origins = Signal(self._size), Signal(self._size, reset_less=True)
 
-        # Between runs, gaps may enter the line and push its last items out.
-        shift = o.ready & (i.valid | (places[0] == 0))
-        stays = [(place != 0) & (other > place) for other in places]
-        new = flagged(m, i.p.item, shift & i.valid, stays[-1])
-        stays[-1] = Const(0)
+        # One clock decides which items stay, and the next moves the others. Between runs, gaps may
+        # enter the line and push its last items out.
+        in_run, shift = Signal(), Signal()
+        is_mark = i.valid & is_text(i.p.item) & (i.p.place != 0)
+        decides = out.room & Mux(in_run, i.valid & ~(is_mark & shift), 1)
+        m.d.comb += i.ready.eq(decides)
+        m.d.sync += shift.eq(decides)
+        with m.If(decides):
+            m.d.sync += in_run.eq(is_mark)
+        marks = Signal(self._size)  # the items of the run that is open
+        passes = Cat(is_mark & in_run & marks[n] & (p > i.p.place) for n, p in enumerate(places))
+        too_many = delay(m, passes[-1], name="too_many")
+        stays = delay(m, Cat(passes[:-1], Const(0, 1)), name="stays")
+        item, place = delay(m, i.p.item, name="new"), delay(m, i.p.place, name="new_place")
+        arrives = delay(m, i.valid, name="arrives")
+        new = flagged(m, item, shift & arrives, too_many)
         with m.If(shift):
-            m.d.sync += valid.eq(
-                Cat(i.valid & (new.value != BARRIER) | i.valid & ~is_text(new), valid)
-            )
-            m.d.sync += origins.eq(Cat(new.origin, origins))
+            m.d.sync += [
+                valid.eq(Cat(arrives & ((item.value != BARRIER) | ~is_text(item)), valid)),
+                origins.eq(Cat(new.origin, origins)),
+                marks.eq(Mux(in_run, Cat(1, marks), 0)),
+            ]
             for n in range(self._size):
                 takes_new = stays[n - 1] if n else 1
                 with m.If(~stays[n]):
                     m.d.sync += line[n].eq(Mux(takes_new, new, line[n - 1]))
                     m.d.sync += places[n].eq(Mux(takes_new, place, places[n - 1]))
-                with m.If(place == 0):
-                    m.d.sync += places[n].eq(0)
-        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(shift & valid[-1])]
-        m.d.comb += [o.p.eq(line[-1]), o.p.origin.eq(origins[-1])]
+        m.d.comb += [out.i.valid.eq(shift & valid[-1]), out.i.p.eq(line[-1])]
+        m.d.comb += out.i.p.origin.eq(origins[-1])
         return m
 
 
@@ -129,9 +141,8 @@ class Composer(Stage):
         reaches = (last_place == 0) | (last_place < i.p.place)
         asks = is_text(item) & (base != 0) & (i.p.letter != 0) & reaches
         found, _, pair = self._pairs.find(m, base, i.p.letter)
-        found, pair = delay(m, found, name="found"), delay(m, pair, name="pair")
-        waited = Signal(range(self._pairs.latency + 2))
-        answered = waited == self._pairs.latency + 1
+        waited = Signal(range(self._pairs.latency + 1))
+        answered = waited == self._pairs.latency
         m.d.comb += i.ready.eq(draft.room & (~asks | answered))
         moves = i.valid & i.ready
         with m.If(moves):

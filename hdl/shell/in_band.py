@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 
 from ..items import PADDING_BIT, TYPE_ID_BIT, stage_members
@@ -12,7 +12,7 @@ ID_FIELD_BITS = 30
 
 
 class OptionsInBand(wiring.Component):
-    """Makes a packet's first word its options. Timing: no latency."""
+    """Makes a packet's first beat its options. Timing: no latency."""
 
     def __init__(self, beat: Any) -> None:
         super().__init__(stage_members(beat, beat))
@@ -22,10 +22,11 @@ class OptionsInBand(wiring.Component):
         i, o = self.i, self.o
         has_options = Signal()
         m.d.comb += [i.ready.eq(o.ready), o.p.eq(i.p)]
-        m.d.comb += o.p.data.eq(i.p.data[:ID_FIELD_BITS])
+        if len(i.p.data) == 32 * len(i.p.keep):
+            m.d.comb += o.p.data.eq(i.p.data[:ID_FIELD_BITS])
         m.d.comb += o.p.user.eq(i.p.data)  # the data of an empty beat is 0
-        m.d.comb += o.valid.eq(i.valid & (i.p.keep | i.p.last))
-        m.d.comb += o.p.keep.eq(i.p.keep & has_options)
+        m.d.comb += o.valid.eq(i.valid & (i.p.keep.any() | i.p.last))
+        m.d.comb += o.p.keep.eq(Mux(has_options, i.p.keep, 0))
         with m.If(o.valid & o.ready):
             m.d.sync += has_options.eq(~i.p.last)
         return m

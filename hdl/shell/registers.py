@@ -47,10 +47,11 @@ class Registers(wiring.Component):
     """Reading the low word of 64 bits keeps the high word, for a read of it that comes next.
 
     Members
-        aw, w, b, ar, r: the bus. events: a bit for each of `COUNTS`. load: an image's address.
+        aw, w, b, ar, r: the bus. events: what to add to each of `COUNTS`, in one bit or as many
+        as `steps` says. load: an image's address.
     """
 
-    def __init__(self, core_id: int, *, has_base: bool) -> None:
+    def __init__(self, core_id: int, *, has_base: bool, steps: dict[str, int]) -> None:
         self._core_id, self._has_base = core_id, has_base
         super().__init__(
             {
@@ -61,7 +62,7 @@ class Registers(wiring.Component):
                 "r": Out(stream.Signature(32)),
                 "vocabulary_id": In(32),
                 "state": In(STATE),
-                "events": In(len(COUNTS)),
+                "events": In(data.StructLayout(dict.fromkeys(COUNTS, 1) | steps)),
                 "load": Out(stream.Signature(64)),
             }
         )
@@ -77,14 +78,13 @@ class Registers(wiring.Component):
             "state": self.state,
             "image_base": self.load.p,
         }
-        for name, event in zip(
-            COUNTS, delay(m, self.events, name="events", reset=True), strict=True
-        ):
+        events = delay(m, self.events, name="events", reset=True)
+        for name in COUNTS:
             values[name] = count = Signal(64, name=name)
             with m.If(clears):
                 m.d.sync += count.eq(0)
-            with m.Elif(event):
-                m.d.sync += count.eq(count + 1)
+            with m.Else():
+                m.d.sync += count.eq(count + events[name])
 
         ar, r = self.ar, self.r
         kept, kept_at = Signal(32), Signal(ADDRESS_BITS - 2)

@@ -6,6 +6,8 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..bits import count_set
+from ..counts import COUNT_BITS
 from ..image import Layout
 from ..primitives import Export, ExternalContents
 from ..stage import Stage
@@ -82,7 +84,12 @@ class Shell(wiring.Component):
             m.d.comb += [valid.eq(channel.valid), payload.eq(channel.p), channel.ready.eq(ready)]
 
     def _add_registers(self, m: Module, guard: Guard) -> Registers:
-        registers = Registers(self._core_id, has_base=self._build.uses_axi)
+        encodes = len(self.o.p.data) > 8
+        counts = encodes and self._build.count_only
+        text_bits, id_bits = len(self.i.p.keep).bit_length(), COUNT_BITS if counts else 1
+        registers = Registers(
+            self._core_id, has_base=self._build.uses_axi, steps={"bytes": text_bits, "ids": id_bits}
+        )
         m.submodules.registers = registers
         self._bind(m, registers.aw, "s_axil_aw", "addr")
         self._bind(m, registers.w, "s_axil_w", "data", "strb")
@@ -90,11 +97,14 @@ class Shell(wiring.Component):
         self._bind(m, registers.ar, "s_axil_ar", "addr")
         self._bind(m, registers.r, "s_axil_r", "data")
         i, o = guard.i, guard.o
-        words = [side.valid & side.ready & side.p.keep for side in (i, o)]
-        text, ids = words if len(i.p.data) == 8 else reversed(words)
+        words = [Mux(side.valid & side.ready, count_set(side.p.keep), 0) for side in (i, o)]
+        text, ids = words if encodes else reversed(words)
+        if counts:
+            ids = Mux(ids, o.p.data[:COUNT_BITS], 0)
         ends = o.valid & o.ready & o.p.last
+        flags = Mux(ends, o.p.user[:4], 0)
         m.d.comb += [
-            registers.events.eq(Cat(ends, text, ids, Mux(ends, o.p.user[:4], 0))),
+            registers.events.eq(Cat(ends, text[:text_bits], ids[:id_bits], flags)),
             registers.vocabulary_id.eq(self._vocabulary_id),
             registers.state.tables_ready.eq(guard.usable),
             registers.state.loading.eq(guard.closed),

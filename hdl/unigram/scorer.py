@@ -8,13 +8,13 @@ from amaranth.lib import data
 from ...golden.errors import TokrtlError
 from ...golden.spec import ID_BITS, Spec, Unigram
 from ...golden.unicode import CODE_POINTS
-from ..fields import ends_piece, looked_up, registered, with_next
+from ..fields import ends_piece, looked_up, with_next
 from ..items import OPTIONS, Kind, is_text
 from ..limits import Limits, flagged, with_defaults
 from ..mapper import Mapper, code_map
 from ..stage import Row, Stage
 from ..store import ROM, Store
-from ..streams import skid_into
+from ..streams import registered, skid_into
 from ..symbols import ByteSymbols
 from ..traceback import Traceback
 from ..unknowns import ByteIds, UnknownAsText, UnknownIds

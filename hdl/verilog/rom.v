@@ -11,9 +11,10 @@ module @NAME@_rom #(
     input wire [PORTS*ADDRESS_BITS-1:0] address,
     output wire [PORTS*WIDTH-1:0] word
 );
-    reg [WIDTH-1:0] words [0:DEPTH-1];
+    // With any other depth, synthesis may save a block RAM by putting a multiplexer behind the rest.
+    reg [WIDTH-1:0] words [0:(1 << ADDRESS_BITS)-1];
     // A tool that first elaborates the module with its defaults must find no file to read.
-    initial if (|FILE) $readmemh({MEM_DIR, "/", FILE}, words);
+    initial if (|FILE) $readmemh({MEM_DIR, "/", FILE}, words, 0, DEPTH - 1);
 
     genvar port;
     generate

@@ -25,9 +25,19 @@
     wire running = aresetn && !rst;
 
     // What means nothing may be left undriven: no X gets in.
-    wire [9:0] control = s_axis_tvalid ? {s_axis_tuser, s_axis_tlast, |s_axis_tkeep} : 0;
-    wire [@IN@:0] data = control[0] ? s_axis_tdata : 0;
-    wire [@IN@+10:0] axis_payload = {control, data};
+    localparam WORDS = @WORDS@, BYTES = @IN_BYTES@ / WORDS;  // a word is an id, or a byte of text
+    wire [8:0] control = s_axis_tvalid ? {s_axis_tuser, s_axis_tlast} : 0;
+    wire [@IN_BYTES@-1:0] kept_bytes = s_axis_tvalid ? s_axis_tkeep : 0;
+    wire [WORDS-1:0] kept;
+    wire [@IN@:0] data;
+    genvar n;
+    generate
+        for (n = 0; n < WORDS; n = n + 1) begin : words
+            assign kept[n] = |kept_bytes[n*BYTES +: BYTES];
+            assign data[8*n*BYTES +: 8*BYTES] = kept[n] ? s_axis_tdata[8*n*BYTES +: 8*BYTES] : 0;
+        end
+    endgenerate
+    wire [@IN@+WORDS+9:0] axis_payload = {control, kept, data};
     wire axis_valid = s_axis_tvalid;
     wire axis_ready;
     assign s_axis_tready = axis_ready && running;

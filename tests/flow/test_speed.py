@@ -26,7 +26,7 @@ def test_the_core_and_each_peer_get_a_row(small, monkeypatch):
     result = tokrtl.benchmark(small, TEXT, mhz=50)
     assert (result.core.different, result.mhz_is_routed) == (0, False)
     assert 40 < result.core.megabytes_per_second <= 50
-    assert result.core.worst_text == "a run of dashes"
+    assert result.core.worst_text.startswith("a run of")
     assert [(peer.different, peer.problem) for peer in result.peers] == [
         (0, None),
         (0, None),

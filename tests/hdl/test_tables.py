@@ -7,6 +7,7 @@ from amaranth.sim import Simulator
 from tokrtl.hdl.paged import PagedTable, RangeTable
 from tokrtl.hdl.perfect_hash import PerfectHash
 from tokrtl.hdl.sparse import PackedRom, RankedRom
+from tokrtl.hdl.store import ROM
 from tokrtl.hdl.tables import Rom
 
 
@@ -70,4 +71,6 @@ def test_a_packed_rom_stores_each_distinct_bit_once():
 def test_a_ranked_rom():
     rng = random.Random(1)
     entries = {key: rng.getrandbits(20) for key in [*range(16), *rng.sample(range(3000), 400)]}
-    assert ask(RankedRom("ranked", entries, width=20), list(entries)) == list(entries.values())
+    assert ask(
+        RankedRom("ranked", entries, ROM, width=20, depth=max(entries) + 1), list(entries)
+    ) == list(entries.values())

@@ -5,6 +5,7 @@
 module @TOP@_tb;
     parameter MEM_DIR = ".";
     localparam IN = @IN@, OUT = @OUT@;  // the bytes of each bus
+    localparam KEEP = @KEEP@;  // the bits of tkeep in a vector that goes in
     localparam BEATS_IN = @BEATS_IN@, BEATS_OUT = @BEATS_OUT@, IMAGE_WORDS = @IMAGE_WORDS@;
     localparam PATIENCE = @PATIENCE@;  // clocks with no beat, after which the core has hung
 
@@ -12,7 +13,7 @@ module @TOP@_tb;
     always #5 clk = !clk;
 
     // A vector is {tuser, tlast, tkeep, tdata}. Those that go in start with 8 bits of tag.
-    reg [8*IN+17:0] inputs [0:BEATS_IN-1], beat = 0;
+    reg [8*IN+KEEP+16:0] inputs [0:BEATS_IN-1], beat = 0;
     reg [8*OUT+17:0] outputs [0:BEATS_OUT-1];
     reg s_valid = 0, m_ready = 0, image_valid = 0, image_last = 0;
     reg [31:0] image_word = 0;
@@ -25,8 +26,8 @@ module @TOP@_tb;
 @SURROUNDINGS@
     @TOP@ #(.MEM_DIR(MEM_DIR)) core (
         .aclk(clk), .aresetn(aresetn),
-        .s_axis_tdata(beat[8*IN-1:0]), .s_axis_tkeep({IN{beat[8*IN]}}),
-        .s_axis_tlast(beat[8*IN+1]), .s_axis_tuser(beat[8*IN+2 +: 8]),
+        .s_axis_tdata(beat[8*IN-1:0]), .s_axis_tkeep({IN/KEEP{beat[8*IN +: KEEP]}}),
+        .s_axis_tlast(beat[8*IN+KEEP]), .s_axis_tuser(beat[8*IN+KEEP+1 +: 8]),
         .s_axis_tvalid(s_valid), .s_axis_tready(s_ready),
         .m_axis_tdata(m_data), .m_axis_tkeep(m_keep), .m_axis_tlast(m_last),
         .m_axis_tuser(m_user), .m_axis_tvalid(m_valid), .m_axis_tready(m_ready)@CONNECTIONS@
@@ -48,7 +49,7 @@ module @TOP@_tb;
     initial begin
         $readmemh({MEM_DIR, "/@TOP@_tb_in.hex"}, inputs);
         $readmemh({MEM_DIR, "/@TOP@_tb_out.hex"}, outputs);
-        if (^inputs[BEATS_IN-1] === 1'bx || !inputs[BEATS_IN-1][8*IN+1])
+        if (^inputs[BEATS_IN-1] === 1'bx || !inputs[BEATS_IN-1][8*IN+KEEP])
             $fatal(1, "FAIL: no vectors: run in the core's folder, or set MEM_DIR");
 @SUMS@        image = @OPEN_IMAGE@;
     end

@@ -1,0 +1,1 @@
+"""Several pipelines side by side, behind one wide stream."""
