@@ -5,7 +5,7 @@ from typing import Any
 
 from ..golden.errors import TokrtlError
 
-CLOCK_MHZ = 70
+CLOCK_MHZ = 100
 """What a core alone is constrained to."""
 
 BOARDS = ("ulx3s",)

@@ -87,7 +87,8 @@ def place_and_route(tools: Tools, device: Target, seed: int, *options: str) -> S
         "nextpnr_ecp5",
         *device.nextpnr_options,
         *("--json", f"{tools.out}/netlist.json", "--report", f"{tools.out}/report.json"),
-        *("--seed", str(seed), "--timing-allow-fail", "--router", "router2", *options),
+        *("--seed", str(seed), "--timing-allow-fail"),
+        *("--placer", "static", "--router", "router2", *options),
     )
     usage = read_usage(tools.log_of("nextpnr_ecp5").read_text())
     if not succeeded and not any(used > room for used, room in usage.values()):

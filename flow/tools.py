@@ -18,7 +18,7 @@ PACKAGES = {
 }
 MILESTONES = re.compile(
     r"(?:Info: |\d+\.\d+\. )(Executing (?:MEMORY_LIBMAP|ABC9) pass|Packing constants"
-    r"|Running main analytical placer|Running simulated annealing placer|Running router2)"
+    r"|Running Static placer|Running simulated annealing placer|Running router2)"
 )
 
 

@@ -34,6 +34,11 @@ def below(index: Any, width: int) -> Any:
     return ~(Const(-1, width) << index)[:width]
 
 
+def above(index: Any, width: int) -> Any:
+    """A mask of the bits above `index`."""
+    return (Const(-2, width + 1) << index)[:width]
+
+
 def any_below(bits: Any) -> Any:
     """For each bit, whether a lower one is set."""
     return Cat(bits[:n].any() for n in range(len(bits)))

@@ -71,6 +71,12 @@ def external(tiny_of):
 
 
 @pytest.fixture(scope="session")
+def counting(tiny_of):
+    shell = {"tables": "load", "in_band": True, "tag_bits": 3, "registers": True}
+    return tiny_of("counting", lanes=2, lane_buffer=256, count_only=True, pairs=True, **shell)
+
+
+@pytest.fixture(scope="session")
 def gpt2(core_of):
     return core_of("gpt2", GPT2)
 

@@ -39,6 +39,7 @@ BUILDS = (
     {"tables": "load", "headroom": 30, "tag_bits": 3, "registers": True},
     {"tables": "axi", "headroom": 30},
     {"profile": "small"},
+    {"lanes": 2, "lane_buffer": 256, "tables": "load", "headroom": 30, "in_band": True},
 )
 """Their number shares no factor with that of the kinds, so the rounds go through every pair."""
 

@@ -21,29 +21,33 @@ class Workload(NamedTuple):
     hostile: dict[str, str]
 
 
+def _take(data: bytes, start: int, size: int) -> str:
+    """Without a character that is cut."""
+    return data[start : start + size].decode(errors="ignore")
+
+
+def documents_of_every_size(data: bytes, seed: int) -> list[str]:
+    """All but the last few bytes of `data`, which is UTF-8."""
+    rng, documents, at = random.Random(seed), [], 0
+    while len(data) - at >= SHORTEST:
+        size = round(math.exp(rng.uniform(math.log(SHORTEST), math.log(LONGEST))))
+        documents.append(_take(data, at, size))
+        at += len(documents[-1].encode())
+    return documents
+
+
 def workload_of(text: str, seed: int) -> Workload:
     """The first half warms caches up. Prompts and documents come from the second."""
-    data, rng = text.encode(), random.Random(seed)
+    data = text.encode()
     if len(data) < LEAST_BYTES:
         raise TokrtlError(f"the text has {len(data):,} bytes; a benchmark needs {LEAST_BYTES:,}")
-    at = 0
-
-    def take(size: int) -> str:
-        nonlocal at
-        part = data[at : at + size].decode(errors="ignore")  # without a character that is cut
-        at += len(part.encode())
-        return part
-
-    def documents_up_to(end: int) -> list[str]:
-        documents = []
-        while end - at >= SHORTEST:
-            size = round(math.exp(rng.uniform(math.log(SHORTEST), math.log(LONGEST))))
-            documents.append(take(min(size, end - at)))
-        return documents
-
-    warm_up = documents_up_to(len(data) // 2)
-    prompts = [take(PROMPT_BYTES) for _ in range(PROMPTS)]
-    return Workload(warm_up, documents_up_to(len(data)), prompts, _hostile(rng))
+    warm_up = documents_of_every_size(data[: len(data) // 2], seed + 1)
+    at, prompts = len("".join(warm_up).encode()), []
+    for _ in range(PROMPTS):
+        prompts.append(_take(data, at, PROMPT_BYTES))
+        at += len(prompts[-1].encode())
+    documents = documents_of_every_size(data[at:], seed)
+    return Workload(warm_up, documents, prompts, _hostile(random.Random(seed)))
 
 
 def _hostile(rng: random.Random) -> dict[str, str]:

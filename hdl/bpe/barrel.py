@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..bits import below, first_set, only
+from ..bits import above, below, first_set, only
 from ..items import Kind
 from ..primitives import Ram
 from ..streams import Queue, delay, pulses
@@ -114,9 +114,13 @@ class Barrel(wiring.Component):
         states = Ram(m, "states", MERGED, SLOTS)
         before = MERGED(Mux(fresh, 0, states.peek(due.slot)))
         merged = Signal(MERGED, reset_less=True)
-        on_left = delay(m, below(due.choice.boundary, BOUNDARIES), name="on_left")
+        boundary = due.choice.boundary
+        open_on_left, open_on_right = (
+            delay(m, side & ~before.joined, name="open")
+            for side in (below(boundary, BOUNDARIES), above(boundary, BOUNDARIES))
+        )
         m.d.sync += [
-            merged.joined.eq(before.joined | only(due.choice.boundary, BOUNDARIES)),
+            merged.joined.eq(before.joined | only(boundary, BOUNDARIES)),
             merged.count.eq(before.count + 1),
         ]
         due, valid = delay(m, due, name="closed"), delay(m, valid, name="closed_valid", reset=True)
@@ -126,8 +130,8 @@ class Barrel(wiring.Component):
         joined = [*merged.joined, Const(0), Const(0)]  # so that both joined[-1] and [63] exist
         leftward, rightward = range(BOUNDARIES - 1, -1, -1), range(BOUNDARIES)
         sides = []
-        for order, step, wanted in ((leftward, -1, on_left), (rightward, 1, ~on_left)):
-            is_open = [*(wanted[b] & ~joined[b] for b in order), Const(1)]
+        for order, step, wanted in ((leftward, -1, open_on_left), (rightward, 1, open_on_right)):
+            is_open = [*(wanted[b] for b in order), Const(1)]
             ends = [Cat(Const(b, POSITION_BITS), joined[b + step]) for b in order]
             nearest = first_set(is_open, [*ends, Const(NOWHERE, SIDE.size)])
             sides.append(SIDE(delay(m, nearest, name="side")))

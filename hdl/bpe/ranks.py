@@ -12,7 +12,7 @@ from .layouts import BOUNDARIES, POSITION_BITS, SLOT_BITS, SLOTS, choice_layout,
 from .merges import Sizes
 
 GROUP = 8
-"""The boundaries that share one copy of an address register."""
+"""The boundaries that share one copy of an address register. Twice as many share one of a rank."""
 
 
 class Ranks(wiring.Component):
@@ -65,10 +65,7 @@ class Ranks(wiring.Component):
         joined = self.search.joined
         beside_merge = delay(m, (joined << 1 | joined >> 1)[:BOUNDARIES], name="beside_merge")
         ignored = delay(m, joined | self.search.skip, name="ignored")
-        loaded_rank, left_rank, right_rank = (
-            delay(m, Cat(choice.tie, choice.rank), name="new_rank")
-            for choice in (load.choice, update.left, update.right)
-        )
+        choices = {"loaded": load.choice, "left": update.left, "right": update.right}
 
         ranks = []
         for boundary in range(BOUNDARIES):
@@ -76,6 +73,11 @@ class Ranks(wiring.Component):
                 load_slot, update_slot, search_slot = (
                     own_register(m, platform, port.slot, name=f"{name}_slot_{boundary}")
                     for name, port in (("load", load), ("update", update), ("search", self.search))
+                )
+            if boundary % (2 * GROUP) == 0:
+                loaded_rank, left_rank, right_rank = (
+                    own_register(m, platform, Cat(c.tie, c.rank), name=f"{name}_rank_{boundary}")
+                    for name, c in choices.items()
                 )
             if boundary % 2 == 0:
                 # At most one of two neighbours is written, so they share a multiplexer.

@@ -133,7 +133,8 @@ class Reorder(wiring.Component):
         m.d.sync += busy.eq(busy & ~self.finished | started)
 
         # A slot is idle for a clock between two fragments, so a wait cannot miss its end.
-        done = stream.Signature(FRAGMENT).create(path=["done"])
+        m.submodules.done = skid = Skid(FRAGMENT)
+        done = skid.i
         held, holding = Signal(FRAGMENT, reset_less=True), Signal()
         owns_slot, is_busy = Signal(reset_less=True), Signal(reset_less=True)
         entry = oldest.o.p
@@ -151,7 +152,7 @@ class Reorder(wiring.Component):
             ]
         with m.Else():
             m.d.sync += is_busy.eq(is_busy & busy.bit_select(held.slot, 1))
-        return done
+        return skid.o
 
     def _list_tokens(self, m: Module, fragments: Any, states: Ram, go: Any) -> tuple[Any, ...]:
         """A token a clock: its fields, its valid bit, its last address and whether it is merged."""

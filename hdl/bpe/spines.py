@@ -106,7 +106,7 @@ class Spines(wiring.Component):
         # A spine follows from its last token, so a round follows from that and the current one.
         outcome = data.StructLayout({"grows": 1, "token": token_layout, "rank": extra_bits})
         tops = Ram(m, "tops", bits, 1 << len(position), in_luts=not self._takes_all)
-        top = tops.read((position - current.length)[: len(position)])
+        top = tops.read(row)
         memo = self._memo.recall(m, platform, top, current.code, outcome)
         starts_round, stepping = Signal(), Signal()
         recalls = delay(m, starts_round, 1 + self._memo.latency, name="recalling", reset=True)
@@ -150,13 +150,14 @@ class Spines(wiring.Component):
         repeats = None if self._takes_all else Repeats(m, self.i.p.symbol, current, position)
         repeated = Signal()
 
-        def take_symbol() -> None:
+        def take_symbol(before: Any) -> None:
             m.d.comb += self.i.ready.eq(1)
             m.d.sync += [
                 current.code.eq(self.i.p.symbol),
                 current.birth.eq(self.i.p.symbol),
                 current.length.eq(1),
                 depth.eq(0),
+                row.eq(before),
                 last.eq(self.i.p.last),
             ]
             with m.If(self.i.valid):
@@ -167,9 +168,9 @@ class Spines(wiring.Component):
 
         with m.FSM():
             with m.State("Symbol"):
-                take_symbol()
+                take_symbol(position - 1)
             with m.State("Look back"):
-                m.d.sync += [row.eq(position - current.length), column.eq(0)]
+                m.d.sync += column.eq(0)
                 with m.If(repeated):
                     m.d.sync += current.eq(repeats.token if repeats else current)
                     m.next = "Repeat"
@@ -197,6 +198,7 @@ class Spines(wiring.Component):
                 with m.If((ends | recalls) & result.grows):
                     m.d.comb += stores.eq(1)
                     m.d.sync += [current.eq(result.token), depth.eq(depth + 1), reading.eq(0)]
+                    m.d.sync += row.eq(position - result.token.length)
                     m.next = "Look back"
                     if self._takes_all:
                         with m.If(result.token.length > earlier):
@@ -217,7 +219,7 @@ class Spines(wiring.Component):
                     if repeats:
                         repeats.step(ends=last | self.cut)
                     else:
-                        take_symbol()
+                        take_symbol(position)
         m.d.comb += [
             self.o.p.token.eq(current.code),
             self.o.p.length.eq(current.length),

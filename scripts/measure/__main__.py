@@ -10,12 +10,13 @@ from huggingface_hub import hf_hub_download
 
 from . import builds, checks, sources
 from .decoders import check_decoders
+from .lanes import check_lanes
 from .netlist import check_netlist
 from .normalizers import check_normalizers
 
 PARTS = (
     *("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders"),
-    *("loaded", "external", "small", "netlist"),
+    *("loaded", "external", "small", "lanes", "netlist"),
 )
 
 
@@ -73,6 +74,9 @@ def main(
                 builds.check_external(corpus)
             case "small":
                 builds.check_small(corpus)
+            case "lanes":
+                os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
+                check_lanes(corpus)
             case "netlist":
                 texts = [(corpus / f"{file}.txt").read_bytes()[:100_000] for file in checks.FILES]
                 check_netlist(

@@ -11,6 +11,7 @@ import tokrtl
 
 FILES = ("english", "code", "multilingual")
 RUN_LENGTHS = (*range(1, 301), 511, 512, 513, 1023, 1024, 1025, 2047, 2048, 2049, 4097, 32768)
+TIMED_ALONE = (1, 64, 65, 100, 128, 200, 300, 512, 1024, 2048, 32768)
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 
 failures: list[str] = []
@@ -90,8 +91,12 @@ def check_runs(core: Path) -> None:
     for unit in ("-", " ", "a", "7", "*", "=-"):
         documents = ["Hello" + (unit * length)[:length] for length in RUN_LENGTHS]
         check(core, f"runs of {unit!r}", documents)
-        costs = [tokrtl.encode(core, [one]).clocks / len(one) for one in documents]
-        print(f"clocks a byte, each alone: at most {max(costs):.1f}, the longest {costs[-1]:.1f}")
+        costs = {
+            length: tokrtl.encode(core, [one]).clocks / len(one)
+            for length, one in zip(RUN_LENGTHS, documents, strict=True)
+            if length in TIMED_ALONE
+        }
+        print("clocks a byte, each alone:", *(f"{n}: {cost:.1f}," for n, cost in costs.items()))
 
 
 def check_added_tokens(count: int, source: Path) -> None:

@@ -41,7 +41,7 @@ def test_a_byte_a_clock(gpt2):
 @pytest.mark.parametrize("unit", ["-", " ", "a", "7", "*", "=-"])
 def test_runs_are_exact_and_linear(gpt2, unit):
     exact(gpt2, ["Hello" + (unit * n)[:n] for n in (*range(1, 140), 1023, 1024, 1025)])
-    assert exact(gpt2, ["Hello" + (unit * 32768)[:32768]]).bytes_per_clock > 1 / 64
+    assert exact(gpt2, ["Hello" + (unit * 32768)[:32768]]).bytes_per_clock > 1 / 6
 
 
 def test_code_points_from_every_block(gpt2):

@@ -65,10 +65,10 @@ def test_other_families_take_another_vocabulary(kind, seed, build, tmp_path):
 
 def test_the_commands(tiny_of, tmp_path, cli, monkeypatch):
     core = tiny_of("load", tables="load")
-    other = saved(tiny_wordpiece("é", "##b", "a"), tmp_path)
+    other = saved(tiny_wordpiece("e", "##b", "a"), tmp_path)
     monkeypatch.chdir(tmp_path)
     assert cli("image", core, other).stdout.startswith("Wrote tokenizer.img")
-    loading = ("--text", "ab é", "--image", "tokenizer.img", "--simulator", "icarus")
+    loading = ("--text", "ab e", "--image", "tokenizer.img", "--simulator", "icarus")
     assert cli("encode", core, *loading).stdout == "3 2 1\n"
     assert "name its source with --source" in cli("compare", core, *loading).stderr
     assert cli("compare", core, *loading, "--source", other).returncode == 0
@@ -97,7 +97,7 @@ def test_an_image_that_never_ends_stops_neither_documents_nor_the_next_image(tin
 @pytest.mark.parametrize(
     ("tokenizer", "cause"),
     [
-        (tiny_wordpiece("abcd"), "table wordpiece needs 4 levels"),
+        (tiny_wordpiece("abcdabcda"), "table wordpiece needs 9 levels"),
         (
             tiny_wordpiece(*"abcdefghijklmnopqrstuvwxyz"),
             "table wordpiece_values needs 5 bits of id",

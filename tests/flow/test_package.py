@@ -61,6 +61,10 @@ def test_the_bench_loads_the_image_and_fails_if_it_changes(in_band, top, tmp_pat
     assert (result.returncode, "FAIL: beat 0" in result.stdout) == (1, True)
 
 
+def test_the_bench_drives_a_wide_input(counting, tmp_path):
+    assert passed(icarus(counting, tmp_path))
+
+
 def test_the_bench_passes_under_verilator(external, tmp_path):
     options = (
         "--binary",
@@ -75,8 +79,9 @@ def test_the_bench_passes_under_verilator(external, tmp_path):
     assert passed(run(external, tmp_path / "Vtokenizer_tb"))
 
 
-def test_lint_is_clean(loaded, in_band, external):
-    for core, top in ((loaded, ""), (loaded, "_decoder"), (in_band, ""), (external, "")):
+def test_lint_is_clean(loaded, in_band, external, counting):
+    cores = (loaded, in_band, external, counting)
+    for core, top in ((loaded, "_decoder"), *((core, "") for core in cores)):
         files = ("tokenizer.vlt", "-f", "tokenizer.f")
         result = run(
             core, "verilator", "--lint-only", "-Wall", "--top-module", f"tokenizer{top}", *files

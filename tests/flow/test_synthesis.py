@@ -25,7 +25,7 @@ def test_a_routed_design(copy, cli):
     result = cli("synth", copy, "--target", "ecp5-85f", "--json")
     report = json.loads(result.stdout)
     assert (result.returncode, report["fits"], report["brams"]) == (0, True, 2)
-    assert report["luts"] > 0 and report["ffs"] > 0 and report["constraint_mhz"] == 70
+    assert report["luts"] > 0 and report["ffs"] > 0 and report["constraint_mhz"] == 100
     path = report["critical_path"]
     assert path["logic_ns"] + path["routing_ns"] == pytest.approx(1000 / report["fmax_mhz"], 0.05)
 

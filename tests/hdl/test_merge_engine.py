@@ -8,10 +8,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tokrtl
-from support import ROUGH, bpe_json, check_stage, ids_of, load, random_merges, random_piece, seeded
+from support import (
+    ROUGH,
+    bpe_json,
+    check_stage,
+    exact,
+    ids_of,
+    load,
+    random_merges,
+    random_piece,
+    saved,
+    seeded,
+)
 from tokrtl import MergeEngine, TokrtlError
 from tokrtl.golden.segment import merge
 from tokrtl.golden.spec import Bpe, Spec
+from tokrtl.hdl.bpe import engine
 from tokrtl.hdl.bpe.merges import number_merges
 from tokrtl.hdl.perfect_hash import PerfectHash
 from tokrtl.hdl.streams import delay
@@ -104,6 +116,29 @@ def test_verilog_of_random_vocabularies(random_core, rng, gaps, stalls):
     ]
     result = tokrtl.compare(core, documents, gaps=gaps, stalls=stalls, seed=rng.randrange(999))
     assert (result.differences, result.flagged) == ([], 0)
+
+
+def test_several_long_piece_units_keep_the_order_and_work_at_once(monkeypatch, tmp_path):
+    monkeypatch.setattr(engine, "LARGE_VOCABULARY", 0)
+    rng = random.Random(1)
+    merges = list(dict.fromkeys([*NO_CUTS, *random_merges(rng, ill_ordered=False)]))
+    source = saved(bpe_json(merges), tmp_path)
+    tokrtl.generate(source, tmp_path / "core")
+    words = ["".join(rng.choices("abc", k=rng.choice([3, 70, 90]))) for _ in range(12)]
+    documents = [" ".join(words[:9]), "", *words[9:]]
+    together = exact(tmp_path / "core", documents, stalls=0.3, simulator="icarus")
+    alone = exact(tmp_path / "core", [max(words, key=len)], simulator="icarus")
+    assert together.bytes_per_clock > 2.5 * alone.bytes_per_clock
+
+
+@settings(max_examples=10)
+@given(seeded)
+def test_runs_that_change_and_go_on(random_core, rng):
+    """Each is long enough to be passed over as a repeat, and the next breaks the pattern."""
+    core, merges = random_core
+    units = [random_piece(rng, merges, rng.choice([1, 1, 2, 3, 4, 8])) for _ in range(3)]
+    runs = [(rng.choice(units) * 200)[: rng.randrange(200)] for _ in range(60)]
+    exact(core, ["".join(runs[n : n + 6]) for n in range(0, 60, 6)], stalls=rng.choice([0, 0.9]))
 
 
 def test_a_vocabulary_with_no_merges():
