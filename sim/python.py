@@ -67,16 +67,13 @@ def stream_through(
 
 def run_python(design: Design, beats: Payloads, packets: int, traffic: Traffic, trace: bool) -> Run:
     core = design.rebuild(design.decodes)
+    tapped = design.stages if trace and design.build.lanes == 1 else []
     sent, clocks, items = stream_through(
         core,
         beats.tolist(),
         traffic,
         packets=packets,
         is_last=lambda beat: bool(core.o.p.shape().from_bits(beat).last),
-        taps={
-            name: stage.o
-            for name, stage in stages_of(core).items()
-            if trace and name in design.stages
-        },
+        taps={name: stages_of(core)[name].o for name in tapped},
     )
     return Run(np.array(sent, dtype=np.int64), clocks, items)
