@@ -66,6 +66,8 @@ def image_of(folder: Folder, vocabulary: Source) -> bytes:
             raise TokrtlError("its tables are not those of its source")
     except TokrtlError as error:
         raise TokrtlError(f"the manifest in {folder.path} is damaged: {error}") from None
+    if (vocabulary.spec, vocabulary.decoding) == (own.spec, own.decoding):
+        return core.layout.image(folder.core_id, vocabulary.vocabulary_id)
     try:
         _check_steps(own, vocabulary)
         other = _in_the_same_pass(vocabulary, own).hardware(sizes=folder.sizes)

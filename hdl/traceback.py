@@ -96,7 +96,7 @@ class Traceback(wiring.Component):
         )
         new_root = Mux(reaches_back, beyond, roots.peek(parent))
         steps = self.i.valid & self.i.ready
-        roots.write(slot, new_root, steps)
+        roots.write(*(delay(m, v, self._is_steady, name="noted") for v in (slot, new_root, steps)))
         m.d.comb += self.cut.eq(age == self._patience)
 
         def settle(position: Any, *, cuts: int) -> None:

@@ -41,6 +41,9 @@ class Barrel(wiring.Component):
     table works, `Ranks` finds the lowest of the ranks that did not change. The best of those three
     is the slot's next turn.
 
+    Parameters
+        is_queued: requests go to a queue, so they may come late in the clock.
+
     Members
         i: placed symbols. table: two lanes of the merge table, which must take at least
         `LEAST_TABLE_LATENCY` clocks. wanted: the lanes whose pair has two tokens; there is always
@@ -53,8 +56,8 @@ class Barrel(wiring.Component):
 
     LEAST_TABLE_LATENCY = Ranks.LATENCY
 
-    def __init__(self, sizes: Sizes) -> None:
-        self._sizes = sizes
+    def __init__(self, sizes: Sizes, *, is_queued: bool) -> None:
+        self._sizes, self._is_queued = sizes, is_queued
         self._none = (1 << sizes.code_bits) - 1
         self._choice = choice_layout(sizes)
         self._due = data.StructLayout({"slot": SLOT_BITS, "choice": self._choice})
@@ -183,12 +186,14 @@ class Barrel(wiring.Component):
             tokens = Ram(m, f"{name}_tokens", self._sizes.code_bits, SLOTS * POSITIONS)
             tokens.write(Cat(other.boundary, slot), new, valid)
             address = Cat(side.boundary, slot)
-            is_merged = delay(m, side.merged, name=f"{name}_merged")
             at_edge = delay(m, side.boundary == edge, name=f"{name}_edge")
-            code = Mux(
-                at_edge, self._none, Mux(is_merged, tokens.read(address), symbols.read(address))
+            is_merged = delay(m, side.merged, name=f"{name}_merged")
+            skips, is_token, token, symbol = (
+                delay(m, value, self._is_queued, name=f"{name}_read")
+                for value in (at_edge, is_merged, tokens.read(address), symbols.read(address))
             )
-            neighbours.append(delay(m, code, name=f"{name}_code"))
+            code = Mux(skips, self._none, Mux(is_token, token, symbol))
+            neighbours.append(delay(m, code, not self._is_queued, name=f"{name}_code"))
             m.d.comb += wanted.eq(delay(m, ~at_edge, name=f"{name}_wanted"))
         code = delay(m, new, 2, name="asked_code")
         m.d.comb += [

@@ -43,7 +43,7 @@ class Engine(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.loader = loader = Loader(self._sizes)
-        m.submodules.barrel = barrel = Barrel(self._sizes)
+        m.submodules.barrel = barrel = Barrel(self._sizes, is_queued=self._table.lanes == 1)
         m.submodules.reorder = reorder = Reorder(self._sizes)
         m.submodules.long = long = self._long
         m.submodules.ids = ids = self._ids

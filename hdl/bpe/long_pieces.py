@@ -10,7 +10,7 @@ from ...golden.finish import LIMIT_PASSED
 from ..bits import any_below, first_set, next_in_turn, select
 from ..items import OPTIONS, Kind
 from ..store import Store
-from ..streams import Queue, Skid, delay, pulses, registered, skid_into
+from ..streams import Queue, Skid, delay, pulses, registered, skid_from, skid_into
 from ..traceback import Traceback
 from .layouts import TOKEN
 from .memo import Memo
@@ -37,7 +37,7 @@ class Unit(wiring.Component):
     """
 
     def __init__(self, merges: Merges, memo: Memo, *, lookahead: int, takes_all: bool) -> None:
-        self._spines = Spines(merges, memo, takes_all=takes_all)
+        self._spines, self._takes_all = Spines(merges, memo, takes_all=takes_all), takes_all
         token = data.StructLayout({"code": merges.sizes.code_bits, "last": 1, "cut": 1})
         self._traceback = Traceback(
             token, longest=max(2, merges.longest), lookahead=lookahead, is_steady=not takes_all
@@ -55,7 +55,8 @@ class Unit(wiring.Component):
         m = Module()
         m.submodules.spines = spines = self._spines
         m.submodules.traceback = traceback = self._traceback
-        wiring.connect(m, wiring.flipped(self.i), spines.i)
+        i = wiring.flipped(self.i) if self._takes_all else skid_from(m, self.i)
+        wiring.connect(m, i, spines.i)
         wiring.connect(m, spines.request, wiring.flipped(self.request))
         wiring.connect(m, wiring.flipped(self.response), spines.response)
         wiring.connect(m, traceback.o, wiring.flipped(self.o))
@@ -67,7 +68,7 @@ class Unit(wiring.Component):
             traceback.i.p.last.eq(step.last),
             spines.o.ready.eq(traceback.i.ready),
             spines.cut.eq(traceback.cut),
-            self.idle.eq(spines.i.ready & ~spines.o.valid & traceback.idle),
+            self.idle.eq(~i.valid & i.ready & ~spines.o.valid & traceback.idle),
         ]
         return m
 
@@ -155,7 +156,7 @@ class LongPieces(wiring.Component):
         queues = [Queue(unit.i.p.shape(), WAITING) for unit in units]
         for number, (queue, unit) in enumerate(zip(queues, units, strict=True)):
             m.submodules[f"symbols{number}"] = queue
-            wiring.connect(m, registered(m, queue.o, f"symbol{number}"), unit.i)
+            wiring.connect(m, queue.o, unit.i)
             m.d.comb += queue.i.valid.eq(i.valid & i.ready & i.p.raw & (filling == number))
             m.d.comb += _symbol_of(i.p, queue.i.p)
         has_room = ~i.p.raw | select(filling, [queue.i.ready for queue in queues])

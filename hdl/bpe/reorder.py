@@ -151,7 +151,7 @@ class Reorder(wiring.Component):
                 is_busy.eq(entry.merges & busy.bit_select(entry.slot, 1)),
             ]
         with m.Else():
-            m.d.sync += is_busy.eq(is_busy & busy.bit_select(held.slot, 1))
+            m.d.sync += is_busy.eq(is_busy & (busy & only(held.slot, SLOTS)).any())
         return skid.o
 
     def _list_tokens(self, m: Module, fragments: Any, states: Ram, go: Any) -> tuple[Any, ...]:

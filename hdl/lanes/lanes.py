@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from amaranth import ClockSignal, Instance, Module, Mux, ResetSignal, Signal, Value
+from amaranth import ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal, Value
 from amaranth.hdl import Fragment
 from amaranth.lib import wiring
 
 from ..bits import next_in_turn, select
 from ..items import ITEM, is_end, text_beat
 from ..loaded import read_ram
-from ..primitives import Export, LoadedContents, read_rom
+from ..primitives import Export, LoadedContents, own_register, read_rom
 from ..shell.options import Build
 from ..stage import Row, Stage
 from ..store import Store
-from ..streams import Queue, skid_into
+from ..streams import Queue, delay, skid_into
 from .dealer import CHUNK, Dealer
 from .ends import Inbox, Outbox
 
@@ -83,7 +83,7 @@ class Lanes(Stage):
             m.submodules[f"lane{number}"] = Instance(
                 f"{platform.name}_{LANE}",
                 i_clk=ClockSignal(),
-                i_rst=ResetSignal(),
+                i_rst=own_register(m, platform, ResetSignal(), name=f"reset_{number}"),
                 i_i__payload=Value.cast(i.p),
                 i_i__valid=i.valid,
                 o_i__ready=i.ready,
@@ -109,7 +109,9 @@ class Lanes(Stage):
         o = skid_into(m, self.o)
         lane, status = Signal(range(self.count)), Signal(8)
         item = ITEM(select(lane, [Value.cast(output.p) for output in outputs]))
-        valid = select(lane, [output.valid for output in outputs])
+        # Each lane is reset from a register of its own, and so a clock late.
+        lanes_are_reset = delay(m, Const(1), name="lanes_are_reset", reset=True)
+        valid = select(lane, [output.valid for output in outputs]) & lanes_are_reset
         m.d.comb += [output.ready.eq(o.ready & (lane == n)) for n, output in enumerate(outputs)]
         m.d.comb += [o.valid.eq(valid), o.p.eq(item)]
         with m.If(is_end(item)):
