@@ -51,6 +51,9 @@ route: $(READY)
 	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
 	$(BIN)/tokrtl generate openai-community/gpt2 --decoder-only -o build/routed
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
+	for source in $(wordlist 1,2,$(ROUTED)); do \
+	    $(BIN)/tokrtl generate $$source --lanes 2 -o build/routed && \
+	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
 	$(BIN)/tokrtl generate openai-community/gpt2 --profile small -o build/routed
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
 	$(BIN)/tokrtl generate openai-community/gpt2 -o build/routed

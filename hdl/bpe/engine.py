@@ -75,8 +75,8 @@ class MergeEngine(Engine):
         pass through in order, and end any piece.
 
     Timing
-        Up to one symbol a clock. Where over 64 in a row allow no safe cut, they take tens of clocks
-        each, in linear time.
+        Up to one symbol a clock. Where over 64 in a row allow no safe cut, they take from four to
+        some tens of clocks each, in linear time.
 
     Limits
         The ids are exact if no token depends on more than the `piece_lookahead` symbols of its
