@@ -68,8 +68,12 @@ def synthesize(
     out = tools.out
     if device.xilinx_family:
         uses_uram = device.urams > 0 and f"{folder.name}_large_ram.v" in folder.files
+        # Lanes are equal, so one is synthesized and counted for all.
+        one_lane = f"hierarchy -top {top}; setattr -mod -set keep_hierarchy 1 */lane0 %M; "
         tools.yosys(
-            f"synth_xilinx -family {device.xilinx_family} -top {top} -flatten -noiopad -noclkbuf"
+            one_lane
+            * (folder.build.lanes > 1 and top == folder.name)
+            + f"synth_xilinx -family {device.xilinx_family} -top {top} -flatten -noiopad -noclkbuf"
             f"{' -uram' * uses_uram}; tee -q -o {out}/cells.json stat -json",
             *[URAM_MACRO] * uses_uram,
         )

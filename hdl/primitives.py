@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from amaranth import Cat, ClockSignal, Instance, Module, Signal, Value
+from amaranth import Cat, ClockDomain, ClockSignal, DomainRenamer, Instance, Module, Signal, Value
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
@@ -156,6 +156,16 @@ def own_register(m: Module, platform: Any, value: Any, *, name: str) -> Any:
     else:
         m.d.sync += copy.eq(value)
     return copy
+
+
+def with_own_reset(m: Module, platform: Any, part: Any, name: str) -> Any:
+    """`part`; in a lane, with a copy of the lane's reset register, to be placed beside it."""
+    if not isinstance(platform, Export) or platform.shared is None:
+        return part
+    m.domains += (domain := ClockDomain(name, local=True))
+    reset = own_register(m, platform, platform.link("reset_next", 1), name=f"{name}_reset")
+    m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(reset)]
+    return DomainRenamer(name)(part)
 
 
 class Ram:

@@ -8,6 +8,7 @@ from amaranth.lib import wiring
 from ...golden.errors import TokrtlError
 from ...golden.spec import Bpe, Spec
 from ..limits import Limits, with_defaults
+from ..primitives import with_own_reset
 from ..stage import Stage, connect_in_a_row
 from ..store import ROM, Store
 from .barrel import Barrel
@@ -42,11 +43,16 @@ class Engine(Stage):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.loader = loader = Loader(self._sizes)
-        m.submodules.barrel = barrel = Barrel(self._sizes, is_queued=self._table.lanes == 1)
-        m.submodules.reorder = reorder = Reorder(self._sizes)
-        m.submodules.long = long = self._long
-        m.submodules.ids = ids = self._ids
+        loader, reorder, long, ids = (
+            Loader(self._sizes),
+            Reorder(self._sizes),
+            self._long,
+            self._ids,
+        )
+        barrel = Barrel(self._sizes, is_queued=self._table.lanes == 1)
+        parts = {"loader": loader, "barrel": barrel, "reorder": reorder, "long": long, "ids": ids}
+        for name, part in parts.items():
+            m.submodules[name] = with_own_reset(m, platform, part, name)
         wiring.connect(m, connect_in_a_row(m, wiring.flipped(self.i), self._front), loader.i)
         wiring.connect(m, loader.o, barrel.i)
         wiring.connect(m, loader.o, reorder.i)
@@ -56,7 +62,8 @@ class Engine(Stage):
         wiring.connect(m, reorder.o, long.i)
         wiring.connect(m, long.o, ids.i)
         wiring.connect(m, ids.o, wiring.flipped(self.o))
-        m.submodules.table = table = self._table
+        table = self._table
+        m.submodules.table = with_own_reset(m, platform, table, "table")
         (share_two_ports if table.lanes == 2 else share_one_port)(m, table, barrel, long)
         return m
 

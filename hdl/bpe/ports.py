@@ -10,7 +10,7 @@ from amaranth.lib import data
 from amaranth.lib.fifo import SyncFIFO
 
 from ..perfect_hash import PerfectHash
-from ..streams import Queue, delay
+from ..streams import Queue, delay, registered
 from .barrel import Barrel
 from .layouts import SLOTS
 from .long_pieces import LongPieces
@@ -38,6 +38,7 @@ def share_one_port(m: Module, table: PerfectHash, barrel: Barrel, long: LongPiec
     m.submodules.backlog = backlog = SyncFIFO(width=layout.size, depth=SLOTS)
     m.d.comb += [backlog.w_en.eq(request.valid), backlog.w_data.eq(Cat(request.p, barrel.wanted))]
 
+    from_long = registered(m, long.request, "from_long")
     turn, left_is_asked = layout(backlog.r_data), Signal()
     asker = Signal(data.StructLayout({"barrel": 1, "right": 1, "both": 1}))
     m.d.comb += [
@@ -45,11 +46,11 @@ def share_one_port(m: Module, table: PerfectHash, barrel: Barrel, long: LongPiec
         asker.right.eq(left_is_asked | ~turn.wanted[0]),
         asker.both.eq(turn.wanted.all()),
         backlog.r_en.eq(left_is_asked | ~asker.both),
-        long.request.ready.eq(~backlog.r_rdy),
+        from_long.ready.eq(~backlog.r_rdy),
     ]
     m.d.sync += left_is_asked.eq(backlog.r_rdy & ~backlog.r_en)
-    key = Mux(backlog.r_rdy, Mux(asker.right, turn.keys[1], turn.keys[0]), long.request.p)
-    asks = delay(m, backlog.r_rdy | long.request.valid, name="asks", reset=True)
+    key = Mux(backlog.r_rdy, Mux(asker.right, turn.keys[1], turn.keys[0]), from_long.p)
+    asks = delay(m, backlog.r_rdy | from_long.valid, name="asks", reset=True)
     m.d.comb += [table.request.valid.eq(asks), table.request.p[0].eq(delay(m, key, name="key"))]
 
     asker = _beside_answer(m, table, delay(m, asker, name="asker"), long)

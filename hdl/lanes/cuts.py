@@ -47,11 +47,10 @@ def _after(step: object, place: Place) -> Place | None:
             # A space composes with nothing that follows it.
             return place if is_inert and after == " " else None
         case spec.Prefix(text, unless_present, only_at_origin):
-            adds_nothing = unless_present and text == after
-            # A cut makes its second side look like the start of a document.
-            if is_split and not only_at_origin:
+            if unless_present and text == after:
                 return place
-            return place if adds_nothing else None
+            # A cut makes its second side look like the start of a document.
+            return place._replace(after=text[0]) if is_split and not only_at_origin else None
         case spec.Split() if is_split:
             return place
         case spec.Split():

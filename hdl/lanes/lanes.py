@@ -76,6 +76,8 @@ class Lanes(Stage):
         for number, (i, o, own) in enumerate(zip(inputs, outputs, links, strict=True)):
             if "link_write" in own:
                 own["link_write"] = platform.link("write", platform.write_layout)
+            if "link_reset_next" in own:
+                own["link_reset_next"] = ResetSignal()
             ports = {
                 f"{'o' if name.endswith('_address') else 'i'}_{name}": Value.cast(link)
                 for name, link in own.items()
