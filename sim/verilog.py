@@ -54,7 +54,7 @@ def _with_beat_ends(records: Payloads, in_band: bool) -> Payloads:
     ends = ends_packet | ~np.append(is_byte[1:], False)
     if in_band:
         ends |= np.insert(ends_packet[:-1], 0, True)
-    return records | ENDS_BEAT * (ends & is_byte)
+    return np.where(ends & is_byte, records | ENDS_BEAT, records)
 
 
 def run_verilog(

@@ -14,7 +14,7 @@ from ..primitives import Export, LoadedContents, own_register, read_rom
 from ..shell.options import Build
 from ..stage import Row, Stage
 from ..store import Store
-from ..streams import Queue, delay, skid_into
+from ..streams import Queue, delay, registered, skid_into
 from .dealer import CHUNK, Dealer
 from .ends import Inbox, Outbox
 
@@ -62,7 +62,8 @@ class Lanes(Stage):
         wiring.connect(m, wiring.flipped(self.i), dealer.i)
         wiring.connect(m, dealer.chunks, chunks.i)
         m.d.comb += dealer.may_cut.eq(*self._may_cut.read(m, platform))
-        self._collect(m, self._add_lanes(m, platform, dealer.o), chunks.o)
+        outputs = self._add_lanes(m, platform, dealer.o)
+        self._collect(m, outputs, registered(m, chunks.o, "oldest"))
         return m
 
     def _add_lanes(self, m: Module, platform: Export, inputs: list[Any]) -> list[Any]:

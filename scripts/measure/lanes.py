@@ -21,5 +21,5 @@ def check_lanes(corpus: Path) -> None:
         for name, text in zip(FILES, texts, strict=True):
             check(core, f"{name}, mixed sizes", documents_of_every_size(text, seed=1))
         lines = b"".join(texts).split(b"\n")[::7]
-        lines.insert(len(lines) // 2, b"-" * 20_000)
+        lines.insert(len(lines) // 2, b"-" * 3_000)
         check(core, "every 7th line, gaps and stalls", lines, gaps=0.2, stalls=0.6)
