@@ -87,18 +87,25 @@ def synthesize(
 def place_and_route(tools: Tools, device: Target, seed: int, *options: str) -> Synthesis:
     """Of the netlist.json that `tools` have written."""
     log.info("Placing and routing with nextpnr, for some minutes")
+
+    def usage() -> dict[str, tuple[int, int]]:
+        return read_usage(tools.log_of("nextpnr_ecp5").read_text())
+
+    def overflows() -> bool:
+        return any(used > room for used, room in usage().values())
+
     succeeded = tools.run(
         "nextpnr_ecp5",
         *device.nextpnr_options,
         *("--json", f"{tools.out}/netlist.json", "--report", f"{tools.out}/report.json"),
         *("--seed", str(seed), "--timing-allow-fail"),
         *("--placer", "static", "--router", "router2", *options),
+        is_hopeless=overflows,
     )
-    usage = read_usage(tools.log_of("nextpnr_ecp5").read_text())
-    if not succeeded and not any(used > room for used, room in usage.values()):
+    if not succeeded and not overflows():
         raise tools.failure("nextpnr_ecp5")
     report = json.loads((tools.output / "report.json").read_text()) if succeeded else None
-    return summarize(device.name, usage, report)
+    return summarize(device.name, usage(), report)
 
 
 def routed_mhz(folder: Folder) -> float | None:

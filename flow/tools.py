@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -49,7 +50,10 @@ class Tools:
         if not self.run(tool, *arguments):
             raise self.failure(tool)
 
-    def run(self, tool: str, *arguments: str) -> bool:
+    def run(
+        self, tool: str, *arguments: str, is_hopeless: Callable[[], bool] = lambda: False
+    ) -> bool:
+        """Stops the tool, and fails, at the first milestone where it `is_hopeless`."""
         call = f"import sys, {PACKAGES[tool]} as tool; sys.exit(tool.run_{tool}(sys.argv[1:]))"
         with (
             explained(f"run {tool}"),
@@ -66,6 +70,9 @@ class Tools:
             for line in process.stdout or ():
                 record.write(line)
                 if milestone := MILESTONES.match(line):
+                    if is_hopeless():
+                        process.kill()
+                        return False
                     log.info("  %s", milestone[1])
         return process.returncode == 0
 

@@ -27,6 +27,8 @@ def shared(tmp_path_factory):
     folder = tmp_path_factory.getbasetemp()
     folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
     os.environ["TOKRTL_CACHE"] = str(folder / "cache")
+    # Every processor has a worker already, and one C++ file is less work than a dozen.
+    os.environ["MAKEFLAGS"] = "VM_PARALLEL_BUILDS=0"
     return folder
 
 

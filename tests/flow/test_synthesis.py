@@ -30,11 +30,12 @@ def test_a_routed_design(copy, cli):
     assert path["logic_ns"] + path["routing_ns"] == pytest.approx(1000 / report["fmax_mhz"], 0.05)
 
 
-def test_an_overflow_is_counted(copy, cli):
+def test_an_overflow_is_counted_and_not_placed(copy, cli):
     (copy / "tokenizer.v").write_text(MEMORY.format(blocks=210))
     result = cli("synth", copy, "--target", "ecp5-85f")
     assert result.returncode == 1
     assert "it needs 2 more block RAMs than ecp5-85f has" in result.stdout
+    assert "placer" not in result.stderr
 
 
 def test_a_tools_error_is_one_message(copy, cli):

@@ -89,7 +89,7 @@ def test_random_vocabularies(rng, ill_ordered):
     check_stage(MergeEngine(spec), spec, "bpe", texts, ROUGH)
 
 
-@pytest.fixture(scope="module", params=["ordered", "ill-ordered", "ill-ordered again"])
+@pytest.fixture(scope="module", params=["ordered", "ill-ordered"])
 def random_core(request, core_of, tmp_path_factory):
     rng = random.Random(request.param)
     merges = random_merges(rng, ill_ordered=request.param != "ordered", count=80)

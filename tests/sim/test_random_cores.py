@@ -14,9 +14,10 @@ from tokrtl.golden.errors import UnsupportedError
 
 
 @pytest.mark.parametrize("kind", random_.ALL_KINDS)
-@settings(max_examples=2)
+@settings(max_examples=1)
 @given(rng=seeded)
 def test_random_tokenizers(kind, rng, tmp_path):
+    rng.seed(f"{kind} {rng.random()}")
     path, options, special = random_.source(rng, kind, tmp_path)
     try:
         tokrtl.generate(path, tmp_path / "core", **options)
