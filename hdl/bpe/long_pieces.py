@@ -10,7 +10,7 @@ from ...golden.finish import LIMIT_PASSED
 from ..bits import any_below, first_set, next_in_turn, select
 from ..items import OPTIONS, Kind
 from ..store import Store
-from ..streams import Queue, Skid, delay, pulses, registered, skid_from, skid_into
+from ..streams import Queue, delay, pulses, registered, skid_from, skid_into
 from ..traceback import Traceback
 from .layouts import TOKEN
 from .memo import Memo
@@ -181,27 +181,25 @@ class LongPieces(wiring.Component):
         return others, merged, others.valid & others.p.raw, others.p.options
 
     def _share_table(self, m: Module) -> None:
+        """With no registers, since every round of a unit would wait for them."""
         units = self._units
-        requests = [registered(m, unit.request, f"request{n}") for n, unit in enumerate(units)]
-        m.submodules.chosen = chosen = Skid(self.request.p.shape())
+        requests = [unit.request for unit in units]
         m.submodules.askers = askers = Queue(range(len(units)), self.in_flight)
-        wiring.connect(m, chosen.o, wiring.flipped(self.request))
         asking = Cat(request.valid for request in requests)
         numbers = [Const(number, len(askers.i.p)) for number in range(len(units))]
         m.d.comb += [
-            chosen.i.valid.eq(asking.any()),
-            chosen.i.p.eq(first_set(list(asking), [request.p for request in requests])),
-            askers.i.valid.eq(chosen.i.valid & chosen.i.ready),
+            self.request.valid.eq(asking.any()),
+            self.request.p.eq(first_set(list(asking), [request.p for request in requests])),
+            askers.i.valid.eq(self.request.valid & self.request.ready),
             askers.i.p.eq(first_set(list(asking), numbers)),
             askers.o.ready.eq(self.response.valid),
         ]
-        answer = delay(m, self.response.p, name="answer")
         for number, (unit, request) in enumerate(zip(units, requests, strict=True)):
-            is_meant = self.response.valid & (askers.o.p == number)
+            has_turn = self.request.ready & ~any_below(asking)[number]
             m.d.comb += [
-                request.ready.eq(chosen.i.ready & ~any_below(asking)[number]),
-                unit.response.valid.eq(delay(m, is_meant, name="answered", reset=True)),
-                unit.response.p.eq(answer),
+                request.ready.eq(has_turn | ~request.valid),
+                unit.response.valid.eq(self.response.valid & (askers.o.p == number)),
+                unit.response.p.eq(self.response.p),
             ]
 
 

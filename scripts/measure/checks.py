@@ -11,7 +11,7 @@ import tokrtl
 
 FILES = ("english", "code", "multilingual")
 RUN_LENGTHS = (*range(1, 301), 511, 512, 513, 1023, 1024, 1025, 2047, 2048, 2049, 4097, 32768)
-TIMED_ALONE = (1, 64, 65, 100, 128, 200, 300, 512, 1024, 2048, 32768)
+TIMED_ALONE = (1, 64, 65, 80, 100, 128, 200, 300, 512, 1024, 2048, 32768)
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 
 failures: list[str] = []
