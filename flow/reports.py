@@ -112,7 +112,7 @@ def speed_cells(result: Benchmark) -> Iterator[tuple[str, ...]]:
         yield (
             name,
             f"{speed.megabytes_per_second:.1f}",
-            f"{speed.prompt_microseconds:.1f}",
+            f"{speed.prompt_microseconds:.2f}",
             f"{speed.worst_megabytes_per_second:.1f}, on {speed.worst_text}",
             f"{speed.different} texts differ" if speed.different else "exact",
         )
