@@ -91,21 +91,19 @@ def place_and_route(tools: Tools, device: Target, seed: int, *options: str) -> S
     def usage() -> dict[str, tuple[int, int]]:
         return read_usage(tools.log_of("nextpnr_ecp5").read_text())
 
-    def overflows() -> bool:
-        return any(used > room for used, room in usage().values())
-
     succeeded = tools.run(
         "nextpnr_ecp5",
         *device.nextpnr_options,
         *("--json", f"{tools.out}/netlist.json", "--report", f"{tools.out}/report.json"),
         *("--seed", str(seed), "--timing-allow-fail"),
         *("--placer", "static", "--router", "router2", *options),
-        is_hopeless=overflows,
+        is_hopeless=lambda: bool(_overflows(usage())),
     )
-    if not succeeded and not overflows():
+    cells = usage()
+    if not succeeded and not _overflows(cells):
         raise tools.failure("nextpnr_ecp5")
     report = json.loads((tools.output / "report.json").read_text()) if succeeded else None
-    return summarize(device.name, usage(), report)
+    return summarize(device.name, cells, report)
 
 
 def routed_mhz(folder: Folder) -> float | None:
@@ -145,12 +143,16 @@ def read_usage(said: str) -> dict[str, tuple[int, int]]:
     return {cell: (int(used), int(room)) for cell, used, room in rows}
 
 
-def summarize(target: str, usage: dict[str, tuple[int, int]], report: Any) -> Synthesis:
-    overflows = {
+def _overflows(usage: dict[str, tuple[int, int]]) -> dict[str, int]:
+    return {
         RESOURCES.get(cell, cell): used - room
         for cell, (used, room) in usage.items()
         if used > room
     }
+
+
+def summarize(target: str, usage: dict[str, tuple[int, int]], report: Any) -> Synthesis:
+    overflows = _overflows(usage)
     counted = {"luts": usage["TRELLIS_COMB"], "ffs": usage["TRELLIS_FF"], "brams": usage["DP16KD"]}
     clock = next(iter(report["fmax"].values())) if report else None
     return Synthesis(

@@ -75,8 +75,7 @@ def test_o200k_harmony(tmp_path, wheel, monkeypatch):
     exact(tmp_path, TEXTS, gaps=0.2, stalls=0.5)
     assert exact(tmp_path, [PROSE * 100]).bytes_per_clock > 0.9
     for spaces, clocks in ((80, 64), (8192, 12)):
-        assert tokrtl.encode(tmp_path, ["Hello" + " " * spaces]).clocks < clocks * (5 + spaces)
-    exact(tmp_path, ["Hello" + " " * 8192])
+        assert exact(tmp_path, ["Hello" + " " * spaces]).clocks < clocks * (5 + spaces)
     assert table_bits(tmp_path) < 9_500_000
 
 
