@@ -115,7 +115,7 @@ def test_a_damaged_folder_is_refused(copy, change, cause):
 
 
 def test_a_folder_of_format_1_still_opens(tmp_path):
-    with tarfile.open(Path(__file__).with_name("format_1.tar.xz")) as archive:
+    with tarfile.open(Path(__file__).parents[1] / "released" / "format_1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     result = tokrtl.compare(tmp_path, [SAMPLE.read_bytes()], simulator="icarus")
     assert (result.different, result.flagged, result.ids > 0) == (0, 0, True)

@@ -143,7 +143,7 @@ def test_a_core_with_roms_takes_no_image(small, tmp_path):
 
 
 def test_folders_of_format_2_still_get_the_images_that_they_came_with(tmp_path):
-    with tarfile.open(Path(__file__).with_name("format_2.tar.xz")) as archive:
+    with tarfile.open(Path(__file__).parents[1] / "released" / "format_2.tar.xz") as archive:
         archive.extractall(tmp_path / "old", filter="data")
     cores = sorted((tmp_path / "old").iterdir())
     for core in cores:

@@ -1,0 +1,139 @@
+"""Keeps what this release writes, as an archive that every later release must open.
+
+    python tests/released/record.py tests/released/format_N_cores.tar.xz
+
+Run it once for each new folder format. It never replaces an archive. Each case in one is a folder:
+
+    core/        as `generate` wrote it
+    other.json   for a core that loads its tables: a second vocabulary
+    other.img    its image
+    ids.json     the documents, and the reference's ids for them in both vocabularies
+"""
+
+import json
+import random
+import sys
+import tarfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors
+
+import tokrtl
+
+DOCUMENTS = ["abc cab<s> baé水", "", "ab" * 36 + " c"]
+BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
+
+
+def words(rng, count, letters):
+    drawn = ("".join(rng.choices(letters, k=rng.randint(2, 5))) for _ in range(count))
+    return list(dict.fromkeys([*letters, *drawn]))
+
+
+def numbered(rng, tokens):
+    tokens = list(dict.fromkeys(tokens))
+    return {token: id_ for id_, token in enumerate(rng.sample(tokens, len(tokens)))}
+
+
+def merges_of(rng, letters):
+    """The merges, and the tokens that they make."""
+    tokens, merges = list(letters), []
+    while len(merges) < 30:
+        left, right = rng.choices(tokens, k=2)
+        if len(left + right) < 9 and left + right not in tokens:
+            merges.append((left, right))
+            tokens.append(left + right)
+    return merges, tokens
+
+
+def byte_bpe(rng):
+    """With the whole-piece rule, and a byte that has no token."""
+    merges, tokens = merges_of(rng, "abcĠ")
+    alphabet = sorted(set(pre_tokenizers.ByteLevel.alphabet()) - {rng.choice("xyz")})
+    vocab = numbered(rng, [*alphabet, *tokens, "Ġcab", "cccb"])
+    tokenizer = Tokenizer(models.BPE(vocab, merges, ignore_merges=True))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    return tokenizer
+
+
+def character_bpe(rng, *, fallback):
+    merges, tokens = merges_of(rng, "abc▁")
+    vocab = numbered(rng, ["<unk>", *tokens, *BYTE_TOKENS * fallback])
+    tokenizer = Tokenizer(models.BPE(vocab, merges, unk_token="<unk>", byte_fallback=fallback))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Fuse()])
+    return tokenizer
+
+
+def wordpiece(rng, *, count=30, letters="abc"):
+    inner = ("##" + word for word in words(rng, count, letters))
+    vocab = numbered(rng, ["[UNK]", *words(rng, count, letters), *inner])
+    tokenizer = Tokenizer(models.WordPiece(vocab))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.post_processor = processors.BertProcessing(
+        ("E", rng.randrange(9)), ("S", rng.randrange(9))
+    )
+    tokenizer.decoder = decoders.WordPiece()
+    return tokenizer
+
+
+def unigram(rng, *, fallback):
+    tokens = ["<unk>", *words(rng, 30, "abc▁"), *BYTE_TOKENS * fallback]
+    scored = [(token, -rng.randrange(9, 99) / 8) for token in tokens]
+    tokenizer = Tokenizer(models.Unigram(scored, 0, fallback))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.decoder = decoders.Metaspace()
+    return tokenizer
+
+
+LOAD, AXI = ({"tables": tables, "headroom": 30} for tables in ("load", "axi"))
+LANES = {"lanes": 2, "lane_buffer": 256}
+PADDED = {"max_length": 12, "pad": True, "pad_id": 1, "pairs": True}
+LARGE = {"count": 2500, "letters": "abcdefghijklmnopqrstuvwxyz"}
+"""Enough for tables that are ranked, that have several words in a row, or that are external."""
+
+CASES = {
+    "rom": (byte_bpe, {}, {"decoder": True}),
+    "bpe-load": (byte_bpe, {}, LOAD | {"decoder": True, "registers": True}),
+    "bpe-axi": (byte_bpe, {}, AXI),
+    "bpe-lanes": (character_bpe, {"fallback": False}, LOAD | LANES),
+    "bpe-small": (character_bpe, {"fallback": True}, LOAD | {"profile": "small", "decoder": True}),
+    "wordpiece-load": (wordpiece, LARGE, LOAD | PADDED),
+    "wordpiece-axi": (wordpiece, LARGE, AXI | {"decoder": True}),
+    "wordpiece-lanes": (wordpiece, {}, LOAD | LANES | {"in_band": True, "tag_bits": 2}),
+    "unigram-load": (unigram, {"fallback": True}, LOAD | {"decoder": True}),
+    "unigram-axi": (unigram, {"fallback": False}, AXI),
+}
+
+
+def record(folder, make, arguments, options):
+    folder.mkdir()
+    ids = {}
+    for name in ("own", "other") if "tables" in options else ("own",):
+        tokenizer = make(random.Random(name), **arguments)
+        tokenizer.add_special_tokens([AddedToken("<s>", lstrip=True)])
+        tokenizer.save(str(folder / f"{name}.json"), pretty=False)
+        if "max_length" in options:
+            tokenizer.enable_truncation(options["max_length"])
+            tokenizer.enable_padding(length=options["max_length"], pad_id=options["pad_id"])
+        ids[name] = [tokenizer.encode(text).ids for text in DOCUMENTS]
+    tokrtl.generate(folder / "own.json", folder / "core", **options)
+    (folder / "own.json").unlink()
+    if "other" in ids:
+        tokrtl.write_image(folder / "core", folder / "other.json", folder / "other.img")
+    (folder / "ids.json").write_text(json.dumps({"documents": DOCUMENTS, **ids}))
+
+
+def without_owner(entry):
+    return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        for case, recipe in CASES.items():
+            print(case, flush=True)
+            record(Path(scratch, case), *recipe)
+        with tarfile.open(sys.argv[1], "x:xz", preset=9) as archive:
+            for case in CASES:
+                archive.add(Path(scratch, case), case, filter=without_owner)
