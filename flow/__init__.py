@@ -4,24 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .board import Bitstream, build_board
-    from .checks import Encoding, encode, simulate
-    from .comparing import compare
-    from .decoder import Decoded, decode
-    from .generator import generate
+    from .folder.estimate import Inspection, inspect
+    from .folder.generate import generate
+    from .folder.image import Image, write_image
     from .golden.errors import TokrtlError
     from .golden.spec import Spec
-    from .hdl.bpe.engine import MergeEngine
     from .hdl.core import Core
-    from .hdl.normalizer.plan import Normalizer
-    from .hdl.unigram.scorer import UnigramScorer
-    from .images import Image, write_image
-    from .inspection import Inspection, inspect
+    from .hdl.models.bpe.engine import MergeEngine
+    from .hdl.models.unigram.scorer import UnigramScorer
+    from .hdl.text.normalizer.normalizer import Normalizer
+    from .run.benches import simulate
+    from .run.compare import compare
+    from .run.decode import Decoded, decode
+    from .run.encode import Encoding, encode
+    from .sim.benches.runner import BenchTest
     from .sim.comparison import Comparison
-    from .sim.runner import BenchTest
-    from .source import load_spec
+    from .sources.source import load_spec
     from .speed.race import Benchmark, benchmark
-    from .synthesis import Synthesis, synthesize
+    from .synth.boards import Bitstream, build_board
+    from .synth.result import Synthesis
+    from .synth.synthesize import synthesize
 
 __all__ = [
     "BenchTest",
@@ -54,24 +56,26 @@ __all__ = [
 
 # This package is the parent of the lower layers, so importing one of them must not import the rest.
 _HOMES = {
-    ".board": ("Bitstream", "build_board"),
-    ".checks": ("Encoding", "encode", "simulate"),
-    ".comparing": ("compare",),
-    ".decoder": ("Decoded", "decode"),
-    ".generator": ("generate",),
+    ".folder.estimate": ("Inspection", "inspect"),
+    ".folder.generate": ("generate",),
+    ".folder.image": ("Image", "write_image"),
     ".golden.errors": ("TokrtlError",),
     ".golden.spec": ("Spec",),
-    ".hdl.bpe.engine": ("MergeEngine",),
     ".hdl.core": ("Core",),
-    ".hdl.normalizer.plan": ("Normalizer",),
-    ".hdl.unigram.scorer": ("UnigramScorer",),
-    ".images": ("Image", "write_image"),
-    ".inspection": ("Inspection", "inspect"),
+    ".hdl.models.bpe.engine": ("MergeEngine",),
+    ".hdl.models.unigram.scorer": ("UnigramScorer",),
+    ".hdl.text.normalizer.normalizer": ("Normalizer",),
+    ".run.benches": ("simulate",),
+    ".run.compare": ("compare",),
+    ".run.decode": ("Decoded", "decode"),
+    ".run.encode": ("Encoding", "encode"),
+    ".sim.benches.runner": ("BenchTest",),
     ".sim.comparison": ("Comparison",),
-    ".sim.runner": ("BenchTest",),
-    ".source": ("load_spec",),
+    ".sources.source": ("load_spec",),
     ".speed.race": ("Benchmark", "benchmark"),
-    ".synthesis": ("Synthesis", "synthesize"),
+    ".synth.boards": ("Bitstream", "build_board"),
+    ".synth.result": ("Synthesis",),
+    ".synth.synthesize": ("synthesize",),
 }
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import spec
+from .errors import unknown_step
 from .unicode import CODE_POINTS, codes_in, compositions
 
 REPLACEMENT = 0xFFFD
@@ -73,6 +74,10 @@ class _Costs:
                     (pair, self.of(new)) for pair, new in compositions(tables).items()
                 ):
                     pass
+            case spec.SortMarks() | spec.Strip():
+                pass  # they add no character
+            case _:
+                raise unknown_step(step)
 
 
 def most_ids(tokenizer: spec.Spec) -> Bound:

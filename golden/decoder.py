@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from . import decoding as d
+from .errors import unknown_step
 from .finish import BAD_ID, INVALID_UTF8
 from .model import is_valid
 from .readers.byte_level import unspell
@@ -51,9 +52,10 @@ def piece_of(rules: d.Decoding, id_: int, *, first: bool) -> Piece:
                     token = token.replace(old, new)
             case d.MarkSpaces(mark, drops_first):
                 token = token.replace(mark, "" if first and drops_first else " ")
-            case d.DropDummyPrefix(mark, repeats) if first:
-                leaves_start = token not in ("", mark * repeats)
-                token = token.removeprefix(mark)
+            case d.DropDummyPrefix(mark, repeats):
+                if first:
+                    leaves_start = token not in ("", mark * repeats)
+                    token = token.removeprefix(mark)
             case d.Trim(character, start, stop):
                 for _ in range(start):
                     token = token.removeprefix(character)
@@ -61,6 +63,8 @@ def piece_of(rules: d.Decoding, id_: int, *, first: bool) -> Piece:
                     token = token.removesuffix(character)
             case d.Rewrite(rule):
                 token = "".join(Step(rule)(token))
+            case _:
+                raise unknown_step(step)
     if rules.joining == "runs" and re.fullmatch("<0x[+0-9A-Fa-f][0-9A-Fa-f]>", token):
         return Piece(bytes([int(token[3:5], 16)]), is_byte=True)
     raw = {"raw": token, "spelled": unspell(token)}.get(rules.joining)

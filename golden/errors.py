@@ -10,3 +10,8 @@ class UnsupportedError(TokrtlError):
 
     def __init__(self, what: str) -> None:
         super().__init__(f"{what} is not supported")
+
+
+def unknown_step(step: object) -> TypeError:
+    """For code that handles each kind of step, and meets one that it was not written for."""
+    return TypeError(f"{type(step).__name__} is no kind of step that is known here")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .errors import unknown_step
 from .spec import Bpe, Unigram, WordPiece
 
 
@@ -16,7 +17,9 @@ def segmenter(model: Bpe | WordPiece | Unigram) -> Callable[[str], list[int]]:
         return partial(merge, model=model)
     if isinstance(model, WordPiece):
         return partial(match_longest, model=model)
-    return partial(best_path, model=model, longest=max(map(len, model.ids), default=1))
+    if isinstance(model, Unigram):
+        return partial(best_path, model=model, longest=max(map(len, model.ids), default=1))
+    raise unknown_step(model)
 
 
 def merge(piece: str, model: Bpe) -> list[int]:

@@ -1,14 +1,17 @@
 """The choices that a user may make about a tokenizer, beyond what its source says."""
 
 from dataclasses import replace
-from typing import Literal, TypedDict
+from typing import Annotated, Literal, TypedDict
 
 from .errors import TokrtlError, UnsupportedError
+from .options import Option, checked, declared, flag_of, one_of
+from .readers.presets import PATTERNS
 from .reference import Reference
 from .spec import ID_BITS, Padding, Spec, Template, Truncation, template_between
 
-STRATEGIES = ("longest_first", "only_first", "only_second")
+Side = Literal["left", "right"]
 SIDES = ("left", "right")
+WORD_LIST, RANK_FILE = "a vocab.txt", "a rank file"
 
 MAX_LENGTH = 1 << 31
 MAX_HELD = 1 << 16
@@ -16,25 +19,63 @@ MAX_HELD = 1 << 16
 
 
 class Settings(TypedDict, total=False):
-    lowercase: bool
-    pattern: str
-    special: dict[str, int]
-    max_length: int
-    truncation: Literal["longest_first", "only_first", "only_second"]
-    truncate_side: Literal["left", "right"]
-    pad: bool
-    pad_side: Literal["left", "right"]
-    pad_id: int
-    pairs: bool
-    bos: bool
-    eos: bool
+    max_length: Annotated[
+        int,
+        Option(
+            "truncates to this many ids, with the template's. 0 turns the source's truncation off",
+            most=MAX_LENGTH,
+        ),
+    ]
+    truncate_side: Annotated[Side, Option("where ids are cut off", refines="max_length")]
+    truncation: Annotated[
+        Literal["longest_first", "only_first", "only_second"],
+        Option("which half of a pair is cut", refines="max_length"),
+    ]
+    pad: Annotated[bool, Option("pads to the maximum length, or turns the source's padding off")]
+    pad_side: Annotated[Side, Option("where padding goes", refines="pad")]
+    pad_id: Annotated[
+        int,
+        Option(
+            "the id of padding",
+            metavar="ID",
+            most=(1 << ID_BITS) - 1,
+            refines="pad",
+            of_vocabulary=True,
+        ),
+    ]
+    pairs: Annotated[bool, Option("lets two packets be one document, with type ids")]
+    bos: Annotated[bool, Option("starts with that id, for a source with no template")]
+    eos: Annotated[bool, Option("ends with that id, for a source with no template")]
+    lowercase: Annotated[
+        bool, Option("the casing", opposite="--cased", only_for=WORD_LIST, of_vocabulary=True)
+    ]
+    pattern: Annotated[
+        str,
+        Option(
+            f"how text is split: a regex, or {one_of(list(PATTERNS))}. "
+            "llama3 also brings that model's special tokens",
+            metavar="REGEX",
+            only_for=RANK_FILE,
+            of_vocabulary=True,
+        ),
+    ]
+    special: Annotated[
+        dict[str, int],
+        Option(
+            "a special token; may be repeated",
+            metavar="TEXT=ID",
+            only_for=RANK_FILE,
+            of_vocabulary=True,
+        ),
+    ]
+
+
+SETTINGS = declared(Settings)
 
 
 def apply_settings(read: Spec, reference: Reference, settings: Settings) -> Spec:
     """The spec with `settings`, which `reference` follows from now on."""
-    for key, allowed in (("truncation", STRATEGIES), ("truncate_side", SIDES), ("pad_side", SIDES)):
-        if (given := settings.get(key, allowed[0])) not in allowed:
-            raise TokrtlError(f"{_flag(key)} must be one of {', '.join(allowed)}, not {given!r}")
+    checked(SETTINGS, settings)
     truncation = _truncation(read.truncation, settings)
     spec = replace(
         read,
@@ -48,14 +89,10 @@ def apply_settings(read: Spec, reference: Reference, settings: Settings) -> Spec
     return spec
 
 
-def _flag(key: str) -> str:
-    return "--" + key.replace("_", "-")
-
-
-def _need(what: str, settings: Settings, *keys: str) -> None:
-    for key in keys:
-        if key in settings:
-            raise TokrtlError(f"{_flag(key)} needs {what}")
+def _refuse_refinements(absent: str, settings: Settings) -> None:
+    for name in settings:
+        if SETTINGS[name].refines == absent:
+            raise TokrtlError(f"{flag_of(name)} needs {flag_of(absent)}")
 
 
 def _template(read: Template, reference: Reference, settings: Settings) -> Template:
@@ -76,7 +113,7 @@ def _truncation(read: Truncation | None, settings: Settings) -> Truncation | Non
     if not 0 <= length <= MAX_LENGTH:
         raise TokrtlError(f"the maximum length must be 0 to {MAX_LENGTH:,}, not {length}")
     if not length:
-        _need("--max-length", settings, "truncation", "truncate_side")
+        _refuse_refinements("max_length", settings)
         return None
     read = read or Truncation(max_length=length)
     return Truncation(
@@ -97,7 +134,7 @@ def _padding(
             raise TokrtlError("this source has no padding token: give its id with --pad-id")
         read = replace(read or Padding(length=0, id=id_), length=truncation.max_length, multiple=1)
     elif read is None or "pad" in settings:
-        _need("--pad", settings, "pad_side", "pad_id")
+        _refuse_refinements("pad", settings)
         return None
     left = settings.get("pad_side", SIDES[not read.left]) == "left"
     return replace(read, id=settings.get("pad_id", read.id), left=left)

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import groupby
 
 from . import spec
+from .errors import unknown_step
 from .unicode import codes_in, compositions, mark_order, named_class, regex, spell_out
 
 SHORT_GRAPHEME = 6
@@ -145,7 +146,7 @@ class Step:
                 return "".join(parts) + text[done:]
             case spec.Compose(tables):
                 return _compose(text, tables)
-        raise AssertionError(self._step)
+        raise unknown_step(self._step)
 
     @cached_property
     def _keys(self) -> Keys:

@@ -1,51 +1,45 @@
 """All the hardware of one folder: an encoder, a decoder or both, and how they are to be built."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple
 
 from ..golden.decoding import Decoding
 from ..golden.spec import Spec
-from .convert import memories_of
-from .core import encoder_of, stages_of
-from .decoder.core import Decoder
-from .image import Layout
-from .lanes.lanes import Lanes
-from .limits import Limits
-from .primitives import Contents, Export, contents_of
-from .shell.options import Build
-from .stage import Row, Stage
-from .store import ROM, LoadedStore
+from .config import Build, Limits
+from .decoder.core import Detokenizer
+from .export.platform import Elaborated, Export
+from .fingerprint import fingerprint
+from .lanes.lanes import LANES_A_COPY, Lanes
+from .limits import with_defaults
+from .packing.contents import Contents
+from .packing.store import ROM, LoadedStore
+from .pipeline import SIDEBAND, Pipelines
+from .stage import Row, Stage, stages_of
 
 
-@dataclass(frozen=True, kw_only=True)
 class Hardware:
-    encoder: Row | None
-    decoder: Stage | None
-    build: Build
-    pairs: bool
-    sizes: dict[str, int]
-    """Of the tables that are loaded, as `LoadedStore` notes them."""
+    """`record` says how loaded tables are laid out. With ROMs it is empty."""
 
-    @classmethod
-    def of(
-        cls,
-        spec: Spec | None,
-        decoding: Decoding | None,
-        limits: Limits,
-        build: Build,
-        sizes: dict[str, int] | None = None,
-    ) -> Self:
-        """With `sizes`, it has those of a core that exists."""
-        loaded = LoadedStore(uses_axi=build.uses_axi, headroom=build.headroom, sizes=sizes)
-        store = loaded if build.loads else ROM
-        return cls(
-            encoder=encoder_of(spec, limits, store, build) if spec else None,
-            decoder=Decoder(decoding, limits, store) if decoding else None,
-            build=build,
-            pairs=bool(spec and spec.pairs),
-            sizes=loaded.sizes,
+    def __init__(self, spec: Spec, decoding: Decoding | None, limits: Limits, build: Build) -> None:
+        loaded = LoadedStore(uses_axi=build.uses_axi, headroom=build.headroom)
+        self._pipelines = Pipelines.of(
+            spec, decoding, limits, build, loaded if build.loads else ROM
         )
+        self.build, self.pairs, self.record = build, spec.pairs, loaded.record
+        self.layout = self._pipelines.image_layout()
+        self.record.order = [table.name for table in self.layout.tables]
+        encoder, decoder = self._pipelines.encoder, self._pipelines.decoder
+        self.encoder = Row(encoder, sideband=SIDEBAND) if encoder else None
+        self.decoder = decoder.build() if decoder else None
+        applying = {limit for part in self.parts for limit in part.limits}
+        self.limits = {name: v for name, v in with_defaults(limits).items() if name in applying}
+        """Those that apply to it."""
+
+    @cached_property
+    def core_id(self) -> int:
+        """Hashes what decides whether an image fits: its layout, and what it cannot change."""
+        return int.from_bytes(fingerprint(self.record, self._pipelines)[:4], "little")
 
     @property
     def parts(self) -> list[Stage]:
@@ -65,23 +59,47 @@ class Hardware:
         stage = stages_of(self.encoder).get("lanes") if self.encoder else None
         return stage if isinstance(stage, Lanes) else None
 
-    @cached_property
-    def layout(self) -> Layout:
-        return Layout(contents_of(*self.parts))
+    def copies_of(self, table: Contents) -> int:
+        is_shared = self.lanes and any(table is other for other in self.lanes.lane.contents)
+        return int(-(-self.build.lanes // LANES_A_COPY)) if is_shared else 1
+
+    def elaborate(self, name: str) -> "Elaboration":
+        """Each stage as a module of the core `name`."""
+        build = self.build
+        platform = Export(name, self.layout.loaded, is_small=build.is_small, pauses=build.uses_axi)
+        tops = []
+        if self.encoder:
+            tops.append(_top(name, self.encoder, stages_of(self.encoder), platform))
+        if self.decoder:
+            tops.append(
+                _top(f"{name}_decoder", self.decoder, {"detokenize": self.decoder}, platform)
+            )
+        return Elaboration(self, platform, tops)
+
+
+class Top(NamedTuple):
+    """A top module to be: the encoder or the decoder, and the module of each of its stages."""
+
+    name: str
+    core: Stage
+    stages: dict[str, Elaborated]
+
+    @property
+    def decodes(self) -> bool:
+        return isinstance(self.core, Detokenizer)
+
+
+def _top(name: str, core: Stage, stages: Mapping[str, Stage], platform: Export) -> Top:
+    modules = {n: platform.elaborate(stage, f"{platform.name}_{n}") for n, stage in stages.items()}
+    return Top(name, core, modules)
+
+
+class Elaboration(NamedTuple):
+    hardware: Hardware
+    platform: Export
+    tops: list[Top]
 
     def working_memories(self) -> list[tuple[int, int]]:
         """The width and depth of every memory that is not a table."""
-        platform = self.platform("core")
-        shapes = [shape for part in self.parts for shape in memories_of(part, platform)]
-        if self.lanes:
-            shapes += memories_of(self.lanes.lane, platform.for_a_lane()) * self.lanes.count
-        return shapes
-
-    def copies_of(self, table: Contents) -> int:
-        """Every two lanes share one."""
-        is_shared = self.lanes and any(table is other for other in self.lanes.lane.contents)
-        return -(-self.build.lanes // 2) if is_shared else 1
-
-    def platform(self, name: str) -> Export:
-        build = self.build
-        return Export(name, self.layout.loaded, is_small=build.is_small, pauses=build.uses_axi)
+        modules = (module for top in self.tops for module in top.stages.values())
+        return [shape for module in modules for shape in module.working_memories()]

@@ -20,17 +20,44 @@ class Kind(enum.Enum, shape=2):  # type: ignore[call-arg]
 
 
 OPTIONS = data.StructLayout({"plain_text": 1, "no_template": 1, "pair": 1})
+"""The same on every item of a document."""
 
-ITEM = data.StructLayout(
-    {"value": ID_BITS, "kind": Kind, "first": 1, "origin": 1, "options": OPTIONS}
-)
-"""`first` marks text that starts a piece; text after an id or an end starts one regardless.
-`origin` marks text that comes from the document's first character. On an id both are 0."""
+NO_SIDEBAND = data.StructLayout({})
+"""A *sideband* is data of a core's own choosing on each item, which stages pass on without reading.
 
-OUTPUT = data.StructLayout(
-    {"value": ID_BITS, "kind": Kind, "padding": 1, "type_id": 1, "options": OPTIONS}
-)
-"""An item from the template on."""
+What a stage makes of one item has that item's sideband. What it makes of several has the sideband
+of one of them, or in a model of some item of the same piece. The template and padding have 0.
+"""
+
+
+def carrying(sideband: data.Layout, **own: Any) -> data.StructLayout:
+    """A layout with the fields `own`, and those that `carried` hands on."""
+    return data.StructLayout({**own, "options": OPTIONS, "sideband": sideband})
+
+
+def carried(item: Any) -> dict[str, Any]:
+    """The fields that go on unchanged, whatever else a stage makes of `item`."""
+    return {"options": item.options, "sideband": item.sideband}
+
+
+def item_layout(sideband: data.Layout = NO_SIDEBAND) -> data.StructLayout:
+    """`first` marks text that starts a piece; text after an id or an end starts one regardless.
+
+    `origin` marks text that comes from the document's first character. On an id both are 0.
+    """
+    return carrying(sideband, value=ID_BITS, kind=Kind, first=1, origin=1)
+
+
+def output_layout(sideband: data.Layout = NO_SIDEBAND) -> data.StructLayout:
+    """An item from the template on."""
+    return carrying(sideband, value=ID_BITS, kind=Kind, padding=1, type_id=1)
+
+
+ITEM, OUTPUT = item_layout(), output_layout()
+
+STATUS_BITS = 8
+OUT_USER = data.StructLayout({"status": STATUS_BITS, "padding": 1, "type_id": 1, "spare": 6})
+"""What `m_axis_tuser` holds."""
 
 
 def text_beat(width: int) -> data.StructLayout:
@@ -38,10 +65,9 @@ def text_beat(width: int) -> data.StructLayout:
 
 
 BYTE_BEAT = text_beat(1)
-ID_BEAT = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 16})
+ID_BEAT = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": OUT_USER.size})
 ID_BEAT_IN = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 8})
-BYTE_BEAT_OUT = data.StructLayout({"data": 8, "keep": 1, "last": 1, "user": 16})
-PADDING_BIT, TYPE_ID_BIT = 8, 9
+BYTE_BEAT_OUT = data.StructLayout({"data": 8, "keep": 1, "last": 1, "user": OUT_USER.size})
 
 
 def is_text(item: Any) -> Any:
@@ -52,5 +78,5 @@ def is_end(item: Any) -> Any:
     return item.kind == Kind.END
 
 
-def stage_members(i: data.Layout = ITEM, o: data.Layout = ITEM) -> Signature:
+def stage_members(i: data.Layout, o: data.Layout) -> Signature:
     return Signature({"i": In(stream.Signature(i)), "o": Out(stream.Signature(o))})

@@ -1,6 +1,6 @@
 """Core against golden model against reference."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..golden.finish import INVALID_UTF8
@@ -8,13 +8,12 @@ from ..golden.model import Document, Model
 from ..golden.reference import Reference
 from ..golden.spec import Spec
 from ..golden.text import Step, run_steps, with_origin
-from ..hdl.items import ID_BEAT
-from . import simulators
-from .beats import meaning, output_packets
+from .backends.backend import Backend
 from .decoding import DecoderComparison
-from .design import Design, Packet, Run, Traffic
+from .design import Design
 from .expected import as_sent, expected_items, expected_packet
-from .framing import beats_of_dump, words_of
+from .items import meaning
+from .packets import Packet
 from .progress import bar
 
 EXPLAINED = 3
@@ -72,25 +71,20 @@ def compare(
     spec: Spec,
     reference: Reference,
     documents: Sequence[Document],
-    simulator: str,
-    traffic: Traffic,
-    captured: bytes | None = None,
+    backend: Backend,
 ) -> Comparison:
-    """With `captured`, a dump of output in band stands for the core."""
     model, build = Model(spec), design.build
-    goldens: Iterable[Packet] = (expected_packet(model, one, build) for one in documents)
-    if captured is None:
-        packets, run = simulators.run(design, documents, simulator, traffic)
-    else:
-        goldens = list(goldens)
-        words = [[*words_of(g.ids, g.type_ids, g.attention_mask), g.status] for g in goldens]
-        run = Run(beats_of_dump(captured, words, ID_BEAT), 0)
-        packets = output_packets(run.beats)
+
+    def goldens() -> Iterator[Packet]:
+        return (expected_packet(model, document, build) for document in documents)
+
+    sent, run = backend.run(design, documents, expected=goldens())
+    packets = list(sent)
     size = sum(document.size for document in documents)
     different = 0
     differences = []
     with bar("comparing", size) as progress:
-        for number, (document, golden) in enumerate(zip(documents, goldens, strict=True)):
+        for number, (document, golden) in enumerate(zip(documents, goldens(), strict=True)):
             core = packets[number] if number < len(packets) else None
             tokens = reference.encode(document)
             trusted = as_sent(Packet.of(tokens or [], golden.status), build)
@@ -106,8 +100,8 @@ def compare(
             texts = {} if build.count_only else spec.token_bytes()
             if golden_agrees:
                 stage = "not known outside simulation"
-                if simulator in simulators.SIMULATORS:
-                    stage = _stage_unlike_golden(design, model, document, simulator, traffic)
+                if backend.is_simulator:
+                    stage = _stage_unlike_golden(design, model, document, backend)
                 differences.append(_explain(texts, number, stage, core=core, golden=golden))
             else:
                 stage = _stage_unlike_reference(model, reference, document)
@@ -122,19 +116,17 @@ def compare(
         flagged=sum(packet.flagged for packet in packets),
         invalid_utf8=sum(packet.status & INVALID_UTF8 for packet in packets),
         differences=differences,
-        simulator=simulator,
+        simulator=backend.name,
         reference=reference.library and f"{reference.library} {reference.version}",
     )
 
 
-def _stage_unlike_golden(
-    design: Design, model: Model, document: Document, simulator: str, traffic: Traffic
-) -> str:
-    packets, run = simulators.run(design, [document], simulator, traffic, trace=True)
+def _stage_unlike_golden(design: Design, model: Model, document: Document, backend: Backend) -> str:
+    packets, run = backend.run(design, [document], trace=True)
     for stage, items in expected_items(model, document).items():
         if stage in run.items and meaning(run.items[stage]) != meaning(items):
             return stage
-    if packets == [expected_packet(model, document, design.build)]:
+    if list(packets) == [expected_packet(model, document, design.build)]:
         return "none when the document runs alone"
     return "lanes, or what follows them" if design.build.lanes > 1 else "packets"
 

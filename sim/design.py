@@ -1,21 +1,16 @@
-"""What simulation needs to know of a generated core, and what goes through one."""
+"""What simulation needs to know of a generated core, and how hard it is driven."""
 
 import shutil
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..golden.errors import TokrtlError
-from ..golden.finish import Token
-from ..hdl.limits import Limits
-from ..hdl.shell.options import Build
+from ..hdl.config import Build, Limits
 
 MEMORY_LATENCY, MAX_MEMORY_LATENCY = 40, 1000
 
@@ -36,8 +31,6 @@ class Design:
     build: Build = field(default_factory=Build)
     image: bytes | None = None
     """What to load first, into a core that loads its tables."""
-    port: str | None = None
-    """The serial port of a board that has this core."""
     decodes: bool = False
 
     @property
@@ -55,37 +48,6 @@ class Design:
             for file in (*self.verilog, *self.tables):
                 shutil.copyfile(self.folder / file, Path(scratch, file))
             yield Path(scratch)
-
-
-@dataclass(frozen=True)
-class Packet:
-    """What a core sent for one document."""
-
-    ids: list[int]
-    """From a core that only counts, one number: how many there are."""
-    status: int
-    """Bit 0: invalid UTF-8. Bit 1: a limit was passed, and the ids may differ. Bit 2: truncated.
-    Bit 3: the core had no good tables."""
-    type_ids: list[int]
-    attention_mask: list[int]
-
-    @classmethod
-    def of(cls, tokens: Sequence[Token], status: int) -> Self:
-        return cls(
-            ids=[token.id for token in tokens],
-            status=status,
-            type_ids=[token.type_id for token in tokens],
-            attention_mask=[int(not token.padding) for token in tokens],
-        )
-
-    def counted(self) -> Self:
-        """What a core that only counts sends in its place."""
-        return type(self).of([Token(sum(self.attention_mask))], self.status)
-
-    @property
-    def flagged(self) -> bool:
-        """The core does not vouch for the ids."""
-        return bool(self.status & 0b1010)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,21 +70,4 @@ class Traffic:
                 raise TokrtlError(f"{name} must be a share of clocks from 0 to 0.99, not {share}")
 
 
-@dataclass(frozen=True)
-class Run:
-    """One simulation. A broken core may send fewer packets than it was given, or more."""
-
-    beats: NDArray[np.int64]
-    clocks: int
-    """From the first beat in to the last beat out."""
-    items: dict[str, list[int]] = field(default_factory=dict)
-    """In a traced run, the payloads that each stage sent."""
-    latency: int = 0
-    """In Verilog, from the first beat in to the first beat out."""
-    stalls: dict[str, int] = field(default_factory=dict)
-    """In Verilog, the clocks for which each stage held the input back."""
-
-
-def require(program: str, package: str) -> None:
-    if not shutil.which(program):
-        raise TokrtlError(f"{program} is not installed (on Debian: apt-get install {package})")
+STEADY = Traffic()

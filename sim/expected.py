@@ -1,9 +1,10 @@
 """What the golden model expects of a core, in the core's own terms."""
 
 from ..golden.model import Document, Model
-from ..hdl.shell.options import Build
-from .beats import items_of, options_of
-from .design import Packet
+from ..hdl.config import Build
+from .framing import options_of
+from .items import items_of
+from .packets import Packet
 
 
 def as_sent(packet: Packet, build: Build) -> Packet:

@@ -1,78 +1,221 @@
-"""The beats of a core that has everything in band, from and to those of any other."""
+"""How packets become beats and beats become packets, on each bus and with each option.
 
-from collections.abc import Sequence
-from typing import Any
+Everything that drives or checks a core frames its beats here, but for the cocotb benches, which
+are an independent check. A beat here has one *word*: a byte of text, or an id.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from amaranth.lib import data
 
-from ..golden.errors import TokrtlError
-from ..golden.finish import BAD_ID
-from ..hdl.items import ID_BEAT, PADDING_BIT, TYPE_ID_BIT
-from ..hdl.shell.in_band import ID_FIELD_BITS
-from .beats import Payloads, field_of, pack
+from ..golden.decoder import Ids
+from ..golden.model import Document
+from ..hdl.items import (
+    BYTE_BEAT,
+    BYTE_BEAT_OUT,
+    ID_BEAT,
+    ID_BEAT_IN,
+    OPTIONS,
+    OUT_USER,
+    STATUS_BITS,
+)
+from ..hdl.lib.structs import field_of, pack
+from ..hdl.shell.in_band import ID_WORD
+from .beats import CHUNK, Beats, new_beats
+from .packets import Packet, Text
 
-STATUSES = 16
-
-
-def framed(beats: Payloads, layout: Any) -> Payloads:
-    """Puts each packet's options in a beat before it."""
-    firsts = np.flatnonzero(np.roll(field_of(layout, "last", beats), 1))
-    options = pack(layout, data=field_of(layout, "user", beats[firsts]), keep=1)
-    return np.insert(beats & ~pack(layout, user=0xFF), firsts, options)
-
-
-def beats_of_ids(words: Payloads) -> Any:
-    """The data and user fields, from ids with their flags in band."""
-    user = (words >> ID_FIELD_BITS & 1) << TYPE_ID_BIT | words >> ID_FIELD_BITS + 1 << PADDING_BIT
-    return pack(ID_BEAT, data=words & (1 << ID_FIELD_BITS) - 1, user=user)
-
-
-def unframed(beats: Payloads, layout: Any) -> Payloads:
-    """Each packet's status is then on an empty beat of its own."""
-    words, keep = field_of(layout, "data", beats), field_of(layout, "keep", beats)
-    data = (beats_of_ids(words) if layout == ID_BEAT else words) | pack(layout, keep=keep)
-    status = pack(layout, last=1, user=np.minimum(words, 0xFF))
-    return np.asarray(np.where(field_of(layout, "last", beats), status, data))
+Given = TypeVar("Given")
+Sent = TypeVar("Sent", bound=Packet | Text)
 
 
-def words_of(ids: Sequence[int], type_ids: Sequence[int], attended: Sequence[int]) -> list[int]:
-    rows = zip(ids, type_ids, attended, strict=True)
-    return [id_ | (type_id | (not seen) << 1) << ID_FIELD_BITS for id_, type_id, seen in rows]
+def _with_user_fields(beat: data.StructLayout) -> data.StructLayout:
+    """The same bits, with the fields of `m_axis_tuser` in its place."""
+    members: dict[str, Any] = {}
+    for name, shape in beat.members.items():
+        members |= OUT_USER.members if name == "user" else {name: shape}
+    return data.StructLayout(members)
 
 
-def beats_of_dump(dump: bytes, expected: Sequence[Sequence[int]], layout: Any) -> Payloads:
-    """The beats that a dump of `tdata` came from, given the words of each packet, status and all.
+class _Part(NamedTuple):
+    """Words that follow each other in one packet. With none, it is one empty beat."""
 
-    A dump has no `tlast`. Where it departs from what is expected, the packet is taken to end at the
-    first status that the next packet follows, or else at the status nearest to its proper end.
-    """
-    size = layout["data"].width // 8
-    if len(dump) % size:
-        raise TokrtlError(f"the dump has {len(dump):,} bytes, which is no whole number of words")
-    words = np.frombuffer(dump, dtype=f"<u{size}")
-    packets = [np.array(packet, dtype=words.dtype).tobytes() for packet in expected]
-    last = np.zeros(len(words), dtype=np.int64)
-    start = 0
-    for number, packet in enumerate(packets):
-        if start == len(words):
-            break
-        if dump.startswith(packet, start * size):
-            start += len(packet) // size
+    words: bytes
+    user: int = 0
+    last: bool = False
+
+
+class Framing(ABC, Generic[Given, Sent]):
+    """The two buses of an encoder or a decoder."""
+
+    layout_in: data.StructLayout
+    layout_out: data.StructLayout
+    _ends_with_empty_beat = False
+
+    def __init__(self, *, in_band: bool = False) -> None:
+        self.in_band = in_band
+        self._word = np.dtype(f"<u{self.layout_in['data'].width // 8}")
+
+    @abstractmethod
+    def _packets_in(self, one: Given) -> Iterable[tuple[bytes, int]]:
+        """The words of each packet, low byte first, and its options."""
+
+    @abstractmethod
+    def _content(self, output: Sent) -> Beats:
+        """A beat for each word of `output`."""
+
+    @abstractmethod
+    def _output(self, content: Sequence[Beats], status: int) -> Sent:
+        """The opposite."""
+
+    def beats_in(self, inputs: Iterable[Given]) -> Iterator[Beats]:
+        """In chunks. One more column, `ends_beat`, says where a wide beat can take no more."""
+        parts: list[_Part] = []
+        size = 0
+        for one in inputs:
+            for part in (p for packet in self._packets_in(one) for p in self._parts(*packet)):
+                parts.append(part)
+                size += 1 + len(part.words)
+                if size >= CHUNK:
+                    yield self._beats_of(parts)
+                    parts, size = [], 0
+        if parts:
+            yield self._beats_of(parts)
+
+    def _parts(self, words: bytes, options: int) -> Iterator[_Part]:
+        if self.in_band:
+            yield _Part(options.to_bytes(self._word.itemsize, "little"))
+        for start in range(0, len(words) or 1, CHUNK):
+            user = 0 if start or self.in_band else options
+            yield _Part(words[start : start + CHUNK], user, last=start + CHUNK >= len(words))
+
+    def _beats_of(self, parts: Sequence[_Part]) -> Beats:
+        filled = [part.words or bytes(self._word.itemsize) for part in parts]
+        lengths = np.array([len(words) // self._word.itemsize for words in filled])
+        ends = np.cumsum(lengths)
+        beats = new_beats(
+            data.StructLayout({**self.layout_in.members, "ends_beat": 1}),
+            ends[-1],
+            data=np.frombuffer(b"".join(filled), dtype=self._word),
+            keep=np.repeat([bool(part.words) for part in parts], lengths),
+        )
+        beats["user"][ends - lengths] = [part.user for part in parts]
+        beats["last"][ends - 1] = [part.last for part in parts]
+        beats["ends_beat"][ends - 1] = 1
+        return beats
+
+    def beats_out(self, output: Sent) -> Beats:
+        """What the core should send."""
+        beats, status = self._content(output), output.status
+        if self.in_band:
+            words = np.append(words_in_band(beats), status)
+            beats = new_beats(self.layout_out, len(words), data=words, keep=1)
         else:
-            start = _end_of_other(dump, words, start, packet, packets[number + 1 : number + 2])
-        last[start - 1] = 1
-    last[-1:] = 1
-    return unframed(pack(layout, data=words.astype(np.int64), keep=1, last=last), layout)
+            if self._ends_with_empty_beat or not len(beats):
+                beats = np.append(beats, new_beats(self.layout_out, 1))
+            beats["status"][-1] = status
+        beats["last"][-1] = 1
+        return beats
+
+    def outputs(self, chunks: Iterable[Beats]) -> Iterator[Sent]:
+        """The packets in what the core sent. One that has not ended is left out."""
+        begun: list[Beats] = []
+        for beats in chunks:
+            is_last, is_content = beats["last"] == 1, beats["keep"] == 1
+            if self.in_band:
+                statuses = np.minimum(beats["data"][is_last], (1 << STATUS_BITS) - 1)
+                is_content &= ~is_last
+                content = out_of_band(beats[is_content])
+            else:
+                statuses, content = beats["status"][is_last], beats[is_content]
+            start = 0
+            ends = np.cumsum(is_content)[is_last]
+            for end, status in zip(ends.tolist(), statuses.tolist(), strict=True):
+                yield self._output([*begun, content[start:end]], status)
+                begun, start = [], end
+            begun.append(content[start:])
 
 
-def _end_of_other(dump: bytes, words: Any, start: int, packet: bytes, later: list[bytes]) -> int:
-    size, length = words.itemsize, len(packet) // words.itemsize
-    window = words[start : start + 4 * length + 16]
-    ends = (start + 1 + np.flatnonzero(window < STATUSES)).tolist()
-    for end in ends:
-        if dump.startswith(later[0], end * size) if later else end == len(words):
-            return int(end)
-    if words[start] == BAD_ID:  # all that a core with no tables sends
-        return start + 1
-    proper = min(start + length, len(words))
-    return int(min(ends, key=lambda end: abs(end - proper), default=proper))
+def words_in_band(beats: Beats) -> Any:
+    """Ids with their flags above them. Bytes have no flags."""
+    flags = {name: beats[name].astype(np.uint32) for name in ("type_id", "padding")}
+    return pack(ID_WORD, id=beats["data"], **flags)
+
+
+def out_of_band(beats: Beats) -> Beats:
+    """The opposite."""
+    words, moved = beats["data"].astype(np.uint32), beats.copy()
+    for column, name in (("data", "id"), ("type_id", "type_id"), ("padding", "padding")):
+        moved[column] = field_of(ID_WORD, name, words)
+    return moved
+
+
+def options_of(document: Document) -> list[int]:
+    """The `tuser` of each of a document's packets."""
+    bits = pack(OPTIONS, plain_text=document.plain_text, no_template=not document.template)
+    return [bits] if document.pair is None else [bits | pack(OPTIONS, pair=1), bits]
+
+
+class EncoderFraming(Framing[Document, Packet]):
+    layout_in, layout_out = BYTE_BEAT, _with_user_fields(ID_BEAT)
+
+    def _packets_in(self, one: Document) -> Iterable[tuple[bytes, int]]:
+        return zip(one.halves, options_of(one), strict=True)
+
+    def _content(self, output: Packet) -> Beats:
+        return new_beats(
+            self.layout_out,
+            len(output.ids),
+            data=output.ids,
+            keep=1,
+            type_id=output.type_ids,
+            padding=[not attended for attended in output.attention_mask],
+        )
+
+    def _output(self, content: Sequence[Beats], status: int) -> Packet:
+        packet = Packet([], status, [], [])
+        for beats in content:
+            packet.ids.extend(beats["data"].tolist())
+            packet.type_ids.extend(beats["type_id"].tolist())
+            packet.attention_mask.extend((1 - beats["padding"]).tolist())
+        return packet
+
+
+class DecoderFraming(Framing[Ids, Text]):
+    layout_in, layout_out = ID_BEAT_IN, _with_user_fields(BYTE_BEAT_OUT)
+    _ends_with_empty_beat = True
+
+    def _packets_in(self, one: Ids) -> Iterable[tuple[bytes, int]]:
+        return [(np.array(one.ids, dtype="<u4").tobytes(), int(one.keep_special))]
+
+    def _content(self, output: Text) -> Beats:
+        text = np.frombuffer(output.text.encode(), dtype=np.uint8)
+        return new_beats(self.layout_out, len(text), data=text, keep=1)
+
+    def _output(self, content: Sequence[Beats], status: int) -> Text:
+        text = b"".join(beats["data"].tobytes() for beats in content)
+        return Text(text.decode(errors="backslashreplace"), status)
+
+
+def framing_of(*, decodes: bool, in_band: bool) -> Framing[Any, Any]:
+    return (DecoderFraming if decodes else EncoderFraming)(in_band=in_band)
+
+
+def wide_beats(chunks: Iterable[Beats], layout: data.StructLayout) -> list[int]:
+    """What `Framing.beats_in` gives, as full beats of `layout`, which may take several words."""
+    width = layout["keep"].width
+    word_bits = layout["data"].width // width
+    beats = []
+    for chunk in chunks:
+        for part in np.split(chunk, np.flatnonzero(chunk["ends_beat"][:-1]) + 1):
+            for words in np.split(part, range(width, len(part), width)):
+                fields = {
+                    "data": sum(w << n * word_bits for n, w in enumerate(words["data"].tolist())),
+                    "keep": sum(keep << n for n, keep in enumerate(words["keep"].tolist())),
+                    "last": int(words["last"][-1]),
+                    "user": int(words["user"][0]),
+                }
+                beats.append(pack(layout, **fields))
+    return beats

@@ -6,10 +6,10 @@ import tty
 from contextlib import contextmanager
 from pathlib import Path
 
-from tokrtl.board import bridge_of
-from tokrtl.folder import Folder
-from tokrtl.hdl.convert import to_verilog
-from tokrtl.hdl.primitives import Export
+from tokrtl.folder.manifest import Folder
+from tokrtl.hdl.export.convert import to_verilog
+from tokrtl.hdl.export.platform import Export
+from tokrtl.synth.boards import bridge_of
 
 DIVISOR = 25
 """As on the ULX3S."""
@@ -19,9 +19,8 @@ DIVISOR = 25
 def simulated_board(core, scratch):
     """Gives the name of the port."""
     folder = Folder.open(core)
-    (scratch / "board.v").write_text(
-        to_verilog(bridge_of(folder, DIVISOR), "board", Export("none"))
-    )
+    module = Export("none").elaborate(bridge_of(folder, DIVISOR), "board")
+    (scratch / "board.v").write_text(to_verilog([module])["board"])
     options = ("--cc", "--exe", "--build", "-Wno-fatal", "-Wno-lint", "--top-module", "board")
     sources = (*folder.verilog, scratch / "board.v", Path(__file__).with_name("serial_line.cpp"))
     flags = ("--Mdir", scratch, "-CFLAGS", f"-DDIVISOR={DIVISOR}", "-MAKEFLAGS", "OPT_FAST=-O1")

@@ -21,17 +21,17 @@ import typer
 
 import random_tokenizers as random_
 import tokrtl
-from tokrtl.designs import design_of
-from tokrtl.folder import Folder
+from tokrtl.folder.image import image_of, other_vocabulary
+from tokrtl.folder.manifest import Folder
 from tokrtl.golden.finish import INVALID_UTF8, LIMIT_PASSED, TRUNCATED
 from tokrtl.golden.model import Document, is_valid
-from tokrtl.hdl.items import BYTE_BEAT, ID_BEAT
-from tokrtl.images import image_of, other_vocabulary
-from tokrtl.sim.beats import input_beats, output_packets
-from tokrtl.sim.design import Packet, Traffic
-from tokrtl.sim.framing import framed, unframed
-from tokrtl.sim.verilog import reset_record, run_verilog
-from tokrtl.source import load_source
+from tokrtl.run.inputs import design_of
+from tokrtl.sim.backends.verilator import Verilator
+from tokrtl.sim.backends.verilog import Reset
+from tokrtl.sim.beats import new_beats
+from tokrtl.sim.design import Traffic
+from tokrtl.sim.packets import Packet
+from tokrtl.sources.source import own_vocabulary
 
 BUILDS = (
     {},
@@ -47,8 +47,8 @@ BATCHES = 12
 BAD_BYTES = bytes.fromhex("808f909fa0bfc0c1c2dfe0edeff0f4f5ff")
 
 
-class Reset(NamedTuple):
-    """After `cut`, the start of a document, and `delay` clocks."""
+class Interruption(NamedTuple):
+    """A reset, after `cut`, the start of a document, and `delay` clocks."""
 
     cut: bytes
     delay: int
@@ -67,38 +67,32 @@ def random_events(rng, special, size, *, pairs):
     events = []
     while size > 0:
         if random_.coin(rng, 0.02):
-            events.append(Reset(half()[: rng.randrange(20)], rng.choice([0, 5, 50, 500])))
+            events.append(Interruption(half()[: rng.randrange(20)], rng.choice([0, 5, 50, 500])))
         pair = half() if pairs and random_.coin(rng) else None
         events.append(Document(half(), random_.coin(rng, 0.2), random_.coin(rng, 0.8), pair))
         size -= events[-1].size
     return events
 
 
-def judge(design, reference, traffic, events, *, icarus=False):
+def judge(design, reference, simulator, events):
     """Counts of what was compared, and the first fault, if any."""
+    framing = simulator.framing(design)
     records, stretches, sent = [], [[]], 0
-
-    def beats_of(documents):
-        beats = input_beats(documents)
-        return framed(beats, BYTE_BEAT) if design.build.in_band else beats
-
     for event in events:
-        if isinstance(event, Reset):
-            cut = beats_of([Document(event.cut)])[:-1]
-            records += [beats_of(stretches[-1]), cut, [reset_record(sent, event.delay)]]
+        if isinstance(event, Interruption):
+            [begun] = framing.beats_in([Document(event.cut)])
+            records += [*framing.beats_in(stretches[-1]), begun[:-1], Reset(sent, event.delay)]
             stretches.append([])
         else:
             stretches[-1].append(event)
             sent += 1
-    beats = np.concatenate([*records, beats_of(stretches[-1])]).astype(np.int64)
-    out = run_verilog(design, beats, sent, traffic, icarus=icarus, trace=False).beats
-    answers = np.split(out, np.flatnonzero(out == -1))
+    run = simulator.run_beats(design, [*records, *framing.beats_in(stretches[-1])], sent)
+    answers = np.split(np.concatenate([new_beats(framing.layout_out, 0), *run.beats]), run.resets)
     counts = Counter(resets=len(stretches) - 1)
     if len(answers) != len(stretches):
         return counts, "a hang"
     for documents, answer in zip(stretches, answers, strict=True):
-        answer = answer[answer != -1]
-        packets = output_packets(unframed(answer, ID_BEAT) if design.build.in_band else answer)
+        packets = list(framing.outputs([answer]))
         if len(packets) > len(documents) or (
             documents is stretches[-1] and len(packets) < len(documents)
         ):
@@ -156,7 +150,7 @@ def soak_round(seed, size, output):
     whole = {} if seed % 4 == 0 else {"max_length": 0, "pad": False}
     path, options, special = random_.generated(rng, kind, folder, **build, **whole)
     core = Folder.open(folder / "core")
-    design, vocabulary = design_of(core), load_source(core.source, core.options)
+    design, vocabulary = design_of(core), own_vocabulary(core)
     totals = Counter(vocabularies=1)
     size //= 8 if core.build.uses_axi or core.build.is_small or vocabulary.spec.truncation else 1
     for batch in range(BATCHES):
@@ -172,7 +166,7 @@ def soak_round(seed, size, output):
             seed=rng.randrange(1 << 30), memory_latency=rng.choice([1, 9, 40, 70]), **pauses
         )
         events = random_events(rng, special, size // BATCHES, pairs=options["pairs"])
-        run = partial(judge, design, vocabulary.reference, traffic)
+        run = partial(judge, design, vocabulary.reference, Verilator(traffic))
         counts, fault = run(events)
         totals += counts
         if fault:

@@ -11,10 +11,10 @@ import tokrtl
 from tokrtl.golden.model import Document, Model
 from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
 from tokrtl.golden.readers.tokenizer_json import read_tokenizer_json
-from tokrtl.sim.beats import is_end, meaning
-from tokrtl.sim.design import Traffic
+from tokrtl.sim.backends.amaranth_sim import stream_through
+from tokrtl.sim.design import STEADY, Traffic
 from tokrtl.sim.expected import expected_items
-from tokrtl.sim.python import stream_through
+from tokrtl.sim.items import is_end, meaning
 
 ROOT = Path(__file__).parent.parent
 SMALL = ROOT / "examples" / "small-bpe.json"
@@ -30,7 +30,6 @@ AS_SAVED = {
     "no last newline": bytes.rstrip,
 }
 
-STEADY = Traffic()
 ROUGH = Traffic(gaps=0.3, stalls=0.4)
 
 

@@ -10,16 +10,17 @@ import pytest
 
 import soak
 from support import ROOT
-from tokrtl.designs import design_of
-from tokrtl.folder import Folder
+from tokrtl.folder.manifest import Folder
 from tokrtl.golden.model import Document
+from tokrtl.run.inputs import design_of
+from tokrtl.sim.backends.verilator import Verilator
 from tokrtl.sim.design import Traffic
-from tokrtl.source import load_source
+from tokrtl.sources.source import load_source
 
 
 def test_the_soak_finds_a_broken_table_and_shrinks_the_text(copy):
     design, reference = design_of(Folder.open(copy)), load_source(copy, {}).reference
-    run = partial(soak.judge, design, reference, Traffic(gaps=0.1, stalls=0.5))
+    run = partial(soak.judge, design, reference, Verilator(Traffic(gaps=0.1, stalls=0.5)))
     events = soak.random_events(random.Random(1), [], 40_000, pairs=False)
     counts, fault = run(events)
     assert (fault, counts["resets"] > 0, counts["bytes"] > 10_000) == (None, True, True)

@@ -13,10 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from ..folder import Folder
+from ..folder.manifest import Folder
 from ..golden.reference import SentencePiece, Tiktoken, Tokenizers
 from ..golden.spec import Bpe, Split, WordPiece
-from ..source import Source, load_source
+from ..sources.source import Source, own_vocabulary
 
 
 class Encoder(NamedTuple):
@@ -110,7 +110,7 @@ PEERS: dict[str, Callable[[Any, Source, Path], Encoder]] = {
 
 def _time(name: str, folder: Folder, groups: list[list[str]]) -> dict[str, Any]:
     """The seconds and the ids of each text, by group; or the `problem`."""
-    source = load_source(folder.source, folder.options)
+    source = own_vocabulary(folder)
     library = import_module(name.replace("-", "_"))
     with TemporaryDirectory() as scratch:
         try:

@@ -11,15 +11,15 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from ..checks import encode
-from ..folder import Folder
+from ..folder.manifest import Folder
 from ..golden.errors import TokrtlError
 from ..golden.model import Document
 from ..paths import PathLike
-from ..sim import simulators
+from ..run.encode import encode
+from ..sim.backends.choice import simulator_called
 from ..sim.progress import log
-from ..source import load_source
-from ..synthesis import routed_mhz
+from ..sources.source import own_vocabulary
+from ..synth.routed import routed_mhz
 from .peers import PEERS
 from .texts import Workload, workload_of
 
@@ -72,14 +72,14 @@ def benchmark(
     `mhz` is by default what `synthesize` reached for it. A megabyte of `text` is enough.
     """
     folder = Folder.open(directory)
-    source = load_source(folder.source, folder.options)
+    source = own_vocabulary(folder)
     if source.spec.truncation or source.spec.padding:
         raise TokrtlError("peers give every id: generate the core with --max-length 0 --no-pad")
     if mhz is not None and not 0 < mhz < 10_000:
         raise TokrtlError(f"--mhz must be above 0 and below 10,000, not {mhz}")
     if not (clock := mhz or routed_mhz(folder)):
         raise TokrtlError(f"{folder.path} has not been routed: run `tokrtl synth`, or give --mhz")
-    work, simulator = workload_of(text, seed), simulators.choose(simulator)
+    work, simulator = workload_of(text, seed), simulator_called(simulator).name
     groups = [work.documents, work.prompts, list(work.hostile.values())]
     expected = [
         [

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, ClockSignal, Instance, Module, Mux, ResetInserter, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..items import PADDING_BIT, TYPE_ID_BIT
-from ..shell.in_band import ID_FIELD_BITS
-from ..shell.options import Build
-from ..shell.ports import added_ports, stream_ports
-from ..streams import Queue, pulses
+from ..config import Build
+from ..lib.streams import Queue, pulses
+from ..shell.in_band import id_word
+from ..shell.ports import ports_of, top_ports
 from . import protocol
 from .protocol import RECORD
 from .uart import Receiver, Transmitter
@@ -60,7 +59,7 @@ class _Session(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        ports = [*stream_ports(1, 4), *added_ports(self._build)]
+        ports = ports_of(top_ports(self._build, decodes=False))
         core = {port.name: Signal(port.width, name=port.name) for port in ports}
         m.submodules.core = Instance(
             self._name,
@@ -121,7 +120,7 @@ class _Session(wiring.Component):
             m.d.sync += credited.eq(credited + protocol.CREDIT)
         with m.Else():
             m.d.comb += core["m_axis_tready"].eq(1)
-            flags = Cat(Const(0, ID_FIELD_BITS), user[TYPE_ID_BIT], user[PADDING_BIT])
+            flags = id_word(0, user).as_value()  # in band, they are in the data already
             with m.If(core["m_axis_tvalid"]):
                 keep, last = core["m_axis_tkeep"][0], core["m_axis_tlast"]
                 send(core["m_axis_tdata"] | flags, keep=keep, last=last, status=user[:4])

@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-from ..streams import pulses
+from ..lib.streams import pulses
 
 FRAME_BITS = 10
 

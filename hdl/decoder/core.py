@@ -3,19 +3,20 @@
 from typing import Any
 
 from amaranth import Module
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 
-from ...golden.decoding import Decoding
-from ..items import BYTE_BEAT_OUT, ID_BEAT_IN
-from ..limits import Limits, with_defaults
-from ..stage import Stage
-from ..store import ROM, Store
+from ...golden.decoding import Decoding, Trim
+from ..config import Limits
+from ..items import BYTE_BEAT_OUT, ID_BEAT_IN, NO_SIDEBAND
+from ..limits import with_defaults
+from ..packing.decoder import PackedTexts, pack_texts
+from ..packing.store import ROM, Store
+from ..stage import Blueprint, Stage
 from .repair import Repair
 from .spell import Speller
-from .table import token_table
 
 
-class Decoder(Stage):
+class Detokenizer(Stage):
     """Turns packets of ids into packets of valid UTF-8, each ended by a beat with no byte.
 
     Timing
@@ -23,16 +24,19 @@ class Decoder(Stage):
         not wait for the end of a run of byte tokens.
     """
 
-    def __init__(self, rules: Decoding, limits: Limits, store: Store = ROM) -> None:
-        self._speller = Speller(token_table(rules), store)
-        byte_run = with_defaults(limits)["byte_run"]
-        self._repair = Repair(rules, latency=self._speller.latency, byte_run=byte_run)
-        super().__init__(
-            self._speller,
-            i=ID_BEAT_IN,
-            o=BYTE_BEAT_OUT,
-            limits=["byte_run"] * (rules.joining == "runs"),
-        )
+    def __init__(
+        self,
+        texts: PackedTexts,
+        *,
+        joining: str,
+        trim: Trim,
+        byte_run: int,
+        sideband: data.Layout = NO_SIDEBAND,
+    ) -> None:
+        self._speller = Speller(texts)
+        self._repair = Repair(joining, trim, latency=self._speller.latency, byte_run=byte_run)
+        limits = ["byte_run"] if joining == "runs" else []
+        super().__init__(texts, sideband=sideband, i=ID_BEAT_IN, o=BYTE_BEAT_OUT, limits=limits)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -43,3 +47,8 @@ class Decoder(Stage):
         m.d.comb += speller.room.eq(repair.room)
         wiring.connect(m, repair.o, wiring.flipped(self.o))
         return m
+
+
+def detokenizer(rules: Decoding, limits: Limits, store: Store = ROM) -> Blueprint:
+    texts, byte_run = pack_texts(store, "decoder", rules), with_defaults(limits)["byte_run"]
+    return Blueprint(Detokenizer, texts, joining=rules.joining, trim=rules.trim, byte_run=byte_run)

@@ -7,13 +7,14 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.decoder import REPLACEMENT
-from ...golden.decoding import Decoding
+from ...golden.decoding import Trim
 from ...golden.finish import INVALID_UTF8, LIMIT_PASSED
-from ..bits import select, within
-from ..draft import Draft
 from ..items import BYTE_BEAT_OUT
-from ..streams import Reservoir, pulses
-from ..utf8 import ANY_CONTINUATION, NARROW_LEADS
+from ..lib.bits import select, within
+from ..lib.draft import Draft
+from ..lib.streams import Reservoir, new_stream, pulses
+from ..lib.structs import struct
+from ..text.utf8 import ANY_CONTINUATION, NARROW_LEADS
 from .spell import SPELLED
 
 JUDGED = data.StructLayout({"byte": SPELLED, "continues": 4, "needs": 2, "allows": 4, "stray": 1})
@@ -23,7 +24,7 @@ SENT = data.StructLayout({"data": 8, "ends": 1})
 
 
 class Repair(wiring.Component):
-    """Holds a character's bytes in a draft until it is whole, or replaces them as `rules` say.
+    """Holds a character's bytes in a draft until it is whole, or replaces them as `joining` says.
 
     Members
         i: bytes, which may come for `latency` clocks after `room` falls. o: beats.
@@ -35,19 +36,19 @@ class Repair(wiring.Component):
         Where a bad byte spoils a whole run of byte tokens, `byte_run` bytes of one are held.
     """
 
-    def __init__(self, rules: Decoding, *, latency: int, byte_run: int) -> None:
-        self._rules, self._latency = rules, latency
-        self._held = byte_run if rules.joining == "runs" else 0
+    def __init__(self, joining: str, trim: Trim, *, latency: int, byte_run: int) -> None:
+        self._joining, self._trim, self._latency = joining, trim, latency
+        self._held = byte_run if joining == "runs" else 0
         super().__init__(
             {"i": In(pulses(SPELLED)), "room": Out(1), "o": Out(stream.Signature(BYTE_BEAT_OUT))}
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        sent = stream.Signature(SENT).create()
+        sent = new_stream(SENT, "sent")
         self._validate(m, self._judge(m), Draft(m, sent, self._held + 4, direct=True))
 
-        trim, o = self._rules.trim, self.o
+        trim, o = self._trim, self.o
         trimmable = Signal(range(trim.start + 1), init=trim.start)
         trims = (trimmable != 0) & ~sent.p.ends & (sent.p.data == ord(trim.character))
         with m.If(sent.valid & sent.ready):
@@ -80,7 +81,7 @@ class Repair(wiring.Component):
         return waiting.o
 
     def _validate(self, m: Module, i: Any, draft: Draft) -> None:
-        byte, joining = i.p.byte, self._rules.joining
+        byte, joining = i.p.byte, self._joining
         in_run = byte.in_run & (joining == "runs")
         missing, allowed = Signal(2), Signal(4)  # `allowed` is 0 between characters
         held = Signal(range(self._held + 5))
@@ -123,5 +124,5 @@ class Repair(wiring.Component):
                 with m.If(byte.is_data):
                     hold(i.p.needs, i.p.allows)
                 with m.If(byte.ends):
-                    draft.append(Cat(byte.data | status, 1), final=True)
+                    draft.append(struct(SENT, data=byte.data | status, ends=1), final=True)
                     m.d.sync += status.eq(0)

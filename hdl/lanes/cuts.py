@@ -1,7 +1,7 @@
 """Whether a document can be cut between an ASCII letter and a space, with no change to its ids.
 
 Each step of the tokenizer is asked in turn, about what the two characters have become by then.
-A step that is not known to be safe counts as unsafe.
+A step that cannot be shown to be safe counts as unsafe.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,8 +10,9 @@ from string import ascii_letters
 from typing import NamedTuple
 
 from ...golden import spec
+from ...golden.errors import unknown_step
 from ...golden.unicode import compositions, mark_order
-from ..automaton import compile_split
+from ..text.splitter.automaton import compile_split
 
 
 class Place(NamedTuple):
@@ -58,7 +59,9 @@ def _after(step: object, place: Place) -> Place | None:
             return place._replace(is_split=True) if splits else None
         case spec.Bytes() if is_split:
             return place._replace(after=chr(after.encode()[0]))
-    return None
+        case spec.Bytes() | spec.Strip() | spec.ReplaceText() | spec.ReplaceRun() | spec.Charsmap():
+            return None
+    raise unknown_step(step)
 
 
 def _might_cross(tokens: Sequence[spec.AddedToken], place: Place) -> bool:

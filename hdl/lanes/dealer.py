@@ -7,9 +7,9 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..bits import any_below, next_in_turn, select, within
 from ..items import OPTIONS, text_beat
-from ..streams import Skid, skid_from
+from ..lib.bits import any_below, next_in_turn, select, within
+from ..lib.streams import Skid, skid_from
 
 CHUNK = data.StructLayout({"ends_document": 1, "ends_turn": 1})
 """A packet for one lane. After one that `ends_turn`, the next lane takes over."""

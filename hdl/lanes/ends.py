@@ -3,20 +3,20 @@
 from typing import Any
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 
-from ..bits import any_below, first_set
-from ..items import BYTE_BEAT, ITEM, text_beat
+from ..items import BYTE_BEAT, NO_SIDEBAND, text_beat
+from ..lib.bits import any_below, first_set
+from ..lib.streams import Queue, registered, skid_into
 from ..stage import Stage
-from ..streams import Queue, registered, skid_into
 
 
 class Inbox(Stage):
     """Holds `depth` beats of `width` bytes. Timing: a byte a clock, or an empty beat."""
 
-    def __init__(self, width: int, depth: int) -> None:
+    def __init__(self, width: int, depth: int, *, sideband: data.Layout = NO_SIDEBAND) -> None:
         self._depth = depth
-        super().__init__(i=text_beat(width), o=BYTE_BEAT)
+        super().__init__(sideband=sideband, i=text_beat(width), o=BYTE_BEAT)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -43,13 +43,13 @@ class Inbox(Stage):
 class Outbox(Stage):
     """Holds `depth` items, until those of earlier lanes have left."""
 
-    def __init__(self, depth: int) -> None:
+    def __init__(self, depth: int, *, sideband: data.Layout = NO_SIDEBAND) -> None:
         self._depth = depth
-        super().__init__()
+        super().__init__(sideband=sideband)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.queue = queue = Queue(ITEM, self._depth)
+        m.submodules.queue = queue = Queue(self._item, self._depth)
         wiring.connect(m, wiring.flipped(self.i), queue.i)
         wiring.connect(m, queue.o, skid_into(m, self.o))
         return m

@@ -1,20 +1,26 @@
 """Copies of one pipeline, of which every two read the same memories."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from amaranth import ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal, Value
-from amaranth.hdl import Fragment
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 
-from ..bits import next_in_turn, select
-from ..items import ITEM, is_end, text_beat
-from ..loaded import read_ram
-from ..primitives import Export, LoadedContents, own_register, read_rom
-from ..shell.options import Build
-from ..stage import Row, Stage
-from ..store import Store
-from ..streams import Queue, delay, registered, skid_into
+from ...golden.spec import Spec
+from ..config import Build
+from ..export.platform import Elaborated, Export, SharedRead
+from ..items import NO_SIDEBAND, is_end, text_beat
+from ..lib.bits import next_in_turn, select
+from ..lib.registers import own_register
+from ..lib.streams import Queue, delay, new_stream, registered, skid_into
+from ..packing.contents import LoadedContents
+from ..packing.store import Store
+from ..packing.words import Constants, pack_constants
+from ..stage import Blueprint, Blueprints, Row, Stage, stages_of
+from ..tables.ram import read_ram
+from ..tables.rom import read_rom
+from ..tables.words import read_constants
+from .cuts import may_cut_at_spaces
 from .dealer import CHUNK, Dealer
 from .ends import Inbox, Outbox
 
@@ -24,14 +30,21 @@ LANE = "lanes_pipeline"
 MOST_CHUNKS = 128
 """In the lanes at one time."""
 TURNS_IN_A_QUEUE = 4
+LANES_A_COPY = 2
+"""A block RAM has two ports, so this many lanes read one copy of the tables."""
+
+
+class Lane(Row):
+    """One of several pipelines, between two queues. Its tables lie outside it."""
 
 
 class Lanes(Stage):
     """Runs `stages` in each lane, and joins the results in order. It exists only as Verilog.
 
     Parameters
-        may_cut: a document may be cut between a letter and a space. tallies: `stages` send few
-        items, so they need little room to wait.
+        may_cut: a document may be cut between a letter and a space. width: the bytes of a beat.
+        buffer: those of each lane's queue. tallies: `stages` send few items, so they need little
+        room to wait.
 
     Timing
         A byte a clock in each lane, and one item a clock out.
@@ -39,21 +52,23 @@ class Lanes(Stage):
 
     def __init__(
         self,
-        stages: Mapping[str, Stage],
-        build: Build,
-        store: Store,
+        stages: Blueprints,
+        may_cut: Constants,
         *,
-        may_cut: bool,
+        count: int,
+        width: int,
+        buffer: int,
         tallies: bool,
+        sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
-        self.count, self.stages, width = build.lanes, stages, build.bus_bytes
-        depth = build.lane_buffer // width
+        self.count, self._may_cut = count, may_cut
+        depth = buffer // width
         self._turn = depth // TURNS_IN_A_QUEUE
-        waiting = MOST_CHUNKS // 4 if tallies else build.lane_buffer // TURNS_IN_A_QUEUE
-        row = {"inbox": Inbox(width, depth), **stages, "outbox": Outbox(waiting)}
-        self.lane = Row(row, i=text_beat(width))
-        self._may_cut = store.constants("may_cut", [int(may_cut)], 1)
-        super().__init__(self.lane, self._may_cut, i=text_beat(width))
+        waiting = MOST_CHUNKS // 4 if tallies else buffer // TURNS_IN_A_QUEUE
+        inbox, outbox = Blueprint(Inbox, width, depth), Blueprint(Outbox, waiting)
+        self.lane = Lane({"inbox": inbox, **stages, "outbox": outbox}, sideband=sideband)
+        self.stages = {name: stages_of(self.lane)[name] for name in stages}
+        super().__init__(self.lane, may_cut, sideband=sideband, i=text_beat(width))
 
     def elaborate(self, platform: Export) -> Module:
         m = Module()
@@ -61,57 +76,33 @@ class Lanes(Stage):
         m.submodules.chunks = chunks = Queue(CHUNK, MOST_CHUNKS)
         wiring.connect(m, wiring.flipped(self.i), dealer.i)
         wiring.connect(m, dealer.chunks, chunks.i)
-        m.d.comb += dealer.may_cut.eq(*self._may_cut.read(m, platform))
+        m.d.comb += dealer.may_cut.eq(*read_constants(m, platform, self._may_cut))
         outputs = self._add_lanes(m, platform, dealer.o)
         self._collect(m, outputs, registered(m, chunks.o, "oldest"))
         return m
 
     def _add_lanes(self, m: Module, platform: Export, inputs: list[Any]) -> list[Any]:
-        inner = platform.for_a_lane()
-        Fragment.get(self.lane, inner)
-        outputs = [self.lane.o.signature.create(path=[f"out{n}"]) for n in range(self.count)]
-        links = [
-            {name: Signal.like(link, name=f"{name}_{n}") for name, link in inner.links.items()}
-            for n in range(self.count)
+        """The lane is one Verilog module, with an instance for each input. Gives their outputs.
+
+        That module holds no table. For each one it sends an address out, and gets a word back.
+        """
+        lane = replace(platform, in_lane=True).elaborate(self.lane, f"{platform.name}_{LANE}")
+        outputs = [new_stream(self._item, f"lane{number}") for number in range(self.count)]
+        reads = [
+            _instantiate(m, platform, lane, number, inputs[number], outputs[number])
+            for number in range(self.count)
         ]
-        for number, (i, o, own) in enumerate(zip(inputs, outputs, links, strict=True)):
-            if "link_write" in own:
-                own["link_write"] = platform.link("write", platform.write_layout)
-            if "link_reset_next" in own:
-                own["link_reset_next"] = ResetSignal()
-            ports = {
-                f"{'o' if name.endswith('_address') else 'i'}_{name}": Value.cast(link)
-                for name, link in own.items()
-            }
-            m.submodules[f"lane{number}"] = Instance(
-                f"{platform.name}_{LANE}",
-                i_clk=ClockSignal(),
-                i_rst=own_register(m, platform, ResetSignal(), name=f"reset_{number}"),
-                i_i__payload=Value.cast(i.p),
-                i_i__valid=i.valid,
-                o_i__ready=i.ready,
-                o_o__payload=Value.cast(o.p),
-                o_o__valid=o.valid,
-                i_o__ready=o.ready,
-                **ports,
+        for copy, first in enumerate(range(0, self.count, LANES_A_COPY)):
+            m.submodules[f"tables{copy}"] = _copy_of_tables(
+                platform, reads[first : first + LANES_A_COPY]
             )
-        for start in range(0, self.count, 2):
-            readers = links[start : start + 2]
-            m.submodules[f"tables{start // 2}"] = tables = Module()
-            for table in inner.shared or ():
-                read = read_ram if isinstance(table, LoadedContents) else read_rom
-                addresses = [own[f"link_{table.name}_address"] for own in readers]
-                for own, word in zip(
-                    readers, read(tables, platform, table, addresses), strict=True
-                ):
-                    m.d.comb += own[f"link_{table.name}_word"].eq(word)
         return outputs
 
     def _collect(self, m: Module, outputs: list[Any], chunks: Any) -> None:
         """A chunk's end is told to `chunks` before the chunk leaves its inbox."""
         o = skid_into(m, self.o)
         lane, status = Signal(range(self.count)), Signal(8)
-        item = ITEM(select(lane, [Value.cast(output.p) for output in outputs]))
+        item = self._item(select(lane, [Value.cast(output.p) for output in outputs]))
         # Each lane is reset from a register of its own, and so a clock late.
         lanes_are_reset = delay(m, Const(1), name="lanes_are_reset", reset=True)
         valid = select(lane, [output.valid for output in outputs]) & lanes_are_reset
@@ -127,3 +118,58 @@ class Lanes(Stage):
                 m.d.sync += status.eq(Mux(chunks.p.ends_document, 0, o.p.value))
                 with m.If(chunks.p.ends_turn):
                     m.d.sync += lane.eq(next_in_turn(lane, self.count))
+
+
+def _instantiate(
+    m: Module, platform: Export, lane: Elaborated, number: int, i: Any, o: Any
+) -> list[SharedRead]:
+    """Adds one instance of `lane`, between the streams `i` and `o`. Gives its reads of tables."""
+    inner = lane.platform
+    ports = [
+        ("i", "clk", ClockSignal()),
+        ("i", "rst", own_register(m, platform, ResetSignal(), name=f"reset_{number}")),
+        ("i", inner.reset_next.name, ResetSignal()),
+        ("i", "i__payload", i.p.as_value()),
+        ("i", "i__valid", i.valid),
+        ("o", "i__ready", i.ready),
+        ("o", "o__payload", o.p.as_value()),
+        ("o", "o__valid", o.valid),
+        ("i", "o__ready", o.ready),
+    ]
+    if platform.loaded:
+        ports.append(("i", inner.write.as_value().name, platform.write.as_value()))
+    reads = []
+    for table, address, word in inner.shared:
+        own_address = Signal.like(address, name=f"lane{number}__{table.name}_address")
+        own_word = Signal.like(word, name=f"lane{number}__{table.name}_word")
+        ports += [("o", address.name, own_address), ("i", word.name, own_word)]
+        reads.append(SharedRead(table, own_address, own_word))
+    m.submodules[f"lane{number}"] = Instance(lane.name, *ports)
+    platform.instances.append(lane)
+    return reads
+
+
+def _copy_of_tables(platform: Export, lanes: list[list[SharedRead]]) -> Module:
+    """Each table once, with a port for each of `lanes`."""
+    m = Module()
+    for readers in zip(*lanes, strict=True):
+        table = readers[0].table
+        read = read_ram if isinstance(table, LoadedContents) else read_rom
+        words = read(m, platform, table, [reader.address for reader in readers])
+        m.d.comb += [reader.word.eq(word) for reader, word in zip(readers, words, strict=True)]
+    return m
+
+
+def in_lanes(
+    stages: Blueprints, spec: Spec, build: Build, store: Store, *, tallies: bool
+) -> Blueprint:
+    may_cut = pack_constants(store, "may_cut", [int(may_cut_at_spaces(spec))], 1)
+    return Blueprint(
+        Lanes,
+        stages,
+        may_cut,
+        count=build.lanes,
+        width=build.bus_bytes,
+        buffer=build.lane_buffer,
+        tallies=tallies,
+    )

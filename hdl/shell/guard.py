@@ -2,19 +2,29 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.finish import BAD_ID
 from ..items import OPTIONS
-from ..streams import Queue, skid_into
+from ..lib.streams import Queue, skid_into
+from ..lib.structs import fields_of, struct
 
 MOST_DOCUMENTS = 128
 
 
 def tagged(beat: data.StructLayout, tag_bits: int) -> data.StructLayout:
     return data.StructLayout({**beat.members, "tag": tag_bits})
+
+
+def with_tag(beat: Any, tag: Any) -> Any:
+    return struct(tagged(beat.shape(), len(tag)), **fields_of(beat), tag=tag)
+
+
+def without_tag(beat: Any) -> Any:
+    shapes = {name: shape for name, shape in beat.shape().members.items() if name != "tag"}
+    return struct(data.StructLayout(shapes), **{name: beat[name] for name in shapes})
 
 
 class Guard(wiring.Component):
@@ -54,7 +64,7 @@ class Guard(wiring.Component):
         admits = arriving | ~self.closed & ~whole[-1]
         m.d.comb += [
             self.to_core.valid.eq(i.valid & admits),
-            self.to_core.p.eq(i.p),
+            self.to_core.p.eq(without_tag(i.p)),
             i.ready.eq(admits & (self.to_core.ready & self.moving | ~self.usable)),
             self.empty.eq(~arriving & (whole == 0)),
         ]
@@ -74,10 +84,10 @@ class Guard(wiring.Component):
             m.d.comb += [tags.i.valid.eq(takes & ~arriving), tags.i.p.eq(i.p.tag)]
             m.d.comb += [has_tag.eq(tags.o.valid), o.p.tag.eq(tags.o.p), tags.o.ready.eq(leaves)]
 
-        beat = Cat(o.p.data, o.p.keep, o.p.last, o.p.user)
         m.d.comb += core.ready.eq(o.ready & has_tag)
         with m.If(self.usable):
-            m.d.comb += [o.valid.eq(core.valid & self.moving & has_tag), beat.eq(core.p)]
+            m.d.comb += o.valid.eq(core.valid & self.moving & has_tag)
+            m.d.comb += [o.p[name].eq(value) for name, value in fields_of(core.p).items()]
         with m.Else():
             # A packet of ids that has begun may not end with an empty beat.
             keeps = mid_answer & (len(o.p.data) > 8)

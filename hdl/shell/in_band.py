@@ -2,13 +2,21 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, wiring
 
-from ..items import PADDING_BIT, TYPE_ID_BIT, stage_members
+from ..items import OUT_USER, stage_members
+from ..lib.structs import struct
 
 ID_FIELD_BITS = 30
-"""Above them are the type id, then padding."""
+ID_WORD = data.StructLayout({"id": ID_FIELD_BITS, "type_id": 1, "padding": 1})
+"""An id in band."""
+
+
+def id_word(id_: Any, user: Any) -> Any:
+    """From a beat's `tdata` and `tuser`."""
+    flags = OUT_USER(user)
+    return struct(ID_WORD, id=id_, type_id=flags.type_id, padding=flags.padding)
 
 
 class OptionsInBand(wiring.Component):
@@ -44,11 +52,14 @@ class StatusInBand(wiring.Component):
         data_is_out = Signal()
         m.d.comb += [o.valid.eq(i.valid), o.p.keep.eq(1), o.p.tag.eq(i.p.tag)]
         with m.If(i.p.keep & ~data_is_out):
-            flags = i.p.user[TYPE_ID_BIT], i.p.user[PADDING_BIT]
-            m.d.comb += o.p.data.eq(Cat(i.p.data[:ID_FIELD_BITS], *flags)[: len(o.p.data)])
+            m.d.comb += o.p.data.eq(id_word(i.p.data, i.p.user))  # a byte of text stays as it is
             m.d.comb += i.ready.eq(o.ready & ~i.p.last)
         with m.Else():
-            m.d.comb += [o.p.data.eq(i.p.user[:8]), o.p.last.eq(1), i.ready.eq(o.ready)]
+            m.d.comb += [
+                o.p.data.eq(OUT_USER(i.p.user).status),
+                o.p.last.eq(1),
+                i.ready.eq(o.ready),
+            ]
         with m.If(o.valid & o.ready):
             m.d.sync += data_is_out.eq(~i.ready)
         return m

@@ -7,10 +7,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
-from ..bits import select
-from ..image import HEADER, MAGIC, Layout, entry_bytes
-from ..primitives import write_layout
-from ..streams import delay, pulses
+from ..export.platform import write_layout
+from ..lib.bits import select
+from ..lib.streams import delay, pulses
+from ..packing.image import HEADER, MAGIC, ImageLayout, entry_bytes
 
 IMAGE_WORD = data.StructLayout({"data": 32, "last": 1})
 
@@ -33,7 +33,7 @@ class ImageLoader(wiring.Component):
         One word a clock.
     """
 
-    def __init__(self, layout: Layout, core_id: int) -> None:
+    def __init__(self, layout: ImageLayout, core_id: int) -> None:
         self._layout, self._core_id = layout, core_id
         super().__init__(
             {

@@ -1,8 +1,18 @@
-"""The ports of a top module. The module, its benches and its datasheet are written from here."""
+"""The ports of a top module. The module, its benches and its datasheet are written from here.
 
-from typing import NamedTuple
+A bus is a signature of channels, and a channel is a stream. Each field of its payload is a port,
+named after the bus, the channel and the field: `m_axi_araddr` is `addr` in `ar` of `m_axi`.
+"""
 
-from .options import Build
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from amaranth import Shape
+from amaranth.lib import data, stream
+from amaranth.lib.wiring import In, Out, Signature
+
+from ..config import Build
+from ..items import OUT_USER
 
 ADDRESS_BITS = 8
 """Of the registers."""
@@ -10,52 +20,102 @@ EPOCH_BITS = 4
 """Of the id of a read."""
 
 
+def _channel(**fields: int) -> stream.Signature:
+    return stream.Signature(data.StructLayout(fields))
+
+
+def _axi_stream(**fields: int) -> Signature:
+    return Signature({"t": Out(_channel(**fields))})
+
+
+AXI_READS = Signature(
+    {
+        "ar": Out(_channel(id=EPOCH_BITS, addr=64, len=8, size=3, burst=2, cache=4, prot=3)),
+        "r": In(_channel(id=EPOCH_BITS, data=64, resp=2, last=1)),
+    }
+)
+AXI_LITE = Signature(
+    {
+        "aw": Out(_channel(addr=ADDRESS_BITS)),
+        "w": Out(_channel(data=32, strb=4)),
+        "b": In(_channel(resp=2)),
+        "ar": Out(_channel(addr=ADDRESS_BITS)),
+        "r": In(_channel(data=32, resp=2)),
+    }
+)
+
+
+def added_ports(build: Build) -> Signature:
+    """Those that options bring."""
+    members: dict[str, Any] = {}
+    if build.tag_bits:
+        members |= {"s_axis_tid": In(build.tag_bits), "m_axis_tid": Out(build.tag_bits)}
+    if build.uses_axi:
+        members |= {"s_axis_image": In(_axi_stream(data=64)), "m_axi": Out(AXI_READS)}
+    elif build.loads:
+        members |= {"s_axis_image": In(_axi_stream(data=32, last=1))}
+    if build.loads:
+        members |= {"tables_ready": Out(1)}
+    if build.registers:
+        members |= {"s_axil": In(AXI_LITE)}
+    return Signature(members)
+
+
+def top_ports(build: Build, *, decodes: bool) -> Signature:
+    """All but the clock and the reset."""
+    size_in, size_out = build.buses(decodes=decodes)
+    i = _axi_stream(data=8 * size_in, keep=size_in, last=1, user=8)
+    o = _axi_stream(data=8 * size_out, keep=size_out, last=1, user=OUT_USER.size)
+    return Signature({"s_axis": In(i), "m_axis": Out(o), **added_ports(build).members})
+
+
 class Port(NamedTuple):
+    """As Verilog has it. `member` is the bus that it belongs to, or its own name."""
+
     name: str
     is_input: bool
     width: int
+    member: str
 
 
-def _bus(prefix: str, inputs: str, **widths: int) -> list[Port]:
-    return [Port(f"{prefix}_{name}", name in inputs.split(), w) for name, w in widths.items()]
+class Channel(NamedTuple):
+    bus: str
+    name: str
+    fields: dict[str, Port]
+    """From the low bits of the payload up."""
+    valid: Port
+    ready: Port
 
 
-def stream_ports(in_bytes: int, out_bytes: int) -> list[Port]:
-    def signals(size: int, user: int) -> dict[str, int]:
-        return dict(tdata=8 * size, tkeep=size, tvalid=1, tready=1, tlast=1, tuser=user)  # noqa: C408
-
-    return [
-        *_bus("s_axis", "tdata tkeep tvalid tlast tuser", **signals(in_bytes, 8)),
-        *_bus("m_axis", "tready", **signals(out_bytes, 16)),
-    ]
-
-
-def added_ports(build: Build) -> list[Port]:
-    """Those that options bring."""
-    ports = []
-    if build.tag_bits:
-        ports += _bus("s_axis", "tid", tid=build.tag_bits) + _bus("m_axis", "", tid=build.tag_bits)
-    if build.uses_axi:
-        ports += _bus("s_axis_image", "tdata tvalid", tdata=64, tvalid=1, tready=1)
-        ports += _bus(
-            "m_axi", "", arid=EPOCH_BITS, araddr=64, arlen=8, arsize=3, arburst=2, arcache=4
-        )
-        ports += _bus("m_axi", "arready", arprot=3, arvalid=1, arready=1)
-        answer = {"rid": EPOCH_BITS, "rdata": 64, "rresp": 2, "rlast": 1, "rvalid": 1}
-        ports += _bus("m_axi", " ".join(answer), **answer, rready=1)
-    elif build.loads:
-        ports += _bus("s_axis_image", "tdata tvalid tlast", tdata=32, tvalid=1, tready=1, tlast=1)
-    if build.loads:
-        ports.append(Port("tables_ready", False, 1))
-    if build.registers:
-        ports += _bus("s_axil", "awaddr awvalid", awaddr=ADDRESS_BITS, awvalid=1, awready=1)
-        ports += _bus("s_axil", "wdata wstrb wvalid", wdata=32, wstrb=4, wvalid=1, wready=1)
-        ports += _bus("s_axil", "bready", bresp=2, bvalid=1, bready=1)
-        ports += _bus("s_axil", "araddr arvalid", araddr=ADDRESS_BITS, arvalid=1, arready=1)
-        ports += _bus("s_axil", "rready", rdata=32, rresp=2, rvalid=1, rready=1)
-    return ports
+def channels_of(signature: Signature) -> Iterator[Channel]:
+    buses = {name: member for name, member in signature.members.items() if member.is_signature}
+    for bus, member in buses.items():
+        for name, channel in member.signature.members.items():
+            payload, prefix = channel.signature.members["payload"], f"{bus}_{name}"
+            is_input = payload.flow == In
+            yield Channel(
+                bus,
+                name,
+                {n: Port(prefix + n, is_input, field.width, bus) for n, field in payload.shape},
+                valid=Port(f"{prefix}valid", is_input, 1, bus),
+                ready=Port(f"{prefix}ready", not is_input, 1, bus),
+            )
 
 
-def span(width: int) -> str:
-    """What goes before a signal's name in its declaration."""
-    return f"[{width - 1}:0] " * (width > 1)
+def plain_ports_of(signature: Signature) -> Iterator[Port]:
+    """Those that belong to no channel."""
+    for name, member in signature.members.items():
+        if member.is_port:
+            yield Port(name, member.flow == In, Shape.cast(member.shape).width, name)
+
+
+def ports_of(signature: Signature) -> list[Port]:
+    """In the order of the module's header, on which users' instances may rely."""
+    ports = list(plain_ports_of(signature))
+    for channel in channels_of(signature):
+        trailing = ("last", "user") if channel.name == "t" else ()
+        ports += [port for name, port in channel.fields.items() if name not in trailing]
+        ports += [channel.valid, channel.ready]
+        ports += [port for name, port in channel.fields.items() if name in trailing]
+    members = list(signature.members)
+    return sorted(ports, key=lambda port: members.index(port.member))

@@ -8,33 +8,34 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from ..bits import lowest_set, select
-from ..image import BURST_BYTES, Layout, entry_bytes
-from ..primitives import ExternalContents
-from ..streams import Queue, delay, pulses
+from ..export.platform import question_layout
+from ..lib.bits import lowest_set, select
+from ..lib.streams import Queue, delay, pulses
+from ..lib.structs import struct
+from ..packing.contents import ExternalContents
+from ..packing.image import BURST_BYTES, ImageLayout, entry_bytes
 from .loader import IMAGE_WORD
-from .ports import EPOCH_BITS
+from .ports import AXI_READS, EPOCH_BITS
 
 IN_FLIGHT = 64
 BEAT_BYTES = 8
-
-ADDRESS = data.StructLayout({"id": EPOCH_BITS, "address": 64, "length": 8})
-BEAT = data.StructLayout({"id": EPOCH_BITS, "data": 64, "error": 1})
+INCREMENTING, NORMAL_BUFFERABLE = 0b01, 0b0011
 
 
 class Client(wiring.Component):
-    """The queues of one lane of an external table.
+    """The queues of one port of an external table.
 
     Members
-        question: a valid bit and a key. answer: its word, after `latency` clocks of `moving`.
-        can_move: no answer will be late in the next clock. keys, words: to and from memory.
+        question: whether the core `asks`, and a `key`. answer: its word, after `latency` clocks of
+        `moving`. can_move: no answer will be late in the next clock. keys, words: to and from
+        memory.
     """
 
     def __init__(self, table: ExternalContents) -> None:
         self.table = table
         super().__init__(
             {
-                "question": In(1 + table.key_bits),
+                "question": In(question_layout(table)),
                 "answer": Out(table.width),
                 "moving": In(1),
                 "can_move": Out(1),
@@ -52,15 +53,15 @@ class Client(wiring.Component):
         due = Signal(self.table.latency - 1)
         answer = Signal.like(self.answer, reset_less=True)
         m.d.comb += [
-            keys.i.valid.eq(self.question[0] & self.moving),
-            keys.i.p.eq(self.question[1:]),
+            keys.i.valid.eq(self.question.asks & self.moving),
+            keys.i.p.eq(self.question.key),
             words.w_en.eq(self.words.valid),
             words.w_data.eq(self.words.p),
             words.r_en.eq(due[-1] & self.moving),
             self.answer.eq(answer),
         ]
         with m.If(self.moving):
-            m.d.sync += due.eq(Cat(self.question[0], due))
+            m.d.sync += due.eq(Cat(self.question.asks, due))
         with m.If(words.r_en):
             m.d.sync += answer.eq(words.r_data)
         will_have = Mux(words.r_en, words.level[1:].any(), words.level.any())
@@ -77,13 +78,13 @@ class Reader(wiring.Component):
         load: the address of an image, which no reset forgets. words: that image.
         spoil: a load begins, or memory has answered with an error. busy: it is not over.
         usable: the tables are; until then the clients are reset. moving: the core's clock enable.
-        ar, r: the bus.
+        bus: to memory.
 
     Timing
         One read a clock, with up to `IN_FLIGHT` of them unanswered.
     """
 
-    def __init__(self, layout: Layout, clients: Sequence[Client]) -> None:
+    def __init__(self, layout: ImageLayout, clients: Sequence[Client]) -> None:
         self._layout, self._clients = layout, clients
         super().__init__(
             {
@@ -93,14 +94,13 @@ class Reader(wiring.Component):
                 "busy": Out(1),
                 "usable": In(1),
                 "moving": Out(1),
-                "ar": Out(stream.Signature(ADDRESS)),
-                "r": In(stream.Signature(BEAT)),
+                "bus": Out(AXI_READS),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        size, ar, r = self._layout.size, self.ar, self.r
+        size, ar, r = self._layout.size, self.bus.ar, self.bus.r
         base = Signal(64, reset_less=True)
         wanted = Signal(data.StructLayout({"valid": 1, "offset": range(size), "is_burst": 1}))
         advances = ar.ready | ~ar.valid
@@ -109,20 +109,26 @@ class Reader(wiring.Component):
             m.d.sync += ar.valid.eq(read.valid)
             address = delay(m, ((base[3:] + read.offset[3:]) << 3)[:64], name="address")
             is_burst = delay(m, read.is_burst, name="is_burst")
-        m.d.comb += ar.p.address.eq(address)
-        m.d.comb += ar.p.length.eq(Mux(is_burst, BURST_BYTES // BEAT_BYTES - 1, 0))
+        m.d.comb += [
+            ar.p.addr.eq(address),
+            ar.p.len.eq(Mux(is_burst, BURST_BYTES // BEAT_BYTES - 1, 0)),
+            ar.p.size.eq((BEAT_BYTES - 1).bit_length()),
+            ar.p.burst.eq(INCREMENTING),
+            ar.p.cache.eq(NORMAL_BUFFERABLE),
+        ]
 
         epoch, is_fresh = Signal(EPOCH_BITS, reset_less=True), Signal(init=1)
         m.d.sync += is_fresh.eq(0)
         m.d.sync += epoch.eq(epoch + (is_fresh & ~delay(m, is_fresh, name="was_fresh")))
         m.d.comb += ar.p.id.eq(epoch)
         arrives = r.valid & r.ready & (r.p.id == epoch) & ~is_fresh
+        is_error = r.p.resp[1]
         with m.If(arrives):
             beat = delay(m, r.p.data, name="beat")
         failed, fetching = Signal(), Signal()
         arrived = delay(m, arrives, name="arrived", reset=True)
         unanswered = self._serve(m, wanted, advances, arrived & ~fetching, beat, failed)
-        with m.If(arrives & r.p.error):
+        with m.If(arrives & is_error):
             m.d.sync += failed.eq(1)
 
         # A beat of the image is two words, so in a fetch `r` rests every other clock.
@@ -138,7 +144,7 @@ class Reader(wiring.Component):
         with m.FSM() as fsm:
             with m.State("Serve"):
                 m.d.comb += self.load.ready.eq(1)
-                m.d.sync += failed.eq(failed & self.usable | arrives & r.p.error)
+                m.d.sync += failed.eq(failed & self.usable | arrives & is_error)
                 with m.If(self.load.valid):
                     m.d.sync += base.eq(self.load.p)
                     m.next = "Drain"
@@ -179,7 +185,7 @@ class Reader(wiring.Component):
             wanted.valid.eq(asking.any() & notes.w_rdy & self.usable),
             wanted.offset.eq(select(chosen, offsets)),
             notes.w_en.eq(asking.any() & notes.w_rdy & self.usable & advances),
-            notes.w_data.eq(Cat(chosen, wanted.offset[:3])),
+            notes.w_data.eq(struct(note, client=chosen, byte=wanted.offset)),
             notes.r_en.eq(answered),
         ]
         oldest = note(notes.r_data)

@@ -6,8 +6,8 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..streams import delay
-from .ports import ADDRESS_BITS
+from ..lib.streams import delay
+from .ports import ADDRESS_BITS, AXI_LITE
 
 IDENTITY = int.from_bytes(b"TOKR", "big")
 VERSION = 1
@@ -40,14 +40,16 @@ REGISTERS = {
     "truncated": Register(0x48, 64, "packets sent with status bit 2"),
     "bad_id_or_table": Register(0x50, 64, "packets sent with status bit 3"),
 }
-COUNTS = list(REGISTERS)[7:]
+STATUS_COUNTS = ["invalid_utf8", "limit_passed", "truncated", "bad_id_or_table"]
+"""By status bit."""
+COUNTS = ["documents", "bytes", "ids", *STATUS_COUNTS]
 
 
 class Registers(wiring.Component):
     """Reading the low word of 64 bits keeps the high word, for a read of it that comes next.
 
     Members
-        aw, w, b, ar, r: the bus. events: what to add to each of `COUNTS`, in one bit or as many
+        bus: from the host. events: what to add to each of `COUNTS`, in one bit or as many
         as `steps` says. load: an image's address.
     """
 
@@ -55,11 +57,7 @@ class Registers(wiring.Component):
         self._core_id, self._has_base = core_id, has_base
         super().__init__(
             {
-                "aw": In(stream.Signature(ADDRESS_BITS)),
-                "w": In(stream.Signature(data.StructLayout({"data": 32, "strobes": 4}))),
-                "b": Out(stream.Signature(0)),
-                "ar": In(stream.Signature(ADDRESS_BITS)),
-                "r": Out(stream.Signature(32)),
+                "bus": In(AXI_LITE),
                 "vocabulary_id": In(32),
                 "state": In(STATE),
                 "events": In(data.StructLayout(dict.fromkeys(COUNTS, 1) | steps)),
@@ -86,40 +84,45 @@ class Registers(wiring.Component):
             with m.Else():
                 m.d.sync += count.eq(count + events[name])
 
-        ar, r = self.ar, self.r
+        ar, r = self.bus.ar, self.bus.r
         kept, kept_at = Signal(32), Signal(ADDRESS_BITS - 2)
         whole, word = Signal(64), Signal(32)
-        with m.Switch(ar.p[2:]):
+        with m.Switch(ar.p.addr[2:]):
             for name, value in values.items():
                 address, bits, _ = REGISTERS[name]
                 with m.Case(address >> 2):
                     m.d.comb += [whole.eq(value), word.eq(value)]
                 if bits == 64:
                     with m.Case((address >> 2) + 1):
-                        m.d.comb += word.eq(Mux(kept_at == ar.p[2:], kept, value[32:]))
+                        m.d.comb += word.eq(Mux(kept_at == ar.p.addr[2:], kept, value[32:]))
         m.d.comb += ar.ready.eq(~r.valid)
         with m.If(r.ready):
             m.d.sync += r.valid.eq(0)
         with m.If(ar.valid & ar.ready):
-            m.d.sync += [r.valid.eq(1), r.p.eq(word), kept.eq(whole[32:]), kept_at.eq(ar.p[2:] + 1)]
+            m.d.sync += [
+                r.valid.eq(1),
+                r.p.data.eq(word),
+                kept.eq(whole[32:]),
+                kept_at.eq(ar.p.addr[2:] + 1),
+            ]
         return m
 
     def _write(self, m: Module) -> Any:
         """Gives whether the counts are to be cleared."""
-        aw, w, b = self.aw, self.w, self.b
+        aw, w, b = self.bus.aw, self.bus.w, self.bus.b
         writes, clears = Signal(), Signal()
         m.d.sync += [writes.eq(aw.valid & w.valid & ~writes & ~b.valid), clears.eq(0)]
         m.d.comb += [aw.ready.eq(writes), w.ready.eq(writes)]
         m.d.sync += b.valid.eq(writes | b.valid & ~b.ready)
         with m.If(self.load.ready):
             m.d.sync += self.load.valid.eq(0)
-        with m.If(writes & (aw.p[2:] == REGISTERS["command"].address >> 2) & w.p.strobes[0]):
+        with m.If(writes & (aw.p.addr[2:] == REGISTERS["command"].address >> 2) & w.p.strb[0]):
             command = COMMAND(w.p.data[: COMMAND.size])
             m.d.sync += clears.eq(command.clear)
             with m.If(command.load & self._has_base):
                 m.d.sync += self.load.valid.eq(1)
         for byte in range(8 * self._has_base):
-            is_meant = aw.p[2:] == (REGISTERS["image_base"].address + byte) >> 2
-            with m.If(writes & is_meant & w.p.strobes[byte % 4]):
+            is_meant = aw.p.addr[2:] == (REGISTERS["image_base"].address + byte) >> 2
+            with m.If(writes & is_meant & w.p.strb[byte % 4]):
                 m.d.sync += self.load.p.word_select(byte, 8).eq(w.p.data.word_select(byte % 4, 8))
         return clears

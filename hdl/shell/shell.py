@@ -2,24 +2,24 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..bits import count_set
-from ..counts import COUNT_BITS
-from ..image import Layout
-from ..primitives import Export, ExternalContents
+from ..config import Build
+from ..export.platform import Export
+from ..lib.bits import count_set
+from ..lib.structs import struct
+from ..output.counts import COUNT_BITS
+from ..packing.contents import ExternalContents
+from ..packing.image import ImageLayout
 from ..stage import Stage
-from .guard import Guard
+from .guard import Guard, with_tag, without_tag
 from .in_band import OptionsInBand, StatusInBand
-from .loader import ImageLoader
-from .options import Build
+from .loader import IMAGE_WORD, ImageLoader
 from .ports import added_ports
-from .reader import BEAT_BYTES, Client, Reader
-from .registers import Registers
-
-INCREMENTING, NORMAL_BUFFERABLE = 0b01, 0b0011
+from .reader import Client, Reader
+from .registers import STATUS_COUNTS, Registers
 
 
 class Shell(wiring.Component):
@@ -27,17 +27,16 @@ class Shell(wiring.Component):
 
     Members
         i, o: the buses' beats. to_core, from_core: the stages'. held: the stages are to be reset.
-        The others are the ports that options add, under their own names.
+        The others are the buses and ports that options add.
     """
 
     def __init__(
-        self, core: Stage, build: Build, layout: Layout, ids: tuple[int, int], *, pairs: bool
+        self, core: Stage, build: Build, layout: ImageLayout, ids: tuple[int, int], *, pairs: bool
     ) -> None:
         """`ids` are the core's and the vocabulary's."""
         self._core, self._build, self._layout, self._pairs = core, build, layout, pairs
         self._core_id, self._vocabulary_id = ids
         i, o = (stream.Signature(side.p.shape()) for side in (core.i, core.o))
-        added = {p.name: (In if p.is_input else Out)(p.width) for p in added_ports(build)}
         super().__init__(
             {
                 "i": In(i),
@@ -45,7 +44,7 @@ class Shell(wiring.Component):
                 "from_core": In(o),
                 "o": Out(o),
                 "held": Out(1),
-                **added,
+                **added_ports(build).members,
             }
         )
 
@@ -64,24 +63,20 @@ class Shell(wiring.Component):
             wiring.connect(m, options.o, i)
             wiring.connect(m, o, status.i)
             i, o = options.i, status.o
-        m.d.comb += [i.valid.eq(self.i.valid), i.p.eq(self.i.p), self.i.ready.eq(i.ready)]
-        m.d.comb += [self.o.valid.eq(o.valid), self.o.p.eq(o.p), o.ready.eq(self.o.ready)]
+        beat = with_tag(self.i.p, self.s_axis_tid if build.tag_bits else Const(0, 0))
+        m.d.comb += [i.valid.eq(self.i.valid), i.p.eq(beat), self.i.ready.eq(i.ready)]
+        m.d.comb += [
+            self.o.valid.eq(o.valid),
+            self.o.p.eq(without_tag(o.p)),
+            o.ready.eq(self.o.ready),
+        ]
         if build.tag_bits:
-            m.d.comb += [i.p.tag.eq(self.s_axis_tid), self.m_axis_tid.eq(o.p.tag)]
+            m.d.comb += self.m_axis_tid.eq(o.p.tag)
 
         registers = self._add_registers(m, guard) if build.registers else None
         if build.loads:
             self._add_loader(m, platform, guard, registers)
         return m
-
-    def _bind(self, m: Module, channel: Any, prefix: str, *fields: str) -> None:
-        """Connects a stream to the ports of an AXI channel, in whichever way they point."""
-        valid, ready = (getattr(self, prefix + name) for name in ("valid", "ready"))
-        payload = Cat(getattr(self, prefix + name) for name in fields)
-        if self.signature.members[prefix + "valid"].flow == In:
-            m.d.comb += [channel.valid.eq(valid), channel.p.eq(payload), ready.eq(channel.ready)]
-        else:
-            m.d.comb += [valid.eq(channel.valid), payload.eq(channel.p), channel.ready.eq(ready)]
 
     def _add_registers(self, m: Module, guard: Guard) -> Registers:
         encodes = len(self.o.p.data) > 8
@@ -91,20 +86,17 @@ class Shell(wiring.Component):
             self._core_id, has_base=self._build.uses_axi, steps={"bytes": text_bits, "ids": id_bits}
         )
         m.submodules.registers = registers
-        self._bind(m, registers.aw, "s_axil_aw", "addr")
-        self._bind(m, registers.w, "s_axil_w", "data", "strb")
-        self._bind(m, registers.b, "s_axil_b")
-        self._bind(m, registers.ar, "s_axil_ar", "addr")
-        self._bind(m, registers.r, "s_axil_r", "data")
+        wiring.connect(m, wiring.flipped(self.s_axil), registers.bus)
         i, o = guard.i, guard.o
         words = [Mux(side.valid & side.ready, count_set(side.p.keep), 0) for side in (i, o)]
         text, ids = words if encodes else reversed(words)
         if counts:
             ids = Mux(ids, o.p.data[:COUNT_BITS], 0)
         ends = o.valid & o.ready & o.p.last
-        flags = Mux(ends, o.p.user[:4], 0)
+        flags = {name: ends & o.p.user[bit] for bit, name in enumerate(STATUS_COUNTS)}
+        events = struct(registers.events.shape(), documents=ends, bytes=text, ids=ids, **flags)
         m.d.comb += [
-            registers.events.eq(Cat(ends, text[:text_bits], ids[:id_bits], flags)),
+            registers.events.eq(events),
             registers.vocabulary_id.eq(self._vocabulary_id),
             registers.state.tables_ready.eq(guard.usable),
             registers.state.loading.eq(guard.closed),
@@ -118,7 +110,7 @@ class Shell(wiring.Component):
         held = Signal(init=1, reset_less=True)
         m.d.sync += held.eq(~loader.good)
         m.d.comb += [
-            platform.link("write", platform.write_layout).eq(loader.write),
+            platform.write.eq(loader.write),
             guard.usable.eq(~held),
             self.held.eq(held),
             self.tables_ready.eq(~held),
@@ -126,13 +118,14 @@ class Shell(wiring.Component):
         if registers:
             m.d.comb += registers.vocabulary_id.eq(loader.vocabulary_id)
         may_load = guard.closed & guard.empty
-        offered = self.s_axis_image_tvalid
+        image = self.s_axis_image.t
+        offered = image.valid
         if not self._build.uses_axi:
             m.d.sync += guard.closed.eq(offered | loader.busy)
             m.d.comb += [
-                self.s_axis_image_tready.eq(may_load),
+                image.ready.eq(may_load),
                 loader.i.valid.eq(offered & may_load),
-                loader.i.p.eq(Cat(self.s_axis_image_tdata, self.s_axis_image_tlast)),
+                loader.i.p.eq(struct(IMAGE_WORD, data=image.p.data, last=image.p.last)),
             ]
             return
 
@@ -142,33 +135,23 @@ class Shell(wiring.Component):
         m.d.sync += guard.closed.eq(offered | commanded | loader.busy | reader.busy)
         m.d.comb += [
             reader.load.valid.eq((offered | commanded) & may_load),
-            reader.load.p.eq(
-                Mux(offered, self.s_axis_image_tdata, registers.load.p if registers else 0)
-            ),
-            self.s_axis_image_tready.eq(reader.load.ready & may_load),
+            reader.load.p.eq(Mux(offered, image.p.data, registers.load.p if registers else 0)),
+            image.ready.eq(reader.load.ready & may_load),
             loader.spoil.eq(reader.spoil),
             reader.usable.eq(~held),
             guard.moving.eq(reader.moving),
         ]
         if registers:
-            m.d.comb += registers.load.ready.eq(self.s_axis_image_tready & ~offered)
+            m.d.comb += registers.load.ready.eq(image.ready & ~offered)
 
     def _add_reader(self, m: Module, platform: Export) -> Reader:
         clients = []
         for table in self._core.contents:
-            for lane in range(table.lanes if isinstance(table, ExternalContents) else 0):
+            for port in range(table.ports if isinstance(table, ExternalContents) else 0):
                 clients.append(client := Client(table))
-                question, answer = platform.reading_links(table, lane)
+                question, answer = platform.external_read(table, port)
                 m.d.comb += [client.question.eq(question), answer.eq(client.answer)]
         m.submodules.reader = reader = Reader(self._layout, clients)
-        self._bind(m, reader.ar, "m_axi_ar", "id", "addr", "len")
-        m.d.comb += [
-            self.m_axi_arsize.eq((BEAT_BYTES - 1).bit_length()),
-            self.m_axi_arburst.eq(INCREMENTING),
-            self.m_axi_arcache.eq(NORMAL_BUFFERABLE),
-            reader.r.valid.eq(self.m_axi_rvalid),
-            reader.r.p.eq(Cat(self.m_axi_rid, self.m_axi_rdata, self.m_axi_rresp[1])),
-            self.m_axi_rready.eq(reader.r.ready),
-            platform.link("moving", 1).eq(reader.moving),
-        ]
+        wiring.connect(m, reader.bus, wiring.flipped(self.m_axi))
+        m.d.comb += platform.moving.eq(reader.moving)
         return reader

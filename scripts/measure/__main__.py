@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from huggingface_hub import hf_hub_download
 
-from . import builds, checks, sources
+from . import builds, exactness, sources
 from .decoders import check_decoders
 from .lanes import check_lanes
 from .netlist import check_netlist
@@ -28,35 +28,35 @@ def main(
     """CORPUS holds english.txt, code.txt and multilingual.txt. CASES has `text` and `models`."""
 
     def on_corpus(source: str | Path, name: str = "", **options: Any) -> Path:
-        core = checks.generate(name or Path(source).name, source, **options)
-        checks.check_corpus(core, corpus, cases)
+        core = exactness.generate(name or Path(source).name, source, **options)
+        exactness.check_corpus(core, corpus, cases)
         return core
 
     for name in part or PARTS:
         match name:
             case "gpt2":
                 core = on_corpus(sources.GPT2)
-                checks.check_short_documents(core, corpus)
-                checks.check_runs(core)
-                checks.check_random_bytes(core)
-                checks.check_code_points(core)
+                exactness.check_short_documents(core, corpus)
+                exactness.check_runs(core)
+                exactness.check_random_bytes(core)
+                exactness.check_code_points(core)
             case "byte-level" | "wordpiece":
                 for model in sources.WORDPIECE if name == "wordpiece" else sources.BYTE_LEVEL:
                     on_corpus(model)
             case "added":
                 for count in (1_000, 50_000):
-                    checks.check_added_tokens(count, sources.with_added_tokens(count))
+                    exactness.check_added_tokens(count, sources.with_added_tokens(count))
             case "unigram":
-                checks.check_ties(on_corpus(sources.T5))
-                checks.check_ties(on_corpus(sources.XLM_R))
+                exactness.check_ties(on_corpus(sources.T5))
+                exactness.check_ties(on_corpus(sources.XLM_R))
                 model = hf_hub_download(sources.T5, "spiece.model")
-                checks.check_ties(on_corpus(model, "t5-small.model"))
+                exactness.check_ties(on_corpus(model, "t5-small.model"))
             case "normalizers":
                 check_normalizers()
             case "llm":
                 os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
                 on_corpus("cl100k_base")
-                checks.check_runs(on_corpus("o200k_base"))
+                exactness.check_runs(on_corpus("o200k_base"))
                 on_corpus("o200k_harmony", "o200k_base.harmony")
                 on_corpus(sources.from_wheel("llama-3"), "llama-3", pattern="llama3", bos=True)
                 on_corpus(mistral := sources.from_wheel("mistral"), "mistral")
@@ -78,13 +78,15 @@ def main(
                 os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
                 check_lanes(corpus)
             case "netlist":
-                texts = [(corpus / f"{file}.txt").read_bytes()[:100_000] for file in checks.FILES]
+                texts = [
+                    (corpus / f"{file}.txt").read_bytes()[:100_000] for file in exactness.FILES
+                ]
                 check_netlist(
-                    checks.generate("gpt2", sources.GPT2), [*texts, b"-" * 300, b"\xff", b""]
+                    exactness.generate("gpt2", sources.GPT2), [*texts, b"-" * 300, b"\xff", b""]
                 )
             case _:
                 raise typer.BadParameter(f"the parts are {', '.join(PARTS)}")
-    sys.exit("\n".join(checks.failures) or None)
+    sys.exit("\n".join(exactness.failures) or None)
 
 
 if __name__ == "__main__":

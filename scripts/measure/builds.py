@@ -6,7 +6,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 
 from . import sources
-from .checks import FILES, check, generate
+from .exactness import FILES, check, generate
 
 
 def check_loaded(corpus: Path) -> None:

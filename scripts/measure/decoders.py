@@ -6,22 +6,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 import tokrtl
-from tokrtl.designs import design_of
-from tokrtl.folder import Folder
-from tokrtl.golden.decoder import piece_of
+from tokrtl.folder.manifest import Folder
+from tokrtl.golden.decoder import Ids, piece_of
 from tokrtl.golden.model import Document, is_valid
-from tokrtl.hdl.items import ID_BEAT_IN
-from tokrtl.sim import simulators
-from tokrtl.sim.beats import pack
-from tokrtl.sim.decoding import compare_decoder, random_packets
+from tokrtl.run.inputs import design_of
+from tokrtl.sim.backends.choice import simulator_called
+from tokrtl.sim.backends.verilator import Verilator
+from tokrtl.sim.benches.stimulus import random_packets
+from tokrtl.sim.decoding import compare_decoder
 from tokrtl.sim.design import Traffic
-from tokrtl.source import load_source
+from tokrtl.sim.framing import DecoderFraming
+from tokrtl.sources.source import load_source
 
 from . import sources
-from .checks import FILES, failures
+from .exactness import FILES, failures
 
 ROUGH = Traffic(gaps=0.3, stalls=0.3)
 
@@ -33,16 +32,17 @@ def through_and_back(core: Path, texts: Sequence[bytes], simulator: str) -> list
         shutil.copy(Path(__file__).with_name("loop.v"), folder)
         verilog = [*design.verilog, "loop.v"]
         design = dataclasses.replace(design, folder=folder, name="loop", verilog=verilog, stages=[])
-        packets, _ = simulators.run(design, list(map(Document, texts)), simulator, ROUGH)
+        packets, _ = simulator_called(simulator, ROUGH).run(design, list(map(Document, texts)))
     return [bytes(packet.ids) for packet in packets]
 
 
 def first_byte_clocks(core: Path, id_: int, size: int, simulator: str) -> int:
     """From the clock that takes a lone id, with no `tlast`, to that which takes its first byte."""
-    design, beats = design_of(Folder.open(core)).decoder, [pack(ID_BEAT_IN, data=id_, keep=1)]
-    run = simulators.run_beats(design, np.array(beats), 0, simulator, Traffic())
-    if len(run.beats) != size:
-        raise AssertionError(f"{len(run.beats)} of the {size} bytes of id {id_} came out")
+    [beats] = DecoderFraming().beats_in([Ids([id_])])
+    beats["last"] = 0
+    run = simulator_called(simulator).run_beats(design_of(Folder.open(core)).decoder, [beats], 0)
+    if (sent := sum(map(len, run.beats))) != size:
+        raise AssertionError(f"{sent} of the {size} bytes of id {id_} came out")
     return run.latency
 
 
@@ -66,7 +66,7 @@ def check_decoders(corpus: Path) -> None:
             tokrtl.compare(core, b"".join(texts).split(b"\n"), gaps=0.3, stalls=0.3).decoder,
             compare_decoder(
                 design_of(Folder.open(core)),
-                *(rules, source.reference, random_packets(rules, 1, 50_000), "verilator", ROUGH),
+                *(rules, source.reference, random_packets(rules, 1, 50_000), Verilator(ROUGH)),
             ),
         ]
         wrong = sum(result.different + result.flagged for result in results if result)

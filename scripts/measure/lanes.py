@@ -5,7 +5,7 @@ from pathlib import Path
 from tokrtl.speed.texts import documents_of_every_size
 
 from . import sources
-from .checks import FILES, check, generate
+from .exactness import FILES, check, generate
 
 
 def check_lanes(corpus: Path) -> None:

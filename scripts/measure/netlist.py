@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tokrtl.designs import design_of
-from tokrtl.folder import Folder
-from tokrtl.golden.model import Document
-from tokrtl.hdl.export import fill_in
-from tokrtl.sim.comparison import compare
-from tokrtl.sim.design import Traffic
-from tokrtl.source import load_source
-from tokrtl.tools import Tools
+from jinja2 import Template
 
-from . import checks
+from tokrtl.folder.manifest import Folder
+from tokrtl.golden.model import Document
+from tokrtl.run.inputs import design_of
+from tokrtl.sim.backends.verilator import Verilator
+from tokrtl.sim.comparison import compare
+from tokrtl.sources.source import own_vocabulary
+from tokrtl.synth.tools import Tools
+
+from . import exactness
 
 BUSES = {"ADA": 14, "ADB": 14, "DIA": 18, "DIB": 18, "DOA": 18, "DOB": 18}
 INITIAL = [f"INITVAL_{number:02X}" for number in range(64)]
@@ -24,8 +25,8 @@ def _block_ram() -> str:
     ports = (
         f"{'output' if 'O' in bus else 'input'} wire {', '.join(p)}," for bus, p in pins.items()
     )
-    return fill_in(
-        Path(__file__).with_name("dp16kd.v").read_text(),
+    template: Template = Template(Path(__file__).with_name("dp16kd.v.j2").read_text())
+    return template.render(
         PARAMETERS=",\n".join(f"parameter [319:0] {name} = 0" for name in INITIAL),
         INITIAL=", ".join(reversed(INITIAL)),
         PORTS="\n".join(ports),
@@ -55,7 +56,7 @@ def check_netlist(core: Path, texts: Sequence[bytes]) -> None:
         tables=[],
         stages=[],
     )
-    source = load_source(folder.source, folder.options)
+    source = own_vocabulary(folder)
     documents = [Document(text) for text in texts]
-    result = compare(design, source.spec, source.reference, documents, "verilator", Traffic())
-    checks.report(core, "its netlist", result)
+    result = compare(design, source.spec, source.reference, documents, Verilator())
+    exactness.report(core, "its netlist", result)

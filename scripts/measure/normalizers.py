@@ -11,15 +11,15 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Regex, Tokenizer, models
 from tokenizers import normalizers as n
 
-from tokrtl.designs import design_of
-from tokrtl.folder import Folder
+from tokrtl.folder.manifest import Folder
 from tokrtl.golden.model import Document
 from tokrtl.golden.spec import Charsmap
 from tokrtl.golden.unicode import codes_in, compositions, mark_order, named_class
-from tokrtl.sim import simulators
-from tokrtl.source import load_source
+from tokrtl.run.inputs import design_of
+from tokrtl.sim.backends.verilator import Verilator
+from tokrtl.sources.source import load_source
 
-from .checks import CHARACTERS, failures, generate
+from .exactness import CHARACTERS, failures, generate
 from .sources import T5
 
 SEPARATOR = 0xD800
@@ -76,7 +76,7 @@ def check_normalizers() -> None:
         texts = [*CHARACTERS, *(f"a{c}b" for c in CHARACTERS), *keys, *_random_runs(keys[::50])]
         design = dataclasses.replace(design_of(Folder.open(core)), stages=["normalizer"])
         documents = [Document(text.encode()) for text in texts]
-        _, run = simulators.run(design, documents, "verilator", trace=True)
+        _, run = Verilator().run(design, documents, trace=True)
 
         items = np.array(run.items["normalizer"])
         values, ends = items & 0x1FFFFF, items >> 21 & 3 != 0

@@ -8,9 +8,9 @@ import typer
 from matplotlib import pyplot, rcParams
 
 import tokrtl
-from tokrtl.folder import Folder
-from tokrtl.reports import speed_cells
-from tokrtl.synthesis import routed_mhz
+from tokrtl.cli.reports import speed_cells
+from tokrtl.folder.manifest import Folder
+from tokrtl.synth.routed import routed_mhz
 
 from . import sources
 

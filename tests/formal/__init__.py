@@ -5,8 +5,8 @@ import sys
 from importlib.util import find_spec, module_from_spec
 
 SIZES = {
-    "tokrtl.hdl.bpe.layouts": {"POSITION_BITS": 2, "SLOT_BITS": 1, "RING_BITS": 5},
-    "tokrtl.hdl.bpe.memo": {"ADDRESS_BITS, LARGE_ADDRESS_BITS": "1, 1"},
+    "tokrtl.hdl.models.bpe.layouts": {"POSITION_BITS": 2, "SLOT_BITS": 1, "RING_BITS": 5},
+    "tokrtl.hdl.models.bpe.long.memo": {"ADDRESS_BITS, LARGE_ADDRESS_BITS": "1, 1"},
 }
 
 for name, sizes in SIZES.items():

@@ -11,12 +11,13 @@ from typing import Annotated
 
 import typer
 from amaranth import Value
+from jinja2 import Template
 
 from formal.subjects import SUBJECTS
-from tokrtl.hdl.convert import to_verilog
-from tokrtl.hdl.export import fill_in, hexadecimal, primitives
+from tokrtl.hdl.export.convert import to_verilog
+from tokrtl.hdl.export.platform import Export
+from tokrtl.hdl.export.top import primitives, rom_files
 from tokrtl.hdl.items import Kind
-from tokrtl.hdl.primitives import Export
 
 TASKS = ("stream", "packets", "cover")
 SCRIPT = """\
@@ -78,10 +79,10 @@ def write(subject, folder):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     stage, platform = subject.make(), Export("small", is_small=subject.is_small)
-    modules = {"stage": to_verilog(stage, "stage", platform)} | primitives(platform)
-    files = {f"{module}.v": text for module, text in modules.items()}
+    module = platform.elaborate(stage, "stage")
+    files = {f"{n}.v": text for n, text in (to_verilog([module]) | primitives(platform)).items()}
     sources = " ".join(files)
-    files |= {f"small_{rom.name}.mem": hexadecimal(rom) for rom in platform.roms}
+    files |= rom_files(module)
     fields = dict(
         I_BITS=len(Value.cast(stage.i.p)),
         O_BITS=len(Value.cast(stage.o.p)),
@@ -91,7 +92,9 @@ def write(subject, folder):
         **conditions(subject, stage.i.p.shape(), stage.o.p.shape()),
     )
     for rules in ("stream.v", "packets.v"):
-        files[rules] = fill_in(Path(__file__).with_name(rules).read_text(), **fields)
+        files[rules] = Template(Path(__file__).with_name(f"{rules}.j2").read_text()).render(
+            **fields
+        )
     files["proof.sby"] = SCRIPT.format(
         depth=subject.last + 1, last=subject.last, sources=sources, files="\n".join(files)
     )

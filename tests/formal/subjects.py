@@ -10,31 +10,31 @@ from amaranth.lib import wiring
 
 from tokrtl.golden import spec
 from tokrtl.golden.decoding import Decoding
-from tokrtl.hdl.added import AddedTokens
-from tokrtl.hdl.automaton import compile_split
-from tokrtl.hdl.bpe.engine import Engine
-from tokrtl.hdl.bpe.small import SmallEngine
-from tokrtl.hdl.decoder.core import Decoder
-from tokrtl.hdl.items import BYTE_BEAT, ID_BEAT
+from tokrtl.hdl.decoder.core import detokenizer
+from tokrtl.hdl.items import BYTE_BEAT, ID_BEAT, NO_SIDEBAND
 from tokrtl.hdl.limits import with_defaults
-from tokrtl.hdl.mapper import Mapper, code_map
-from tokrtl.hdl.normalizer import marks
-from tokrtl.hdl.normalizer.graphemes import ShortGraphemes
-from tokrtl.hdl.normalizer.runs import RunReplacer, Stripper
-from tokrtl.hdl.packets import Packets
-from tokrtl.hdl.pad import Padder
-from tokrtl.hdl.prefix import Prefixer
+from tokrtl.hdl.models.bpe.engine import merge_engine
+from tokrtl.hdl.models.bpe.small import small_engine
+from tokrtl.hdl.models.unigram.scorer import scorer_steps
+from tokrtl.hdl.models.wordpiece import wordpiece_matcher
+from tokrtl.hdl.output.packets import Packets
+from tokrtl.hdl.output.pad import padder
+from tokrtl.hdl.output.template import template_filler
+from tokrtl.hdl.output.truncate import truncator
+from tokrtl.hdl.packing.store import ROM
 from tokrtl.hdl.shell.guard import Guard, tagged
 from tokrtl.hdl.shell.in_band import OptionsInBand, StatusInBand
-from tokrtl.hdl.splitter import splitter
-from tokrtl.hdl.stage import Row, Stage
-from tokrtl.hdl.store import ROM
-from tokrtl.hdl.symbols import ByteSymbols
-from tokrtl.hdl.template import TemplateFiller
-from tokrtl.hdl.truncate import truncator
-from tokrtl.hdl.unigram.scorer import scorer_stages
-from tokrtl.hdl.utf8 import Utf8Decoder
-from tokrtl.hdl.wordpiece import WordPieceMatcher
+from tokrtl.hdl.stage import Blueprint, Row, Stage
+from tokrtl.hdl.text.added import added_tokens
+from tokrtl.hdl.text.mapper import Mapper, code_map
+from tokrtl.hdl.text.normalizer import marks
+from tokrtl.hdl.text.normalizer.graphemes import ShortGraphemes
+from tokrtl.hdl.text.normalizer.runs import RunReplacer, Stripper
+from tokrtl.hdl.text.prefix import Prefixer
+from tokrtl.hdl.text.splitter.automaton import compile_split
+from tokrtl.hdl.text.splitter.stages import splitter
+from tokrtl.hdl.text.symbols import ByteSymbols
+from tokrtl.hdl.text.utf8 import Utf8Decoder
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,15 @@ class Shelled(Stage):
     """
 
     def __init__(self):
-        super().__init__(i=tagged(BYTE_BEAT, 1), o=tagged(ID_BEAT, 1))
+        super().__init__(sideband=NO_SIDEBAND, i=tagged(BYTE_BEAT, 1), o=tagged(ID_BEAT, 1))
 
     def elaborate(self, platform):
         m = Module()
-        stages = {"utf8": Utf8Decoder(), "packets": Packets(after_template=False)}
-        spoiled, core = Signal(), Row(stages, i=BYTE_BEAT, o=ID_BEAT)
+        stages = {
+            "utf8": Blueprint(Utf8Decoder),
+            "packets": Blueprint(Packets, after_template=False),
+        }
+        spoiled, core = Signal(), Row(stages)
         m.submodules.core = ResetInserter(spoiled)(core)
         m.submodules.options = options = OptionsInBand(self.i.p.shape())
         m.submodules.guard = guard = Guard(BYTE_BEAT, ID_BEAT, tag_bits=1, pairs=False)
@@ -115,16 +118,18 @@ def of_few_marks(stage):
 
 
 def split(pattern):
-    return splitter("split", compile_split(spec.Split(pattern)), refines=False, lookahead=2)
+    return splitter("split", compile_split(spec.Split(pattern)), refines=False, lookahead=2).build()
 
 
 def truncate(**rule):
-    return truncator(replace(FINISHED, truncation=None), spec.Truncation(max_length=3, **rule))
+    return truncator(
+        replace(FINISHED, truncation=None), spec.Truncation(max_length=3, **rule)
+    ).build()
 
 
 SUBJECTS = {
     "utf8": Subject(Utf8Decoder, 17, beats=beats(0x61, 0xE6, 0xB0)),
-    "added": Subject(lambda: AddedTokens("added", TOKENS, space_run=2), 32, "ab "),
+    "added": Subject(lambda: added_tokens("added", TOKENS, space_run=2).build(), 32, "ab "),
     "mapper": Subject(lambda: Mapper("map", code_map({97: "bc", 98: ""})), 23, "abc"),
     "prefix": Subject(lambda: Prefixer(32, unless_present=True, only_at_origin=False), 16, "a "),
     "strip": Subject(lambda: Stripper("s", spec.Strip(BLANK, True, True), space_run=2), 19, "a "),
@@ -137,18 +142,18 @@ SUBJECTS = {
     "split": Subject(lambda: split(r"a+|\s+(?!\S)|\s+"), 18, "a "),
     "far_split": Subject(lambda: split(r"a*b|a"), 27, "ab"),
     "symbols": Subject(ByteSymbols, 20, "aé水"),
-    "wordpiece": Subject(lambda: WordPieceMatcher(WORDS, ROM, lambda _: True), 29, "abc"),
-    "unigram": Subject(lambda: Row(scorer_stages(UNIGRAM, ROM, LIMITS, 9)), 40, "abc", 3, 1),
-    "bpe": Subject(lambda: Engine(BPE, ROM, lookahead=4), 54, "ab", 3, 1),
-    "small_bpe": Subject(lambda: SmallEngine(BPE, ROM, lookahead=4), 45, "ab", 3, 1, True),
+    "wordpiece": Subject(lambda: wordpiece_matcher(WORDS, ROM, lambda _: True).build(), 29, "abc"),
+    "unigram": Subject(lambda: Row(scorer_steps(UNIGRAM, ROM, LIMITS, 9)), 40, "abc", 3, 1),
+    "bpe": Subject(lambda: merge_engine(BPE, ROM, lookahead=4).build(), 54, "ab", 3, 1),
+    "small_bpe": Subject(lambda: small_engine(BPE, ROM, lookahead=4).build(), 45, "ab", 3, 1, True),
     "keep_first": Subject(truncate, 13),
     "hold_and_cut": Subject(lambda: truncate(left=True), 33),
-    "template": Subject(lambda: TemplateFiller(FINISHED), 27),
-    "pad": Subject(lambda: Padder(spec.Padding(length=2, id=0), 2), 21),
-    "pad_left": Subject(lambda: Padder(spec.Padding(length=2, id=0, left=True), 2), 26),
+    "template": Subject(lambda: template_filler(FINISHED).build(), 27),
+    "pad": Subject(lambda: padder(spec.Padding(length=2, id=0), 2).build(), 21),
+    "pad_left": Subject(lambda: padder(spec.Padding(length=2, id=0, left=True), 2).build(), 26),
     "packets": Subject(lambda: Packets(after_template=False), 13),
     "decoder": Subject(
-        lambda: Decoder(SPELLING, {"byte_run": 2}), 36, items=3, beats=beats(1, 2, 3)
+        lambda: detokenizer(SPELLING, {"byte_run": 2}).build(), 36, items=3, beats=beats(1, 2, 3)
     ),
     "shell": Subject(Shelled, 17, beats=(*beats(0x61, 0xE6), {"tag": 1})),
 }

@@ -13,7 +13,7 @@ from scripts.measure.sources import as_tokenizer_bin
 from support import AG_BPE, AS_SAVED, agrees, ids_of
 from tokrtl import TokrtlError
 from tokrtl.golden.decoder import Ids, decode
-from tokrtl.source import load_source
+from tokrtl.sources.source import load_source
 
 WORDS = "[PAD]\n[UNK]\n[CLS]\n[SEP]\nab\nAb\n##c\n\u2028x\nz\n".encode()
 RANKS, _ = random_.rank_file(random.Random(3))

@@ -6,7 +6,7 @@ import random_tokenizers as random_
 from support import agrees, bpe_json, ids_of, load, random_merges, random_piece, seeded
 from tokrtl.golden import model
 from tokrtl.golden.errors import UnsupportedError
-from tokrtl.source import load_source
+from tokrtl.sources.source import load_source
 
 
 @settings(max_examples=200)

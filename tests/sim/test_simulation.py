@@ -9,6 +9,7 @@ import tokrtl
 from support import SAMPLE, SMALL, ids_of
 from tokrtl.golden import segment
 from tokrtl.golden.spec import Bpe
+from tokrtl.sim.backends import verilator
 
 TEXTS = [b"the merge<|endoftext|>", b"", b"bad \xff", "žluť 水".encode()]
 
@@ -42,11 +43,17 @@ def test_falling_back_is_said(small, cli, tmp_path, programs, simulator, notice)
     assert notice in result.stderr
 
 
-def test_the_harness_is_built_once(small, caplog):
-    tokrtl.encode(small, ["a"])
-    with caplog.at_level("INFO"):
-        tokrtl.encode(small, ["b"])
-    assert "Building" not in caplog.text
+def test_the_harness_is_built_once(small, monkeypatch):
+    def refuse(command, here):
+        raise AssertionError(f"{command[0]} was run")
+
+    tokrtl.encode(small, ["a"], simulator="verilator")
+    monkeypatch.setattr(verilator, "run_compiler", refuse)
+    [packet] = tokrtl.encode(small, ["b"], simulator="verilator").documents
+    assert packet.ids == ids_of(tokrtl.load_spec(SMALL), "b")
+    monkeypatch.setenv("TOKRTL_CACHE", str(small / "no such cache"))
+    with pytest.raises(AssertionError, match="verilator was run"):
+        tokrtl.encode(small, ["b"], simulator="verilator")
 
 
 def test_gaps_and_stalls_cost_clocks_and_nothing_else(small):

@@ -1,0 +1,316 @@
+"""The commands."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Unpack
+
+import typer
+from typer import Argument, Option
+
+import tokrtl
+
+from ..constraints.boards import BOARDS
+from ..constraints.targets import TARGETS
+from ..golden.errors import TokrtlError
+from ..golden.files import parse_text
+from ..golden.settings import Settings
+from ..hdl.config import Options
+from ..paths import read_file
+from ..run.inputs import Texts as Documents
+from ..sim.design import MEMORY_LATENCY
+from ..sim.progress import log
+from . import reports
+from .documents import parse_ids, read_documents
+from .flags import with_core_options, with_vocabulary_options
+
+app = typer.Typer(
+    help="Compiles a model's tokenizer into synthesizable Verilog.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Source = Annotated[
+    str, Argument(metavar="SOURCE", help="A Hub or tiktoken name, a folder or a file.")
+]
+Directory = Annotated[Path, Argument(metavar="DIR", help="A folder from `tokrtl generate`.")]
+Files = Annotated[
+    list[Path] | None,
+    Argument(
+        metavar="FILE...", help="Text files, or .jsonl files with `text` and perhaps `text_pair`."
+    ),
+]
+Texts = Annotated[list[str] | None, Option("--text", help="A document; may be repeated.")]
+Lines = Annotated[bool, Option("--lines", help="Each line of a text file is a document.")]
+PlainText = Annotated[bool, Option("--plain-text", help="Special tokens in the text are text.")]
+NoTemplate = Annotated[bool, Option("--no-template", help="Add no template ids.")]
+Simulator = Annotated[
+    str | None, Option(help="verilator, icarus or amaranth. Default: the fastest installed.")
+]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The seed of all that is random.")]
+ImageFile = Annotated[
+    Path | None, Option("--image", metavar="FILE", help="Load this image, not the core's own.")
+]
+Port = Annotated[str | None, Option(help="The serial port of a board that has this core.")]
+Json = Annotated[bool, Option("--json", help="Report as JSON.")]
+
+
+def _report(data: Any, lines: Iterable[str | bytes], as_json: bool, *, ok: bool = True) -> None:
+    for line in [json.dumps(data, default=asdict)] if as_json else lines:
+        typer.echo(line)
+    if not ok:
+        raise typer.Exit(1)
+
+
+def _warn_of(labels: list[str], statuses: list[int]) -> None:
+    for label, status in zip(labels, statuses, strict=True):
+        if status:
+            log.warning("%s: status %d: %s", label, status, reports.status_text(status))
+
+
+def _documents(
+    files: list[Path] | None, texts: list[str] | None, lines: bool
+) -> tuple[list[str], Documents]:
+    if bool(files) == bool(texts):
+        raise TokrtlError("give either files or --text")
+    found = [entry for path in files or [] for entry in read_documents(path, lines=lines)]
+    found += [(f"text {n}", os.fsencode(text)) for n, text in enumerate(texts or [], 1)]
+    return [label for label, _ in found], [document for _, document in found]
+
+
+@app.command()
+@with_core_options
+def generate(
+    source: Source,
+    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write.")],
+    name: Annotated[str, Option(help="The name of the top module.")] = "tokenizer",
+    as_json: Json = False,
+    **options: Unpack[Options],
+) -> None:
+    """Write the Verilog core of a tokenizer."""
+    result = tokrtl.generate(source, output, name=name, **options)
+    bits = result.table_bits + result.decoder_table_bits
+    stages = [stage.name for stage in result.stages]
+    modules = [name] * ("packets" in stages) + [f"{name}_decoder"] * ("decoder" in stages)
+    summary = (
+        f"Wrote module {' and '.join(modules)} to {output}: {result.tokens:,} tokens "
+        f"({result.added_tokens:,} added), {bits:,} bits of tables"
+    )
+    summary += f", {result.external_bits:,} of them external" * bool(result.external_bits)
+    _report(result, [summary, *reports.fit_lines(result)], as_json)
+
+
+@app.command()
+def encode(
+    directory: Directory,
+    files: Files = None,
+    texts: Texts = None,
+    lines: Lines = False,
+    plain_text: PlainText = False,
+    no_template: NoTemplate = False,
+    simulator: Simulator = None,
+    image: ImageFile = None,
+    port: Port = None,
+    as_json: Json = False,
+) -> None:
+    """Run a core in simulation or on a board, and print its ids, a line for each document."""
+    labels, documents = _documents(files, texts, lines)
+    result = tokrtl.encode(
+        directory,
+        documents,
+        plain_text=plain_text,
+        template=not no_template,
+        simulator=simulator,
+        image=image,
+        port=port,
+    )
+    _warn_of(labels, [packet.status for packet in result.documents])
+    _report(result, (" ".join(map(str, packet.ids)) for packet in result.documents), as_json)
+
+
+@app.command()
+def decode(
+    directory: Directory,
+    files: Annotated[
+        list[Path] | None, Argument(metavar="FILE...", help="A line of ids for each packet.")
+    ] = None,
+    ids: Annotated[list[str] | None, Option(help="The ids of a packet; may be repeated.")] = None,
+    keep_special: Annotated[bool, Option("--keep-special", help="Spell special tokens.")] = False,
+    simulator: Simulator = None,
+    image: ImageFile = None,
+    as_json: Json = False,
+) -> None:
+    """Run a decoder in simulation and print each packet's text, with a newline after it."""
+    if bool(files) == bool(ids):
+        raise TokrtlError("give either files or --ids")
+    lines = [(f"--ids {number}", line) for number, line in enumerate(ids or [], 1)]
+    for path in files or []:
+        rows = parse_text(read_file(path), str(path)).rstrip().splitlines()
+        lines += [(f"{path}, line {number}", row) for number, row in enumerate(rows, 1)]
+    packets = [parse_ids(line, label) for label, line in lines]
+    result = tokrtl.decode(
+        directory, packets, keep_special=keep_special, simulator=simulator, image=image
+    )
+    _warn_of([label for label, _ in lines], [text.status for text in result.documents])
+    _report(result, (text.text.encode() for text in result.documents), as_json)
+
+
+@app.command()
+def compare(
+    directory: Directory,
+    files: Files = None,
+    texts: Texts = None,
+    lines: Lines = False,
+    plain_text: PlainText = False,
+    no_template: NoTemplate = False,
+    gaps: Annotated[float, Option(help="The share of clocks with no input offered.")] = 0,
+    stalls: Annotated[float, Option(help="The share of clocks with no output taken.")] = 0,
+    seed: Seed = 1,
+    simulator: Simulator = None,
+    memory_latency: Annotated[int, Option(help="In clocks, for --tables axi.")] = MEMORY_LATENCY,
+    source: Annotated[
+        str | None,
+        Option("--source", metavar="SOURCE", help="Load this vocabulary, and compare with it."),
+    ] = None,
+    image: ImageFile = None,
+    port: Port = None,
+    captured: Annotated[
+        Path | None, Option(metavar="FILE", help="Check this dump of output in band; run nothing.")
+    ] = None,
+    of_decoder: Annotated[bool, Option("--decoder", help="The dump is the decoder's.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Compare a core with the golden model and the reference. Exit 1 on any difference."""
+    labels, documents = _documents(files, texts, lines)
+    result = tokrtl.compare(
+        directory,
+        documents,
+        plain_text=plain_text,
+        template=not no_template,
+        simulator=simulator,
+        gaps=gaps,
+        stalls=stalls,
+        seed=seed,
+        memory_latency=memory_latency,
+        source=source,
+        image=image,
+        port=port,
+        captured=captured,
+        decoder=of_decoder,
+    )
+    _report(result, reports.comparison_lines(result, labels), as_json, ok=not result.different)
+
+
+@app.command()
+def sim(
+    directory: Directory,
+    waves: Annotated[bool, Option("--waves", help="Keep waveforms in DIR/NAME_waves.")] = False,
+    seed: Seed = 1,
+    as_json: Json = False,
+) -> None:
+    """Run the cocotb benches on a core, in Icarus. Exit 1 if one fails."""
+    tests = tokrtl.simulate(directory, waves=waves, seed=seed)
+    failed = sum(test.failure is not None for test in tests)
+    data = {"passed": len(tests) - failed, "failed": failed, "tests": tests}
+    _report(data, reports.bench_lines(tests), as_json, ok=not failed)
+
+
+@app.command()
+def synth(
+    directory: Directory,
+    target: Annotated[str, Option(help=", ".join(target.name for target in TARGETS))],
+    of_decoder: Annotated[bool, Option("--decoder", help="The decoder, not the encoder.")] = False,
+    seed: Seed = 1,
+    as_json: Json = False,
+) -> None:
+    """Synthesize a core, and route it where open tools can. Exit 1 if it does not fit."""
+    result = tokrtl.synthesize(directory, target, seed=seed, decoder=of_decoder)
+    _report(result, reports.synthesis_lines(result), as_json, ok=result.fits)
+
+
+@app.command()
+def stalls(
+    directory: Directory,
+    files: Files = None,
+    texts: Texts = None,
+    lines: Lines = False,
+    simulator: Simulator = None,
+    as_json: Json = False,
+) -> None:
+    """Say which stages held the input back, and for how many clocks."""
+    result = tokrtl.encode(directory, _documents(files, texts, lines)[1], simulator=simulator)
+    if result.simulator == "amaranth":
+        raise TokrtlError("stalls are counted in Verilog: use Verilator or Icarus")
+    data = {"bytes": result.bytes, "clocks": result.clocks, "stalls": result.stalls}
+    _report(data, reports.stall_lines(result), as_json)
+
+
+@app.command()
+def bench(
+    directory: Directory,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Text: about a megabyte.")],
+    mhz: Annotated[float | None, Option(help="Default: what `synth` reached.")] = None,
+    seed: Seed = 1,
+    simulator: Simulator = None,
+    as_json: Json = False,
+) -> None:
+    """Set a core's speed beside the software's. Exit 1 if the core's ids differ."""
+    text = "".join(parse_text(read_file(path), str(path)) for path in files)
+    result = tokrtl.benchmark(directory, text, mhz=mhz, seed=seed, simulator=simulator)
+    _report(result, reports.benchmark_lines(result), as_json, ok=not result.core.different)
+
+
+@app.command()
+def build(
+    directory: Directory,
+    name: Annotated[str, Option("--board", help=", ".join(BOARDS))],
+    seed: Seed = 1,
+    as_json: Json = False,
+) -> None:
+    """Make a bitstream of a core behind a UART. Exit 1 if it does not fit, or misses the clock."""
+    result = tokrtl.build_board(directory, name, seed=seed)
+    lines = [*reports.synthesis_lines(result.synthesis)]
+    lines += [f"Wrote {result.path}"] if result.path else []
+    _report(result, lines, as_json, ok=result.path is not None)
+
+
+@app.command()
+@with_vocabulary_options
+def image(
+    directory: Directory,
+    source: Source,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="Default: the source's name, with .img."),
+    ] = None,
+    as_json: Json = False,
+    **settings: Unpack[Settings],
+) -> None:
+    """Write a vocabulary's tables, for a core that loads them."""
+    result = tokrtl.write_image(directory, source, output, **settings)
+    _report(result, [f"Wrote {result.path}: {result.bytes:,} bytes"], as_json)
+
+
+@app.command()
+@with_core_options
+def inspect(source: Source, as_json: Json = False, **options: Unpack[Options]) -> None:
+    """List a tokenizer's stages, its table sizes and the targets it fits."""
+    result = tokrtl.inspect(source, **options)
+    _report(result, reports.inspection_lines(result), as_json)
+
+
+def main() -> None:
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # its retries would bury our one message
+    try:
+        app(prog_name="tokrtl")
+    except TokrtlError as error:
+        typer.echo(f"tokrtl: {error}", err=True)
+        sys.exit(2)

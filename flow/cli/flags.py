@@ -1,0 +1,95 @@
+"""A flag for each of the core's options, made from its declaration."""
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from ..golden.errors import TokrtlError
+from ..golden.options import Option, flag_of, one_of, turned_on, with_value
+from ..golden.settings import SETTINGS
+from ..hdl.config import ALL_OPTIONS
+
+Command = Callable[..., None]
+
+
+def metavar_of(option: Option) -> str:
+    return "|".join(option.choices) or option.metavar
+
+
+def spelling_of(option: Option) -> list[str]:
+    """The flag, and for a switch its opposite."""
+    if option.kind is not bool:
+        return [option.flag]
+    return [option.flag, option.opposite or flag_of(f"no_{option.name}")]
+
+
+def rules_of(option: Option) -> list[str]:
+    """What it may be, and what it goes with, as phrases."""
+    rules = []
+    if option.most is not None:
+        rules.append(f"{option.least:,} to {option.most:,}")
+    if option.only_for:
+        rules.append(f"only for {option.only_for}")
+    if option.refines:
+        rules.append(f"needs {turned_on(ALL_OPTIONS[option.refines])}")
+    if option.not_with:
+        rules.append(f"not with {one_of([with_value(*pair) for pair in option.not_with.items()])}")
+    return rules
+
+
+def _parameter(option: Option) -> inspect.Parameter:
+    default = [f"default {option.default}"] if option.default else []
+    sentences = (text[0].upper() + text[1:] for text in (option.help, *rules_of(option), *default))
+    flag = typer.Option(
+        "/".join(spelling_of(option)),
+        metavar=None if option.kind is bool else metavar_of(option),
+        help=". ".join(sentences) + ".",
+    )
+    kind: Any = list[str] if option.kind is dict else option.kind
+    return inspect.Parameter(
+        option.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[kind | None, flag],
+    )
+
+
+def _value_of(option: Option, given: Any) -> Any:
+    """An option that is a dict is given as TEXT=NUMBER, once for each entry."""
+    if option.kind is not dict:
+        return given
+    entries = {}
+    for entry in given:
+        if not (match := re.fullmatch(r"(?s)(.+)=([0-9]{1,10})", entry)):
+            raise TokrtlError(f"{option.flag} takes {option.metavar}, not {entry!r}")
+        entries[match[1]] = int(match[2])
+    return entries
+
+
+def with_vocabulary_options(command: Command) -> Command:
+    return _with_flags(command, [option for option in SETTINGS.values() if option.of_vocabulary])
+
+
+def with_core_options(command: Command) -> Command:
+    return _with_flags(command, list(ALL_OPTIONS.values()))
+
+
+def _with_flags(command: Command, options: list[Option]) -> Command:
+    """Gives `command` the flags in place of its `**options`, which gets those that were used."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        for option in options:
+            if (given := arguments.pop(option.name)) is not None:
+                arguments[option.name] = _value_of(option, given)
+        command(**arguments)
+
+    *own, _ = inspect.signature(command).parameters.values()
+    parameters = [*own, *map(_parameter, options)]
+    run.__dict__["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

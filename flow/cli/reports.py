@@ -1,0 +1,151 @@
+"""Results as text for people."""
+
+from collections.abc import Iterator, Sequence
+
+from ..constraints.targets import find_target
+from ..folder.estimate import Inspection
+from ..run.encode import Encoding
+from ..sim.benches.runner import BenchTest
+from ..sim.comparison import Comparison, Side
+from ..speed.race import Benchmark
+from ..synth.result import Synthesis
+
+STATUS_BITS = (
+    "invalid UTF-8",
+    "a limit was passed, so ids may differ",
+    "truncated",
+    "bad id or table",
+)
+
+
+HOMES = {"rom": "", "ram": ", loaded", "external": ", external"}
+
+
+def status_text(status: int) -> str:
+    return "; ".join(text for bit, text in enumerate(STATUS_BITS) if status >> bit & 1) or "clear"
+
+
+def inspection_lines(result: Inspection) -> Iterator[str]:
+    merges = f", {result.merges:,} merges" * (result.merges > 0)
+    yield f"{result.tokens:,} tokens ({result.added_tokens:,} added){merges}"
+    yield f"{'stage':<12}{'table bits':>12}"
+    for stage in result.stages:
+        yield f"{stage.name:<12}{stage.table_bits:>12,}"
+        for table in stage.tables:
+            yield f"{'':<26}{table.name}: {table.depth:,} x {table.width}" + HOMES[table.home]
+    yield f"{'total':<12}{result.table_bits + result.decoder_table_bits:>12,}"
+    if result.external_bits:
+        yield f"{'external':<12}{result.external_bits:>12,}"
+    yield from fit_lines(result)
+
+
+def fit_lines(result: Inspection) -> Iterator[str]:
+    for fit in result.targets:
+        excess = max(fit.brams - fit.brams_available, fit.urams - fit.urams_available)
+        verdict = "fits" if fit.fits else f"does not fit, by {excess:,}"
+        brams = f"an estimated {fit.brams} of {fit.brams_available} block RAMs"
+        urams = f", {fit.urams} of {fit.urams_available} UltraRAMs" * (fit.urams > 0)
+        yield f"{fit.target}: {verdict} ({brams}{urams})"
+
+
+def _side_line(side: Side) -> str:
+    if side.status is None:
+        return f"  {side.name:<10} sent no packet"
+    rows = zip(side.ids, side.tokens, side.type_ids, side.attention_mask, strict=True)
+    tokens = "  ".join(
+        f"{id_} {text!r}" + " (type 1)" * type_id + " (padding)" * (not attended)
+        for id_, text, type_id, attended in rows
+    )
+    return f"  {side.name:<10} {tokens}" + f"  (status: {status_text(side.status)})" * (
+        side.status > 0
+    )
+
+
+def comparison_lines(result: Comparison, labels: Sequence[str]) -> Iterator[str]:
+    for difference in result.differences:
+        yield f"{labels[difference.document]}: differs at token {difference.token:,}"
+        yield f"  {'text':<10} {difference.text!r}"
+        yield _side_line(difference.got)
+        yield _side_line(difference.expected)
+        yield f"  first stage that differs: {difference.stage}"
+    for wrong in result.decoder.differences if result.decoder else ():
+        yield f"{labels[wrong.document]}: the decoder's text differs"
+        for name, side in wrong.sides.items():
+            said = f"{side.text!r}  (status: {status_text(side.status)})" if side else "no packet"
+            yield f"  {name:<10} {said}"
+    yield f"documents      {result.documents:,}"
+    yield f"bytes          {result.bytes:,}"
+    yield f"ids            {result.ids:,}"
+    for label, part in (("bytes a clock", result), ("decoder's", result.decoder)):
+        if part and part.clocks:
+            clocks = f"{part.clocks:,} clocks, {result.simulator}"
+            yield f"{label:<15}{part.bytes_per_clock:.3f} ({clocks})"
+    yield f"flagged        {result.flagged:,}"
+    if result.invalid_utf8:
+        yield f"invalid UTF-8  {result.invalid_utf8:,}"
+    chain = f"core = golden model = {result.reference}"
+    if result.reference is None:
+        chain = "core = golden model; this format has no reference library"
+    chain += ", where not flagged" * (result.flagged > 0)
+    yield f"different      {result.different:,}" + f" ({chain})" * (result.different == 0)
+
+
+def bench_lines(tests: Sequence[BenchTest]) -> Iterator[str]:
+    for test in tests:
+        yield f"{'FAIL' if test.failure else 'pass'}  {test.module}  {test.test}"
+        if test.failure:
+            yield f"      {test.failure.splitlines()[0][:200]}"
+    failed = sum(test.failure is not None for test in tests)
+    yield f"{len(tests) - failed} passed, {failed} failed"
+
+
+def speed_cells(result: Benchmark) -> Iterator[tuple[str, ...]]:
+    """A row for the core and for each peer. One with no figures has its problem last."""
+    origin = "routed" if result.mhz_is_routed else "given"
+    for speed in (result.core, *result.peers):
+        name = f"{speed.name} {speed.version or ''}".strip()
+        if speed is result.core:
+            name = f"the core, simulated at {result.mhz:.1f} MHz ({origin})"
+        if speed.problem:
+            yield name, "", "", "", speed.problem
+            continue
+        yield (
+            name,
+            f"{speed.megabytes_per_second:.1f}",
+            f"{speed.prompt_microseconds:.2f}",
+            f"{speed.worst_megabytes_per_second:.1f}, on {speed.worst_text}",
+            f"{speed.different} texts differ" if speed.different else "exact",
+        )
+
+
+def benchmark_lines(result: Benchmark) -> Iterator[str]:
+    yield f"{result.documents:,} documents, {result.bytes:,} bytes; peers on one thread"
+    for name, rate, prompt, worst, ids in (
+        ("", "MB/s", "100 B, us", "worst MB/s", "ids"),
+        *speed_cells(result),
+    ):
+        yield f"{name:<44}{rate:>7}{prompt:>11}  {worst:<27}{ids}" if rate else f"{name:<44}{ids}"
+
+
+def stall_lines(result: Encoding) -> Iterator[str]:
+    yield f"{result.bytes:,} bytes took {result.clocks:,} clocks. The input was held back by:"
+    for stage, clocks in sorted(result.stalls.items(), key=lambda entry: -entry[1]):
+        yield f"{stage:<12}{clocks:>12,} clocks  {clocks / max(1, result.clocks):6.1%}"
+
+
+def synthesis_lines(result: Synthesis) -> Iterator[str]:
+    yield f"target      {result.target}"
+    for label, key in (("LUTs", "luts"), ("flip-flops", "ffs"), ("block RAMs", "brams")):
+        yield f"{label:<12}{getattr(result, key):,} of {result.available[key]:,}"
+    if result.urams:
+        yield f"{'UltraRAMs':<12}{result.urams:,} of {result.available['urams']:,}"
+    for resource, excess in result.overflows.items():
+        yield f"does not fit: it needs {excess:,} more {resource} than {result.target} has"
+    if not find_target(result.target).family.router:
+        yield "not routed: these are Yosys's counts, and there is no timing"
+    if result.fmax_mhz and result.constraint_mhz and (path := result.critical_path):
+        verdict = "meets" if result.fmax_mhz >= result.constraint_mhz else "MISSES"
+        yield f"fmax        {result.fmax_mhz:.1f} MHz ({verdict} {result.constraint_mhz:g} MHz)"
+        yield f"critical path: {path.logic_ns} ns of logic, {path.routing_ns} ns of routing"
+        yield f"  from {path.start}"
+        yield f"  to   {path.end}"

@@ -1,0 +1,1 @@
+"""The generated folder: writing one, opening one, and images for it."""

@@ -1,0 +1,92 @@
+"""`generate`: from a source to a folder of Verilog."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Unpack
+
+from ..hdl.config import LIMITS, Options
+from ..hdl.export.top import export
+from ..hdl.hardware import Hardware
+from ..hdl.stage import stages_of
+from ..paths import PathLike
+from ..sim.progress import log
+from ..sources.source import Source, load_source
+from .estimate import Inspection, describe
+from .manifest import FORMAT_VERSION, MANIFEST
+from .names import check_name
+from .package.bench import bench_files
+from .package.datasheet import datasheet
+from .package.tool_files import c_header, tool_files
+from .writing import own_entries, write_folder
+
+
+def generate(
+    source: PathLike,
+    directory: PathLike,
+    *,
+    name: str = "tokenizer",
+    **options: Unpack[Options],
+) -> Inspection:
+    """Writes the core for `source` into `directory`, and describes it.
+
+    `directory` may be absent, empty or an earlier core, which is replaced only if all goes well.
+    `name` is that of the top module. `options` are those of the command, with underscores.
+    """
+    check_name(name)
+    own_entries(Path(directory))
+    vocabulary = load_source(source, options)
+    log.info("Building the tables")
+    hardware = vocabulary.hardware()
+    log.info("Writing Verilog")
+    core = hardware.elaborate(name)
+    inspection = describe(vocabulary.spec, core)
+
+    texts = export(core, vocabulary.vocabulary_id) | bench_files(core, vocabulary)
+    texts[f"{name}.md"] = datasheet(core, vocabulary, inspection)
+    if hardware.build.registers:
+        texts[f"{name}.h"] = c_header(name, hardware.core_id, vocabulary.vocabulary_id)
+    files = {file: text.encode() for file, text in texts.items()}
+    if hardware.build.loads:
+        files[f"{name}.img"] = hardware.layout.image(hardware.core_id, vocabulary.vocabulary_id)
+    for file, text in tool_files(name, [top.name for top in core.tops], list(files)).items():
+        files[file] = text.encode()
+
+    manifest = _manifest(name, vocabulary, hardware, inspection, files)
+    files[MANIFEST] = json.dumps(manifest, indent=2).encode() + b"\n"
+    files |= {f"{name}_source/{file}": data for file, data in vocabulary.files.items()}
+    write_folder(Path(directory), files)
+    return inspection
+
+
+def _hashes(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {file: hashlib.sha256(data).hexdigest() for file, data in files.items()}
+
+
+def _manifest(
+    name: str, source: Source, hardware: Hardware, sizes: Inspection, files: Mapping[str, bytes]
+) -> dict[str, Any]:
+    manifest = {
+        "generator": "tokrtl",
+        "generator_version": version("tokrtl"),
+        "format_version": FORMAT_VERSION,
+        "name": name,
+        "options": dict(sorted({**source.options, **hardware.limits}.items())),
+        "source": {"sha256": _hashes(source.files)},
+        "reference": {"library": source.reference.library, "version": source.reference.version},
+        "limits": {
+            limit: {"value": value, "meaning": LIMITS[limit].help}
+            for limit, value in hardware.limits.items()
+        },
+        "table_bits": sizes.table_bits,
+        "decoder_table_bits": sizes.decoder_table_bits,
+        "external_table_bits": sizes.external_bits,
+        "stages": list(stages_of(hardware.encoder)) if hardware.encoder else [],
+        "core_id": hardware.core_id,
+        "files": list(files),
+    }
+    if hardware.build.loads:
+        manifest["image"] = hardware.record.as_json()
+    return manifest

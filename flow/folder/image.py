@@ -1,0 +1,126 @@
+"""`write_image`: another vocabulary's tables, for a core that loads them."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Unpack, cast
+
+from ..golden.errors import TokrtlError
+from ..golden.settings import Settings
+from ..hdl.config import Options
+from ..hdl.fingerprint import fingerprint
+from ..hdl.packing.record import LayoutRecord
+from ..hdl.packing.store import OtherVocabularyStore, OwnVocabularyStore
+from ..hdl.pipeline import Pipelines
+from ..paths import PathLike, explained, read_file
+from ..sim.progress import log
+from ..sources.formats import FILE_SUFFIXES
+from ..sources.source import Source, load_source, own_vocabulary
+from .manifest import Folder
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image:
+    path: str
+    bytes: int
+    core_id: int
+    vocabulary_id: int
+
+
+def write_image(
+    directory: PathLike,
+    source: PathLike,
+    output: PathLike | None = None,
+    **settings: Unpack[Settings],
+) -> Image:
+    """Writes the tables of `source` for the core in `directory`, or says why it cannot take them.
+
+    `output` is by default named after the source, in the working directory. The core's own options
+    apply; `settings` are for those that belong to a vocabulary, such as `special` and `pad_id`.
+    """
+    folder = Folder.open(directory)
+    vocabulary = other_vocabulary(folder, source, cast(Options, settings))
+    name = Path(os.path.abspath(source))  # noqa: PTH100 (a link keeps its own name)
+    path = Path(output or f"{name.stem if name.suffix in FILE_SUFFIXES else name.name}.img")
+    if path.resolve() in {(folder.path / file).resolve() for file in folder.files}:
+        raise TokrtlError(f"{path} is one of the core's own files: choose another with -o")
+    data = image_of(folder, vocabulary)
+    with explained(f"write {path}"):
+        path.write_bytes(data)
+    return Image(
+        path=str(path),
+        bytes=len(data),
+        core_id=folder.core_id,
+        vocabulary_id=vocabulary.vocabulary_id,
+    )
+
+
+def other_vocabulary(folder: Folder, source: PathLike, settings: Options) -> Source:
+    folder.require_loading()
+    return load_source(source, settings, core_options=folder.options)
+
+
+def image_of(folder: Folder, vocabulary: Source) -> bytes:
+    """Packs tables, and makes no logic. What an image does not carry must be the core's own."""
+    log.info("Building the tables")
+    own = own_vocabulary(folder)
+    core, record = _as_generated(folder, own)
+    other = core
+    if (vocabulary.spec, vocabulary.decoding) != (own.spec, own.decoding):
+        store = OtherVocabularyStore(record, uses_axi=folder.build.uses_axi)
+        try:
+            _check_steps(own, vocabulary)
+            other = _in_the_same_pass(vocabulary, own).pipelines(store)
+            _check_stages(core, other)
+        except TokrtlError as error:
+            raise TokrtlError(f"this vocabulary does not fit {folder.path}: {error}") from None
+    return other.image_layout(record.order).image(folder.core_id, vocabulary.vocabulary_id)
+
+
+def _as_generated(folder: Folder, own: Source) -> tuple[Pipelines, LayoutRecord]:
+    """The core's stages, and the whole record of its layout.
+
+    They are trusted only if they give the image that the core came with. For a folder of format 2,
+    whose manifest has little but sizes, that is the only evidence of its layout.
+    """
+    store = OwnVocabularyStore(folder.record, uses_axi=folder.build.uses_axi)
+    try:
+        core = own.pipelines(store)
+    except TokrtlError as error:
+        raise TokrtlError(
+            f"the manifest in {folder.path} does not suit its source: {error}"
+        ) from None
+    rebuilt = core.image_layout(store.record.order).image(folder.core_id, own.vocabulary_id)
+    if rebuilt != read_file(folder.image):
+        raise TokrtlError(
+            f"the core's own vocabulary does not give {folder.image}, so an image for it could be "
+            "wrong. If that file and the manifest are as they were written, generate the core again"
+        )
+    return core, store.record
+
+
+def _in_the_same_pass(other: Source, own: Source) -> Source:
+    """With no normalizer, either pass for added tokens can do the work of the other."""
+    spec = other.spec
+    if spec.normalizer or any(s.raw_tokens and s.normalized_tokens for s in (spec, own.spec)):
+        return other
+    raw, normalized = (spec.added_tokens, ()) if own.spec.raw_tokens else ((), spec.added_tokens)
+    return replace(other, spec=replace(spec, raw_tokens=raw, normalized_tokens=normalized))
+
+
+def _check_steps(own: Source, other: Source) -> None:
+    """The differences that are quick to find."""
+    if own.spec.model_name != other.spec.model_name:
+        raise TokrtlError(f"it is {other.spec.model_name}, and the core is {own.spec.model_name}")
+    for steps in ("normalizer", "pre_tokenizer"):
+        if bool(getattr(own.spec, steps)) != bool(getattr(other.spec, steps)):
+            raise TokrtlError(f"only one of them has a {steps}")
+
+
+def _check_stages(core: Pipelines, other: Pipelines) -> None:
+    if list(core.stages) != list(other.stages):
+        mine, theirs = (", ".join(pipelines.stages) for pipelines in (core, other))
+        raise TokrtlError(f"its stages are {theirs}, and the core's are {mine}")
+    for name, stage in core.stages.items():
+        if fingerprint(stage) != fingerprint(other.stages[name]):
+            raise TokrtlError(f"its stage {name} is not the core's")

@@ -1,0 +1,128 @@
+"""Opens a generated folder, by its manifest."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, cast
+
+from ..golden.errors import TokrtlError
+from ..golden.files import parse_json
+from ..golden.options import are_among
+from ..hdl.config import ALL_OPTIONS, Build, Options, build_of
+from ..hdl.packing.record import LayoutRecord
+from ..paths import PathLike, explained, read_file
+from .names import check_name
+
+MANIFEST = "manifest.json"
+FORMAT_VERSION = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Folder:
+    path: Path
+    name: str
+    files: list[str]
+    stages: list[str]
+    options: Options
+    source_files: list[str]
+    core_id: int
+    """0 in format 1."""
+    record: LayoutRecord
+    """Of the tables that are loaded. With ROMs it is empty."""
+
+    @property
+    def source(self) -> Path:
+        return self.path / f"{self.name}_source"
+
+    @property
+    def waves(self) -> Path:
+        return self.path / f"{self.name}_waves"
+
+    @property
+    def synthesis(self) -> Path:
+        return self.path / f"{self.name}_synth"
+
+    @property
+    def board(self) -> Path:
+        return self.path / f"{self.name}_board"
+
+    @property
+    def image(self) -> Path:
+        return self.path / f"{self.name}.img"
+
+    @property
+    def verilog(self) -> list[str]:
+        """The files to synthesize."""
+        benches = (f"{self.name}_tb.v", f"{self.name}_decoder_tb.v")
+        return [file for file in self.files_ending(".v") if file not in benches]
+
+    @property
+    def build(self) -> Build:
+        return build_of(self.options)
+
+    def require_decoder(self) -> None:
+        if not self.build.has_decoder:
+            raise TokrtlError(f"the core in {self.path} has no decoder: generate it with --decoder")
+
+    def require_loading(self) -> None:
+        if not self.build.loads:
+            raise TokrtlError(
+                f"the core in {self.path} has its tables in ROM, and takes no image: "
+                "generate it with --tables load or axi"
+            )
+
+    def files_ending(self, suffix: str) -> list[str]:
+        return [file for file in self.files if file.endswith(suffix)]
+
+    @classmethod
+    def open(cls, directory: PathLike, *, whole: bool = True) -> Self:
+        """Reads the manifest. Unless `whole` is off, every file that it lists must be there."""
+        path = Path(directory)
+        with explained(f"open {path}"):
+            if not (path / MANIFEST).exists():
+                lack = f"has no {MANIFEST}" if path.exists() else "does not exist"
+                raise TokrtlError(f"{path} {lack}: expected a folder from `tokrtl generate`")
+            folder = cls._from_manifest(path)
+            for file in folder.files if whole else ():
+                if not (path / file).is_file() or not (path / file).stat().st_size:
+                    raise TokrtlError(f"{path / file} is missing or empty: generate the core again")
+        return folder
+
+    @classmethod
+    def _from_manifest(cls, path: Path) -> Self:
+        match parse_json(read_file(path / MANIFEST), str(path / MANIFEST)):
+            case {"generator": "tokrtl", "format_version": int(new)} if new > FORMAT_VERSION:
+                raise TokrtlError(f"{path} has format version {new}: it needs a newer tokrtl")
+            case {
+                "generator": "tokrtl",
+                "format_version": int(format_version),
+                "name": str(name),
+                "files": list(files),
+                "stages": list(stages),
+                "options": dict(options),
+                "source": {"sha256": dict(hashes)},
+            } as manifest if are_among(ALL_OPTIONS, options):
+                # These names reach Verilog and tool scripts, and a manifest is anyone's to edit.
+                check_name(name)
+                words = (*files, *stages, *hashes)
+                are_plain = all(re.fullmatch(r"\w+(\.\w+)?", str(word), re.ASCII) for word in words)
+                core_id, record = manifest.get("core_id", 0), _record_in(manifest, format_version)
+                if are_plain and record and type(core_id) is int and core_id >> 32 == 0:
+                    return cls(
+                        path=path,
+                        name=name,
+                        files=list(map(str, files)),
+                        stages=stages,
+                        options=cast(Options, options),
+                        source_files=list(hashes),
+                        core_id=core_id,
+                        record=record,
+                    )
+        raise TokrtlError(f"{path / MANIFEST} is damaged, or was not written by tokrtl")
+
+
+def _record_in(manifest: Mapping[str, Any], format_version: int) -> LayoutRecord | None:
+    if "image" not in manifest:
+        return LayoutRecord()
+    return LayoutRecord.from_json(manifest["image"], format_version)

@@ -1,0 +1,60 @@
+"""The datasheet of one core, in Markdown. Nothing of the vocabulary goes into it but numbers."""
+
+from fractions import Fraction
+
+from ...golden.bounds import most_ids
+from ...golden.decoder import piece_of
+from ...golden.decoding import Decoding
+from ...golden.spec import Spec
+from ...hdl.config import LIMITS
+from ...hdl.hardware import Elaboration
+from ...hdl.lanes.cuts import may_cut_at_spaces
+from ...hdl.packing.template import template_sizes
+from ...hdl.shell.ports import ports_of, top_ports
+from ...hdl.shell.registers import REGISTERS
+from ...sources.source import Source
+from ..estimate import Inspection
+from . import package_templates
+
+
+def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
+    hardware, spec = core.hardware, source.spec
+    build = hardware.build
+    return package_templates.render(
+        "datasheet.md",
+        name=core.platform.name,
+        tops=core.tops,
+        ports={top.name: ports_of(top_ports(build, decodes=top.decodes)) for top in core.tops},
+        hardware=hardware,
+        build=build,
+        spec=spec,
+        reference=source.reference,
+        vocabulary_id=source.vocabulary_id,
+        inspection=inspection,
+        limits=[(LIMITS[limit], value) for limit, value in hardware.limits.items()],
+        registers=REGISTERS,
+        may_cut=build.lanes > 1 and may_cut_at_spaces(spec),
+        most_ids=_most_ids(spec) if hardware.encoder else None,
+        most_bytes=_most_bytes(source.decoding) if source.decoding else None,
+    )
+
+
+def _most_ids(spec: Spec) -> dict[str, str]:
+    """Formulas in n, the bytes of a document: for `valid` UTF-8, and for `any`."""
+    bound = most_ids(spec)
+    more = bound.more * (2 if spec.pairs else 1) + max(template_sizes(spec))
+
+    def formula(rate: Fraction) -> str:
+        factor = f"{float(rate) + 0.004:.2f}".rstrip("0").rstrip(".")
+        term = "n" if rate == 1 else f"{factor} n"
+        return f"{term} + {more}" if more else term
+
+    return {"valid": formula(bound.valid_rate), "any": formula(bound.rate)}
+
+
+def _most_bytes(rules: Decoding) -> int:
+    """That one id can give. A byte that is not ASCII may become the three of U+FFFD."""
+    texts = (piece_of(rules, id_, first=f).data for id_ in rules.tokens for f in (False, True))
+    return max(
+        len(text) + 2 * sum(byte > 0x7F for byte in text) if len(text) > 1 else 3 for text in texts
+    )

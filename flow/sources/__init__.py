@@ -1,0 +1,1 @@
+"""Finds the files that a SOURCE stands for, and reads them."""

@@ -1,0 +1,41 @@
+"""Fetches a tokenizer's files from the Hugging Face Hub, or from its local cache."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
+
+from ..golden.errors import TokrtlError
+from ..sim.progress import log
+
+
+def download(model: str, choices: Sequence[Sequence[str]]) -> list[Path]:
+    """The files of the first of `choices` that the model has."""
+    log.info("Fetching %s from the Hugging Face Hub", model)
+    neither = f"{model} is no file or folder here, and"
+    for names in choices:
+        try:
+            return [Path(hf_hub_download(model, name)) for name in names]
+        except HFValidationError:
+            raise TokrtlError(f"{neither} is no valid Hub name") from None
+        except (EntryNotFoundError, HfHubHTTPError) as error:
+            # With nothing in its cache, the library wraps the server's answer in its own error.
+            answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+            if not isinstance(answer, HfHubHTTPError):
+                cause = answer or "offline mode is on"
+                raise TokrtlError(
+                    f"{neither} the Hub cannot be reached: no network connection ({cause})"
+                ) from None
+            status = answer.response.status_code
+            if status in (401, 403):
+                raise TokrtlError(
+                    f"{neither} was not found on the Hub (HTTP {status}): the name is unknown, or "
+                    "the model is private or gated and needs `hf auth login`"
+                ) from None
+            if status != 404:
+                raise TokrtlError(f"the Hub answered HTTP {status} for {model}") from None
+        except Exception as error:  # its HTTP client differs between releases, and so do its errors
+            raise TokrtlError(f"cannot download {model} from the Hub: {error}") from None
+    wanted = ", ".join(dict.fromkeys(names[0] for names in choices))
+    raise TokrtlError(f"{neither} was not found on the Hub as a model that has one of {wanted}")

@@ -1,0 +1,104 @@
+"""Place and route, for a family that has an open router."""
+
+import json
+import re
+from typing import Any
+
+from ..constraints.families import RESOURCES, Router
+from ..constraints.targets import CLOCK_MHZ, Target
+from ..folder.manifest import Folder
+from ..folder.package import package_templates
+from ..golden.files import parse_json
+from ..paths import read_file
+from ..sim.progress import log
+from .result import CriticalPath, Synthesis
+from .tools import Tools
+
+Usage = dict[str, tuple[int, int]]
+"""Of each kind of cell, how many are used and how many there are."""
+
+
+def route_alone(tools: Tools, device: Target, router: Router, top: str, seed: int) -> Synthesis:
+    """The module `top`, out of context."""
+    tools.yosys(f"{device.family.synthesis} -top {top} -json {tools.out}/netlist.json")
+    clock = f"clock.{router.constraints}"
+    tools.write(clock, package_templates.render(clock, name=top, mhz=CLOCK_MHZ))
+    options = (f"--{router.constraints}", f"{tools.out}/{clock}", *router.alone)
+    return place_and_route(tools, device, router, seed, *options)
+
+
+def place_and_route(
+    tools: Tools, device: Target, router: Router, seed: int, *options: str
+) -> Synthesis:
+    """Of the netlist.json that `tools` have written."""
+    log.info("Placing and routing with nextpnr, for some minutes")
+
+    def usage() -> Usage:
+        return read_usage(tools.log_of(router.tool).read_text())
+
+    succeeded = tools.run(
+        router.tool,
+        *device.router_options,
+        *("--json", f"{tools.out}/netlist.json", "--report", f"{tools.out}/report.json"),
+        *("--seed", str(seed), "--timing-allow-fail", *router.options, *options),
+        is_hopeless=lambda: bool(_overflows(router, usage())),
+    )
+    if not succeeded and not _overflows(router, usage()):
+        raise tools.failure(router.tool)
+    report = json.loads((tools.output / "report.json").read_text()) if succeeded else None
+    return _summarize(device, router, usage(), report)
+
+
+def routed_mhz(folder: Folder) -> float | None:
+    """What `synthesize` last reached, if that was for the encoder."""
+    report, clock = folder.synthesis / "report.json", next(folder.synthesis.glob("clock.*"), None)
+    if not (report.exists() and clock) or f"{folder.name}_decoder " in clock.read_text():
+        return None
+    match parse_json(read_file(report), str(report)):
+        case {"fmax": dict(clocks)}:
+            return next((round(float(one["achieved"]), 2) for one in clocks.values()), None)
+    return None
+
+
+def read_usage(said: str) -> Usage:
+    """Cells used and available, which nextpnr prints even when it then cannot place them."""
+    rows = re.findall(r"(?m)^Info: \s+(\w+): +(\d+)/ *(\d+) +\d+%$", said)
+    return {cell: (int(used), int(room)) for cell, used, room in rows}
+
+
+def _overflows(router: Router, usage: Usage) -> dict[str, int]:
+    labels = {cell: RESOURCES[name] for name, cell in router.cells.items()} | {**router.other_cells}
+    return {
+        labels.get(cell, cell): used - room for cell, (used, room) in usage.items() if used > room
+    }
+
+
+def _summarize(device: Target, router: Router, usage: Usage, report: Any) -> Synthesis:
+    overflows = _overflows(router, usage)
+    counted = {name: usage[cell] for name, cell in router.cells.items()}
+    clock = next(iter(report["fmax"].values())) if report else None
+    return Synthesis(
+        target=device.name,
+        fits=not overflows,
+        overflows=overflows,
+        luts=counted["luts"][0],
+        ffs=counted["ffs"][0],
+        brams=counted["brams"][0],
+        available={name: room for name, (_, room) in counted.items()},
+        fmax_mhz=round(clock["achieved"], 2) if clock else None,
+        constraint_mhz=round(clock["constraint"], 2) if clock else None,
+        critical_path=_critical_path(report) if report else None,
+    )
+
+
+def _critical_path(report: Any) -> CriticalPath:
+    [steps] = (p["path"] for p in report["critical_paths"] if p["from"] == p["to"] != "<async>")
+    wires = [step for step in steps if step["type"] == "routing"]
+    routing = sum(step["delay"] for step in wires)
+    return CriticalPath(
+        start=steps[0]["to"]["cell"],
+        end=steps[-1]["to"]["cell"],
+        logic_ns=round(sum(step["delay"] for step in steps) - routing, 2),
+        routing_ns=round(routing, 2),
+        nets=[step["net"] for step in wires],
+    )

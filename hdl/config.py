@@ -1,0 +1,164 @@
+"""Every option of a core. Those about the tokenizer itself are declared in `golden.settings`."""
+
+from collections.abc import Container
+from types import SimpleNamespace
+from typing import Annotated, Literal, TypedDict, Unpack, cast
+
+from ..golden.options import Option, checked, declared
+from ..golden.settings import SETTINGS, Settings
+
+
+def _limit(default: int, most: int, of: str) -> Option:
+    return Option(f"the most {of}", default=default, least=1, most=most)
+
+
+class Limits(TypedDict, total=False):
+    """On text. Past one, a document is exact or flagged."""
+
+    piece_lookahead: Annotated[
+        int,
+        _limit(
+            768, 1 << 14, "symbols of its piece, after its start, on which a BPE token may depend"
+        ),
+    ]
+    path_lookahead: Annotated[
+        int,
+        _limit(
+            4000,
+            1 << 17,
+            "characters of its piece, after its start, on which a Unigram token may depend",
+        ),
+    ]
+    split_lookahead: Annotated[
+        int,
+        _limit(
+            4000,
+            1 << 17,
+            "characters in a row that the pattern cannot place until it sees what follows",
+        ),
+    ]
+    piece_length: Annotated[int, _limit(1 << 20, 1 << 40, "characters in one Unigram piece")]
+    space_run: Annotated[
+        int, _limit(960, 1 << 16, "white space characters in a row that are stripped leftward")
+    ]
+    mark_run: Annotated[int, _limit(32, 256, "combining marks in a row, once decomposed")]
+    byte_run: Annotated[
+        int, _limit(1000, 1 << 16, "byte tokens in a row before a bad one, in ByteFallback")
+    ]
+
+
+class BuildOptions(TypedDict, total=False):
+    """They change how a core is built and connected, and not how it tokenizes."""
+
+    decoder: Annotated[bool, Option("writes NAME_decoder as well", default=False)]
+    decoder_only: Annotated[
+        bool, Option("writes NAME_decoder alone", default=False, opposite="--with-encoder")
+    ]
+    tables: Annotated[
+        Literal["rom", "load", "axi"],
+        Option("tables in ROM, in RAM from an image, or in external memory", default="rom"),
+    ]
+    headroom: Annotated[
+        int,
+        Option(
+            "room in the tables for another vocabulary",
+            default=0,
+            metavar="PERCENT",
+            most=1000,
+            refines="tables",
+        ),
+    ]
+    profile: Annotated[
+        Literal["fast", "small"], Option("a byte a clock, or the least area", default="fast")
+    ]
+    in_band: Annotated[bool, Option("options and status go in tdata", default=False)]
+    tag_bits: Annotated[int, Option("carries a tag of N bits through, in tid", default=0, most=64)]
+    registers: Annotated[bool, Option("adds AXI4-Lite registers", default=False)]
+    lanes: Annotated[
+        int,
+        Option(
+            "runs N pipelines behind one wide input",
+            default=1,
+            least=1,
+            most=32,
+            not_with={"tables": "axi", "profile": "small"},
+        ),
+    ]
+    lane_buffer: Annotated[
+        int,
+        Option(
+            "the queue of each lane",
+            default=2048,
+            metavar="BYTES",
+            least=256,
+            most=1 << 20,
+            refines="lanes",
+        ),
+    ]
+    count_only: Annotated[
+        bool,
+        Option("sends the number of ids, and not the ids", default=False, opposite="--with-ids"),
+    ]
+
+
+class Options(Settings, BuildOptions, Limits, total=False):
+    """What `generate` takes."""
+
+
+LIMITS, BUILD_OPTIONS, ALL_OPTIONS = declared(Limits), declared(BuildOptions), declared(Options)
+
+
+class Build(SimpleNamespace):
+    """Each of `BuildOptions` as an attribute, checked and with its default."""
+
+    def __init__(self, **options: Unpack[BuildOptions]) -> None:
+        super().__init__(**checked(BUILD_OPTIONS, options))
+
+    @property
+    def has_encoder(self) -> bool:
+        return not self.decoder_only
+
+    @property
+    def has_decoder(self) -> bool:
+        return bool(self.decoder or self.decoder_only)
+
+    @property
+    def bus_bytes(self) -> int:
+        """Of the encoder's input. Lanes get more than they can use, so that their queues fill."""
+        return int(1 << self.lanes.bit_length() if self.lanes > 1 else 1)
+
+    def buses(self, *, decodes: bool) -> tuple[int, int]:
+        """The bytes of a top module's input, and of its output."""
+        return (4, 1) if decodes else (self.bus_bytes, 4)
+
+    @property
+    def loads(self) -> bool:
+        return bool(self.tables != "rom")
+
+    @property
+    def uses_axi(self) -> bool:
+        return bool(self.tables == "axi")
+
+    @property
+    def is_small(self) -> bool:
+        return bool(self.profile == "small")
+
+    @property
+    def has_shell(self) -> bool:
+        return bool(self.loads or self.in_band or self.registers or self.tag_bits)
+
+
+def among(names: Container[str], options: Options) -> Options:
+    return cast(Options, {name: value for name, value in options.items() if name in names})
+
+
+def settings_of(options: Options) -> Settings:
+    return cast(Settings, among(SETTINGS, options))
+
+
+def limits_of(options: Options) -> Limits:
+    return cast(Limits, among(LIMITS, options))
+
+
+def build_of(options: Options) -> Build:
+    return Build(**cast(BuildOptions, among(BUILD_OPTIONS, options)))

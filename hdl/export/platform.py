@@ -1,0 +1,139 @@
+"""The platform under which a component is elaborated for Verilog."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from amaranth import EnableInserter, Module, Shape, Signal
+from amaranth.hdl import Fragment, MemoryInstance
+from amaranth.lib import data
+
+from ..packing.contents import Contents, ExternalContents, LoadedContents
+
+
+def write_layout(tables: Sequence[LoadedContents]) -> data.StructLayout:
+    """How the loader writes. `valid` and `table` come a clock before `row` and `data`."""
+    return data.StructLayout(
+        {
+            "valid": 1,
+            "table": range(max(2, len(tables))),
+            "row": range(max([2, *(len(table.words) for table in tables)])),
+            "data": max([1, *(table.width for table in tables)]),
+        }
+    )
+
+
+class SharedRead(NamedTuple):
+    """How a lane reads a table outside it: the `word` comes a clock after the `address`."""
+
+    table: Contents
+    address: Any
+    word: Any
+
+
+class TableRead(NamedTuple):
+    """How a stage reads an external table. The `question` is whether it `asks`, and a `key`."""
+
+    question: Any
+    answer: Any
+
+
+def question_layout(table: ExternalContents) -> data.StructLayout:
+    return data.StructLayout({"asks": 1, "key": table.key_bits})
+
+
+@dataclass(frozen=True)
+class Export:
+    """What all modules of a folder have in common. Each is elaborated under a copy of its own.
+
+    The copy gathers what the module needs from outside: the `roms` that it reads, and its `links`.
+    Those are ports beside its streams, and the top module joins all links that have one name.
+    """
+
+    name: str
+    loaded: Sequence[LoadedContents] = ()
+    is_small: bool = False
+    pauses: bool = False
+    """The stages have a clock enable, the link `moving`."""
+    in_lane: bool = False
+
+    roms: list[Contents] = field(init=False, default_factory=list)
+    links: dict[str, Any] = field(init=False, default_factory=dict)
+    shared: list[SharedRead] = field(init=False, default_factory=list)
+    instances: list["Elaborated"] = field(init=False, default_factory=list)
+    """The other modules that it holds, once for each time."""
+
+    def elaborate(self, component: Any, module: str) -> "Elaborated":
+        own = replace(self)
+        paused = EnableInserter(own.moving)(component) if own.pauses else component
+        return Elaborated(module, component, Fragment.get(paused, own), own)
+
+    def _link(self, name: str, shape: Any) -> Any:
+        name = f"link_{name}"
+        if name not in self.links:
+            self.links[name] = Signal(shape, name=name)
+        return self.links[name]
+
+    @property
+    def moving(self) -> Any:
+        """Low while the core waits for external memory."""
+        return self._link("moving", 1)
+
+    @property
+    def write(self) -> Any:
+        """The loader's writes to every table."""
+        return self._link("write", write_layout(self.loaded))
+
+    @property
+    def reset_next(self) -> Any:
+        """In a lane: its reset, a clock early."""
+        return self._link("reset_next", 1)
+
+    def number_of(self, contents: LoadedContents) -> int:
+        return [table.name for table in self.loaded].index(contents.name)
+
+    def external_read(self, table: ExternalContents, port: int) -> TableRead:
+        name = f"{table.name}_{port}"
+        question = self._link(f"{name}_key", question_layout(table))
+        return TableRead(question, self._link(f"{name}_word", table.width))
+
+    def shared_read(self, m: Module, table: Contents, address: Any) -> Any:
+        read = SharedRead(
+            table,
+            self._link(f"{table.name}_address", table.key_bits),
+            self._link(f"{table.name}_word", table.width),
+        )
+        self.shared.append(read)
+        m.d.comb += read.address.eq(address)
+        return read.word
+
+    def enable_port(self) -> dict[str, Any]:
+        """For an `Instance` of a ROM, a RAM or a register."""
+        return {"i_enable": self.moving} if self.pauses else {}
+
+
+@dataclass(frozen=True, eq=False)
+class Elaborated:
+    """One module, ready to be converted."""
+
+    name: str
+    component: Any
+    fragment: Any
+    platform: Export
+
+    def working_memories(self) -> list[tuple[int, int]]:
+        """The width and depth of every memory in it that is not a table."""
+        shapes = []
+        fragments = [self.fragment]
+        for fragment in fragments:
+            fragments += (child for child, *_ in fragment.subfragments)
+            if isinstance(fragment, MemoryInstance):
+                shapes.append((Shape.cast(fragment._data.shape).width, fragment._data.depth))
+        for inner in self.platform.instances:
+            shapes += inner.working_memories()
+        return shapes
+
+
+def is_small(platform: Any) -> bool:
+    """Whether area counts for more than speed."""
+    return isinstance(platform, Export) and platform.is_small

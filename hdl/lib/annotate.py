@@ -1,0 +1,94 @@
+"""Adds to each item of a stream what a stage needs to know of it.
+
+The results are streams of structs: the `item`, and the fields added so far.
+"""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib import data
+
+from ..items import is_text
+from .lookup import Lookup
+from .streams import new_stream, registered
+from .structs import fields_of, struct
+
+
+def _is_annotated(payload: Any) -> bool:
+    return "item" in payload.shape().members
+
+
+def item_of(source: Any) -> Any:
+    return source.p.item if _is_annotated(source.p) else source.p
+
+
+def _widened(source: Any, name: str, **shapes: Any) -> Any:
+    """A new stream with the fields of `source`, and more."""
+    shape = source.p.shape()
+    members = shape.members if _is_annotated(source.p) else {"item": shape}
+    return new_stream(data.StructLayout({**members, **shapes}), name)
+
+
+def _drive(o: Any, earlier: Any, **fields: Any) -> Any:
+    """Gives a widened stream the `earlier` payload, and its new `fields`."""
+    kept = fields_of(earlier) if _is_annotated(earlier) else {"item": earlier}
+    return o.p.eq(struct(o.p.shape(), **kept, **fields))
+
+
+def looked_up(
+    m: Module, source: Any, name: str, table: Any, *, key: Any = None, shape: Any = None
+) -> Any:
+    """`source` with the field `name`: the value of `key`, by default the item's, in `table`."""
+    m.submodules[f"{name}_lookup"] = lookup = Lookup(source.p.shape(), table)
+    o = _widened(source, f"with_{name}", **{name: shape or table.value_bits})
+    m.d.comb += [
+        lookup.i.valid.eq(source.valid),
+        lookup.i.p.item.eq(source.p),
+        lookup.i.p.key.eq(item_of(source).value if key is None else key),
+        source.ready.eq(lookup.i.ready),
+        o.valid.eq(lookup.o.valid),
+        _drive(o, lookup.o.p.item, **{name: lookup.o.p.value}),
+        lookup.o.ready.eq(o.ready),
+    ]
+    return o
+
+
+def with_fields(m: Module, source: Any, **fields: Any) -> Any:
+    """`source` with `fields`, which are worked out from it, through a `Skid`."""
+    shapes = {name: value.shape() for name, value in fields.items()}
+    o = _widened(source, "with_fields", **shapes)
+    m.d.comb += [o.valid.eq(source.valid), source.ready.eq(o.ready)]
+    m.d.comb += _drive(o, source.p, **fields)
+    return registered(m, o, "_".join(fields))
+
+
+def with_next(m: Module, source: Any, name: str, of_next: Any, waits: Any = None) -> Any:
+    """`source` with the bit `name`: what `of_next` is for the next item.
+
+    Only text waits for it, or what `waits` says; for other items the bit means nothing.
+    """
+    held = Signal(source.p.shape(), reset_less=True)
+    holding, waiting = Signal(), Signal(reset_less=True)
+    o = _widened(source, f"with_{name}", **{name: 1})
+    m.d.comb += [
+        o.valid.eq(holding & (source.valid | ~waiting)),
+        _drive(o, held, **{name: of_next}),
+        source.ready.eq(o.ready | ~holding),
+    ]
+    with m.If(source.ready & (source.valid | ~waiting)):
+        m.d.sync += [held.eq(source.p), holding.eq(source.valid)]
+        m.d.sync += waiting.eq(is_text(item_of(source)) if waits is None else waits)
+    return registered(m, o, f"{name}_skid")
+
+
+def ends_piece(item: Any) -> Any:
+    """Text before `item` is the last of its piece."""
+    return item.first | ~is_text(item)
+
+
+def after_text(m: Module, item: Any, moves: Any) -> Any:
+    """Whether the item before this one was text."""
+    was_text = Signal()
+    with m.If(moves):
+        m.d.sync += was_text.eq(is_text(item))
+    return was_text

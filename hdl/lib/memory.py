@@ -1,0 +1,44 @@
+"""Working memory: what a stage keeps of the text, as against the tables of a vocabulary."""
+
+from typing import Any
+
+from amaranth import Module
+from amaranth.lib.memory import Memory
+
+from .naming import name_signals
+
+
+class Ram:
+    """Working memory with one write port, whose users never need a word as it is being written.
+
+    Saying so spares the bypass logic that synthesis would otherwise put behind a block RAM. Memory
+    `in_luts` answers early in the clock, which a block RAM does not.
+    """
+
+    def __init__(
+        self, m: Module, name: str, shape: Any, depth: int, *, in_luts: bool = False
+    ) -> None:
+        self._m, self._name = m, name
+        attrs = {"no_rw_check": 1, **({"ram_style": "distributed"} if in_luts else {})}
+        self._memory = Memory(shape=shape, depth=depth, init=[], attrs=attrs)
+        m.submodules[name] = self._memory
+
+    def _named(self, port: Any, use: str) -> Any:
+        name_signals(port, f"{self._name}__{use}")
+        return port
+
+    def write(self, address: Any, word: Any, enable: Any) -> None:
+        port = self._named(self._memory.write_port(), "write")
+        self._m.d.comb += [port.addr.eq(address), port.data.eq(word), port.en.eq(enable)]
+
+    def read(self, address: Any, enable: Any = 1) -> Any:
+        """The word, one clock later."""
+        port = self._named(self._memory.read_port(), "read")
+        self._m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
+        return port.data
+
+    def peek(self, address: Any) -> Any:
+        """The word, in the same clock. Only LUT RAM can do this."""
+        port = self._named(self._memory.read_port(domain="comb"), "peek")
+        self._m.d.comb += port.addr.eq(address)
+        return port.data

@@ -1,0 +1,148 @@
+"""Registers and joins for streams."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
+from amaranth.lib.wiring import In, Out
+
+from ..export.platform import is_small
+from ..items import stage_members
+
+LUT_QUEUE_DEPTH = 32
+
+
+def new_stream(shape: Any, name: str) -> Any:
+    return stream.Signature(shape).create(path=[name], src_loc_at=1)
+
+
+def pulses(shape: Any) -> stream.Signature:
+    """A stream that cannot be stalled."""
+    return stream.Signature(shape, always_ready=True)
+
+
+def delay(m: Module, value: Any, clocks: int = 1, *, name: str, reset: bool = False) -> Any:
+    """`value`, some clocks later. Only control signals need `reset`."""
+    for clock in range(clocks):
+        later = Signal(
+            value.shape(), name=f"{name}_{clock + 1}", reset_less=not reset, src_loc_at=1
+        )
+        m.d.sync += later.eq(value)
+        value = later
+    return value
+
+
+class Skid(wiring.Component):
+    """Registers a stream in both directions.
+
+    Timing
+        One clock of latency, and one item a clock; in the small profile, one in two.
+    """
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__(stage_members(shape, shape))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        held = Signal(self.i.p.shape(), reset_less=True)
+        if is_small(platform):
+            m.d.comb += [self.i.ready.eq(~self.o.valid), self.o.p.eq(held)]
+            m.d.sync += self.o.valid.eq(Mux(self.o.valid, ~self.o.ready, self.i.valid))
+            with m.If(~self.o.valid):
+                m.d.sync += held.eq(self.i.p)
+            return m
+        spare = Signal(self.i.p.shape(), reset_less=True)
+        room = Signal(init=1)
+        m.d.comb += [self.i.ready.eq(room), self.o.p.eq(held)]
+        with m.If(room):
+            m.d.sync += spare.eq(self.i.p)
+        with m.If(self.o.ready | ~self.o.valid):
+            m.d.sync += [held.eq(spare), self.o.valid.eq(self.i.valid | ~room), room.eq(1)]
+            with m.If(room):
+                m.d.sync += held.eq(self.i.p)
+        with m.Elif(self.i.valid):
+            m.d.sync += room.eq(0)
+        return m
+
+
+def skid_into(m: Module, o: Any) -> Any:
+    """A stream to drive, which reaches the port `o` through a `Skid`."""
+    m.submodules.skid_out = skid = Skid(o.p.shape())
+    wiring.connect(m, skid.o, wiring.flipped(o))
+    return skid.i
+
+
+def skid_from(m: Module, i: Any) -> Any:
+    """A stream to read, which comes from the port `i` through a `Skid`."""
+    m.submodules.skid_in = skid = Skid(i.p.shape())
+    wiring.connect(m, wiring.flipped(i), skid.i)
+    return skid.o
+
+
+def registered(m: Module, source: Any, name: str) -> Any:
+    """`source` through a `Skid`."""
+    m.submodules[name] = skid = Skid(source.p.shape())
+    m.d.comb += [
+        skid.i.valid.eq(source.valid),
+        skid.i.p.eq(source.p),
+        source.ready.eq(skid.i.ready),
+    ]
+    return skid.o
+
+
+def relayed(m: Module, source: Any, name: str) -> Any:
+    """`source` a clock later, from a register with no logic before it: for a block RAM's output."""
+    o = new_stream(source.p.shape(), name)
+    m.d.comb += source.ready.eq(o.ready | ~o.valid)
+    with m.If(source.ready):
+        held = delay(m, source.p, name=name)
+        m.d.sync += o.valid.eq(source.valid)
+    m.d.comb += o.p.eq(held)
+    return o
+
+
+class Queue(wiring.Component):
+    """Amaranth's FIFO, with a payload that keeps its shape.
+
+    Timing
+        Two clocks of latency, or three if it is deep enough for block RAM.
+    """
+
+    def __init__(self, shape: Any, depth: int) -> None:
+        self._depth = depth
+        super().__init__(stage_members(shape, shape))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        # The FIFO's output register is one of its places; this leaves `depth` for its memory.
+        width = len(Value.cast(self.i.p))
+        m.submodules.fifo = fifo = SyncFIFOBuffered(width=width, depth=self._depth + 1)
+        wiring.connect(m, wiring.flipped(self.i), fifo.w_stream)
+        is_deep = self._depth > LUT_QUEUE_DEPTH
+        o = relayed(m, fifo.r_stream, "head") if is_deep else fifo.r_stream
+        wiring.connect(m, o, wiring.flipped(self.o))
+        return m
+
+
+class Reservoir(wiring.Component):
+    """A queue behind a pipeline that cannot stall. Timing: one clock of latency.
+
+    Members
+        i, o: items. room: those that enter the pipeline now will fit, `latency` clocks later.
+    """
+
+    def __init__(self, shape: Any, latency: int) -> None:
+        self._margin = latency + 2
+        super().__init__(
+            {"i": In(pulses(shape)), "o": Out(stream.Signature(shape)), "room": Out(1)}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        depth = max(16, 1 << (2 * self._margin).bit_length())
+        m.submodules.fifo = fifo = SyncFIFO(width=len(Value.cast(self.i.p)), depth=depth)
+        m.d.comb += [fifo.w_en.eq(self.i.valid), fifo.w_data.eq(self.i.p)]
+        wiring.connect(m, fifo.r_stream, wiring.flipped(self.o))
+        m.d.sync += self.room.eq(fifo.level <= depth - self._margin)
+        return m

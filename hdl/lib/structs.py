@@ -1,0 +1,44 @@
+"""Puts named fields together, so that no code depends on their order."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Signal, Value
+from amaranth.lib import data
+
+
+def struct(layout: data.StructLayout, **fields: Any) -> Any:
+    """A value of `layout`. Each field is cut or extended to its width; those not given are 0."""
+    if unknown := fields.keys() - layout.members.keys():
+        raise KeyError(f"{layout} has no field {min(unknown)!r}")
+    return layout(Cat(resized(fields.get(name, 0), field.width) for name, field in layout))
+
+
+def resized(value: Any, width: int) -> Any:
+    """`value` as an assignment to a signal of `width` bits would leave it."""
+    value = Value.cast(value)
+    if len(value) >= width:
+        return value[:width]
+    if value.shape().signed:
+        return Cat(value, value[-1].replicate(width - len(value)))
+    return Cat(value, Const(0, width - len(value)))
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    return {name: value[name] for name in value.shape().members}
+
+
+def changed(m: Module, item: Any, **fields: Any) -> Any:
+    """A copy of `item` with other `fields`."""
+    copy = Signal(item.shape(), name="changed")
+    m.d.comb += [copy.eq(item), *(copy[name].eq(value) for name, value in fields.items())]
+    return copy
+
+
+def pack(layout: data.Layout, **fields: Any) -> Any:
+    """The bits of `layout` in software: a number, or an array of them. Each field must fit."""
+    return sum(value << layout[name].offset for name, value in fields.items())
+
+
+def field_of(layout: data.Layout, name: str, bits: Any) -> Any:
+    """The opposite of `pack`."""
+    return bits >> layout[name].offset & (1 << layout[name].width) - 1

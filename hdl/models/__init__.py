@@ -1,0 +1,1 @@
+"""The stages that turn pieces into ids: BPE, WordPiece and Unigram."""

@@ -1,0 +1,296 @@
+"""The 64-symbol merge engine: one merge a clock, from whichever slot is due."""
+
+from typing import Any, NamedTuple
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...items import Kind
+from ...lib.bits import above, below, first_set, only
+from ...lib.memory import Ram
+from ...lib.streams import Queue, delay, pulses
+from ...lib.structs import struct
+from ...packing.merges import Sizes
+from ...tables.table import table_members
+from .layouts import (
+    BOUNDARIES,
+    MERGED,
+    POSITION_BITS,
+    POSITIONS,
+    RING_BITS,
+    SLOT_BITS,
+    SLOTS,
+    choice_layout,
+    choice_of,
+    placed_layout,
+    turn_layout,
+)
+from .ranks import Ranks
+
+NOWHERE = BOUNDARIES
+"""The boundary beyond either end of a slot."""
+
+SIDE = data.StructLayout({"boundary": POSITION_BITS, "merged": 1})
+"""One end of a new token, and whether the token beyond it is more than a symbol."""
+
+
+EXTENT = data.StructLayout({"base": RING_BITS, "last": POSITION_BITS})
+"""A fragment's first address in the ring, and the position of its last symbol."""
+
+LEFTWARD, RIGHTWARD = -1, 1
+
+
+class _Closed(NamedTuple):
+    """A turn after its first clock, with the boundaries on each side that are still open."""
+
+    valid: Any
+    due: Any
+    merged: Any
+    open_on_left: Any
+    open_on_right: Any
+
+
+class _Found(NamedTuple):
+    """A turn after its second clock. It `asks` the table, unless one token is all it has."""
+
+    valid: Any
+    asks: Any
+    slot: Any
+    code: Any
+    merged: Any
+    extent: Any
+    left: Any
+    right: Any
+
+
+def _nearest(is_open: Any, joined: Any, step: int) -> Any:
+    """The `SIDE` at the first boundary that `is_open`, in the direction `step`."""
+    boundaries = range(BOUNDARIES)[::step]
+    sides = [
+        struct(SIDE, boundary=at, merged=joined[at + step] if at + step in boundaries else 0)
+        for at in boundaries
+    ]
+    sides.append(struct(SIDE, boundary=NOWHERE))
+    return SIDE(first_set([*(is_open[at] for at in boundaries), Const(1)], sides))
+
+
+class Barrel(wiring.Component):
+    """Merges the fragments in its slots by turns, as a barrel processor runs threads.
+
+    A turn closes one boundary and asks the table for the ranks of the two new pairs. While the
+    table works, `Ranks` finds the lowest of the ranks that did not change. The best of those three
+    is the slot's next turn.
+
+    Parameters
+        is_queued: requests go to a queue, so they may come late in the clock.
+
+    Members
+        i: placed symbols. table: two ports of the merge table, which must take at least
+        `LEAST_TABLE_LATENCY` clocks. wanted: the ports whose pair has two tokens; there is always
+        one. turns: each merge. finished: a bit for each slot that has just made its last.
+
+    Timing
+        A turn starts every clock, and takes six clocks more than the table. One that leaves a
+        single token asks nothing, and takes three.
+    """
+
+    LEAST_TABLE_LATENCY = Ranks.LATENCY
+
+    def __init__(self, sizes: Sizes, sideband: data.Layout, *, is_queued: bool) -> None:
+        self._sizes, self._is_queued = sizes, is_queued
+        self._none = (1 << sizes.code_bits) - 1
+        self._choice = choice_layout(sizes)
+        self._due = data.StructLayout({"slot": SLOT_BITS, "choice": self._choice})
+        self._context = data.StructLayout(
+            {"slot": SLOT_BITS, "left": POSITION_BITS, "right": POSITION_BITS}
+        )
+        super().__init__(
+            {
+                "i": In(pulses(placed_layout(sizes, sideband))),
+                "table": In(table_members(sizes.pair.size, sizes.merge.size, 2)),
+                "turns": Out(pulses(turn_layout(sizes))),
+                "wanted": Out(2),
+                "finished": Out(SLOTS),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.ranks = ranks = Ranks(self._sizes)
+        m.submodules.new = new = Queue(self._due, SLOTS)
+        placed = self.i.p
+        m.d.comb += [
+            ranks.load.valid.eq(self.i.valid),
+            ranks.load.p.slot.eq(placed.slot),
+            ranks.load.p.choice.eq(choice_of(self._sizes, placed.position, placed.symbol.merge)),
+            new.i.valid.eq(self.i.valid & placed.starts),
+            new.i.p.slot.eq(placed.slot),
+            new.i.p.choice.eq(placed.best),
+        ]
+
+        due = Signal(self._due, reset_less=True)
+        valid = Signal()
+        fresh = Signal(reset_less=True)
+        context, searching = self._merge(m, ranks, due, valid, fresh)
+        again, goes_on, stops = self._choose(m, ranks, context, searching)
+        is_whole = self.turns.valid & ~searching
+        m.d.comb += self.finished.eq(
+            Mux(is_whole, only(context.slot, SLOTS), 0) | Mux(stops, only(again.slot, SLOTS), 0)
+        )
+        # A slot in mid-turn cannot wait, so new ones take the clocks that are left.
+        m.d.comb += new.o.ready.eq(~goes_on)
+        m.d.sync += [
+            due.eq(Mux(goes_on, again, new.o.p)),
+            valid.eq(goes_on | new.o.valid),
+            fresh.eq(~goes_on),
+        ]
+        return m
+
+    def _merge(self, m: Module, ranks: Ranks, due: Any, valid: Any, fresh: Any) -> tuple[Any, Any]:
+        """Closes the boundary that is due, and starts the look-ups and the search that follow.
+
+        Gives the turn's context, and whether it asks the table anything.
+        """
+        closed = self._close(m, due, valid, fresh)
+        found = self._find_ends(m, closed)
+
+        left, right, slot = found.left.boundary, found.right.boundary, found.slot
+        outside = ~below(found.extent.last, BOUNDARIES)
+        context = Signal(self._context)
+        m.d.comb += [
+            self.turns.valid.eq(found.valid),
+            self.turns.p.base.eq(found.extent.base),
+            self.turns.p.end.eq(right),
+            self.turns.p.code.eq(found.code),
+            self.turns.p.merged.eq(found.merged),
+            ranks.search.slot.eq(slot),
+            ranks.search.joined.eq(found.merged.joined),
+            ranks.search.skip.eq(only(left, BOUNDARIES) | only(right, BOUNDARIES) | outside),
+            context.eq(struct(self._context, slot=slot, left=left, right=right)),
+        ]
+        self._ask(m, found)
+        return context, found.asks
+
+    def _close(self, m: Module, due: Any, valid: Any, fresh: Any) -> _Closed:
+        """Clock 1 of a turn. A `fresh` slot has made no merge yet."""
+        states = Ram(m, "states", MERGED, SLOTS)
+        before = MERGED(Mux(fresh, 0, states.peek(due.slot)))
+        boundary = due.choice.boundary
+        merged = Signal(MERGED, reset_less=True)
+        m.d.sync += [
+            merged.joined.eq(before.joined | only(boundary, BOUNDARIES)),
+            merged.count.eq(before.count + 1),
+        ]
+        closed = _Closed(
+            valid=delay(m, valid, name="closed_valid", reset=True),
+            due=delay(m, due, name="closed"),
+            merged=merged,
+            open_on_left=delay(m, below(boundary, BOUNDARIES) & ~before.joined, name="open_left"),
+            open_on_right=delay(m, above(boundary, BOUNDARIES) & ~before.joined, name="open_right"),
+        )
+        states.write(closed.due.slot, merged, closed.valid)
+        return closed
+
+    def _find_ends(self, m: Module, closed: _Closed) -> _Found:
+        """Clock 2: the nearest open boundaries are the ends of the new token."""
+        placed = self.i.p
+        extents = Ram(m, "extents", EXTENT, SLOTS)
+        loaded = struct(EXTENT, base=placed.base, last=placed.position)
+        extents.write(placed.slot, loaded, self.i.valid & placed.starts)
+        extent = extents.peek(closed.due.slot)
+        has_more_tokens = closed.merged.count != extent.last
+
+        joined = closed.merged.joined
+        return _Found(
+            valid=delay(m, closed.valid, name="found_valid", reset=True),
+            asks=delay(m, closed.valid & has_more_tokens, name="asks", reset=True),
+            slot=delay(m, closed.due.slot, name="found_slot"),
+            code=delay(m, self._sizes.code(closed.due.choice), name="found_code"),
+            merged=delay(m, closed.merged, name="found_state"),
+            extent=delay(m, extent, name="extent"),
+            left=delay(m, _nearest(closed.open_on_left, joined, LEFTWARD), name="left_end"),
+            right=delay(m, _nearest(closed.open_on_right, joined, RIGHTWARD), name="right_end"),
+        )
+
+    def _ask(self, m: Module, turn: _Found) -> None:
+        """Clock 3 onward: reads the new token's neighbours and sends both pairs to the table.
+
+        Tokens are kept by the boundary that follows them, for reading leftward, and again by the
+        one before them, for reading rightward. A side with no neighbour asks for a pair with no
+        token in it, which misses.
+        """
+        placed = self.i.p
+        loads = self.i.valid & (placed.symbol.kind == Kind.TEXT)
+        slot, left, right = turn.slot, turn.left, turn.right
+        # One register lies behind the memories: before the choice of word if time allows, or after.
+        before_choice = 1 if self._is_queued else 0
+        neighbours = []
+        for wanted, name, side, other, loaded_at, edge in (
+            (self.wanted[0], "left", left, right, placed.position, NOWHERE),
+            (
+                self.wanted[1],
+                "right",
+                right,
+                left,
+                (placed.position - 1)[:POSITION_BITS],
+                turn.extent.last,
+            ),
+        ):
+            symbols = Ram(m, f"{name}_symbols", self._sizes.symbol_bits, SLOTS * POSITIONS)
+            symbols.write(Cat(loaded_at, placed.slot), placed.symbol.value, loads)
+            tokens = Ram(m, f"{name}_tokens", self._sizes.code_bits, SLOTS * POSITIONS)
+            tokens.write(Cat(other.boundary, slot), turn.code, turn.asks)
+            address = Cat(side.boundary, slot)
+            at_edge = delay(m, side.boundary == edge, name=f"{name}_edge")
+            is_merged = delay(m, side.merged, name=f"{name}_merged")
+            skips, is_token, token, symbol = (
+                delay(m, value, before_choice, name=f"{name}_read")
+                for value in (at_edge, is_merged, tokens.read(address), symbols.read(address))
+            )
+            code = Mux(skips, self._none, Mux(is_token, token, symbol))
+            neighbours.append(delay(m, code, 1 - before_choice, name=f"{name}_code"))
+            m.d.comb += wanted.eq(delay(m, ~at_edge, name=f"{name}_wanted"))
+        code = delay(m, turn.code, 2, name="asked_code")
+        m.d.comb += [
+            self.table.request.valid.eq(delay(m, turn.asks, 2, name="asked_valid", reset=True)),
+            self.table.request.p[0].eq(struct(self._sizes.pair, left=neighbours[0], right=code)),
+            self.table.request.p[1].eq(struct(self._sizes.pair, left=code, right=neighbours[1])),
+        ]
+
+    def _choose(self, m: Module, ranks: Ranks, context: Any, searching: Any) -> tuple[Any, ...]:
+        """Stores the table's answers. Gives the slot's next merge, that it has one, or has none."""
+        layout = data.StructLayout({"context": self._context, "rest": self._choice})
+        m.submodules.waiting = waiting = Queue(layout, SLOTS)
+        response, known = self.table.response, waiting.o.p
+        left, right = Signal(self._choice), Signal(self._choice)
+        m.d.comb += [
+            waiting.i.valid.eq(delay(m, searching, Ranks.LATENCY, name="searching", reset=True)),
+            waiting.i.p.context.eq(delay(m, context, Ranks.LATENCY, name="context")),
+            waiting.i.p.rest.eq(ranks.lowest),
+            waiting.o.ready.eq(response.valid),
+            left.eq(choice_of(self._sizes, known.context.left, self._sizes.merge(response.p[0]))),
+            right.eq(choice_of(self._sizes, known.context.right, self._sizes.merge(response.p[1]))),
+        ]
+        beats_rest = [
+            delay(m, side.as_value() < known.rest.as_value(), name="beats_rest")
+            for side in (left, right)
+        ]
+        right_wins = delay(m, right.rank < left.rank, name="right_wins")
+        nothing = delay(m, Cat(c.rank.all() for c in (left, right, known.rest)), name="none").all()
+        answered = delay(m, response.valid, name="answered", reset=True)
+        goes_on = answered & ~nothing
+        left, right = delay(m, left, name="left"), delay(m, right, name="right")
+        known = delay(m, known, name="known")
+
+        again = Signal(self._due)
+        newer = Mux(right_wins, right, left)
+        m.d.comb += [
+            again.slot.eq(known.context.slot),
+            again.choice.eq(Mux(beats_rest[0] | beats_rest[1], newer, known.rest)),
+            ranks.update.valid.eq(answered),
+            ranks.update.p.slot.eq(known.context.slot),
+            ranks.update.p.left.eq(left),
+            ranks.update.p.right.eq(right),
+        ]
+        return again, goes_on, answered & nothing

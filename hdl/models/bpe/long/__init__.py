@@ -1,0 +1,1 @@
+"""BPE for fragments of any length, from left to right."""

@@ -1,0 +1,70 @@
+"""Remembers the results of recent rounds of the long-piece unit, since long pieces repeat."""
+
+from typing import Any, NamedTuple
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data
+
+from ....lib.memory import Ram
+from ....lib.streams import delay
+from ....lib.structs import struct
+from ....packing.contents import LoadedContents
+from ....packing.store import Store
+from ....packing.words import pack_clearing
+from ....tables.ram import written
+
+ADDRESS_BITS, LARGE_ADDRESS_BITS = 10, 12
+
+
+def _address_bits(is_large: bool) -> int:
+    return LARGE_ADDRESS_BITS if is_large else ADDRESS_BITS
+
+
+def memo_rows(store: Store, *, is_large: bool) -> LoadedContents | None:
+    """What an image clears a memo with."""
+    return pack_clearing(store, "memo", 1 << _address_bits(is_large))
+
+
+class Recall(NamedTuple):
+    """With `learns`, the memo takes `new` as the result for the codes of the clock before."""
+
+    known: Any
+    result: Any
+    learns: Any
+    new: Any
+
+
+class Memo:
+    """A direct-mapped cache, by two codes.
+
+    What it holds is true of the vocabulary, so no reset clears it. An image does: it has a row for
+    each entry. A large memo keeps only the bits of a key that its address does not imply, and has
+    no registers around its memory.
+    """
+
+    def __init__(self, clearing: LoadedContents | None, *, is_large: bool) -> None:
+        self._clearing, self._is_large = clearing, is_large
+        self._bits = _address_bits(is_large)
+        self.latency = 2 if is_large else 3
+
+    def recall(self, m: Module, platform: Any, first: Any, second: Any, result: Any) -> Recall:
+        """Builds one. `known` and `result` follow the codes by `latency` clocks."""
+        bits, slack = self._bits, self.latency - 2
+        mixed = Cat(first, second[::-1])
+        key = mixed[bits:] if self._is_large else Cat(first, second)
+        layout = data.StructLayout({"used": 1, "key": len(key), "result": result})
+        ram = Ram(m, "memo", layout, 1 << bits)
+        address = Cat(mixed[bit::bits].xor() for bit in range(bits))
+        word = delay(m, ram.read(address), slack, name="memo_word")
+        held = delay(m, key, 1 + slack, name="memo_key")
+        known = delay(m, word.used & (word.key == held), name="known")
+
+        learns, new = Signal(), Signal(result)
+        at, used = delay(m, address, 1 + slack, name="memo_at"), 1
+        writes = delay(m, learns, slack, name="memo_writes", reset=True)
+        if self._clearing:
+            clears, row, _ = written(m, platform, self._clearing)
+            at, used, writes = Mux(clears, row, at), ~clears, writes | clears
+        learnt = delay(m, new, slack, name="learnt")
+        ram.write(at, struct(layout, used=used, key=held, result=learnt), writes)
+        return Recall(known, delay(m, word.result, name="recalled"), learns, new)

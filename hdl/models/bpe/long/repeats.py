@@ -1,0 +1,51 @@
+"""Lets the long-piece unit pass quickly over a run.
+
+A position's last token follows from its symbol and from the last tokens of one *lap* before it: as
+many positions as the unit's memories have. If all of those equal their own forerunners a lap
+earlier, and so does the symbol, then so does the new token. Its spine is still in its place.
+"""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data
+
+from ....lib.memory import Ram
+from ....lib.streams import delay
+from ....lib.structs import struct
+
+
+class Repeats:
+    """If it `applies` to `symbol`, the `token` from a lap ago ends this position too.
+
+    Steps must be three clocks apart or more, and `current` must hold still for a clock before one.
+    """
+
+    def __init__(self, m: Module, symbol: Any, current: Any, position: Any) -> None:
+        self._m, self._symbol = m, symbol
+        layout = data.StructLayout(
+            {"symbol": len(symbol), "code": len(current.code), "length": len(current.length)}
+        )
+        history = Ram(m, "history", layout, 1 << len(position))
+        self._taken, self._steps = Signal.like(symbol, reset_less=True), Signal()
+        newest = struct(layout, symbol=self._taken, code=current.code, length=current.length)
+        history.write(position, newest, self._steps)
+        self._next = delay(m, history.read((position + 1)[: len(position)]), name="next_lap")
+        self._old = old = Signal(layout, reset_less=True)
+        self._is_same = delay(m, current.code == old.code, name="is_same")
+        # Both stop at a whole lap.
+        self._length, self._equal = (Signal(len(position) + 1) for _ in range(2))
+        self.applies = self._equal[-1] & (symbol == old.symbol)
+        self.token = struct(current.shape(), code=old.code, length=old.length)
+
+    def take(self) -> None:
+        self._m.d.sync += self._taken.eq(self._symbol)
+
+    def step(self, *, ends: Any) -> None:
+        m, length, equal = self._m, self._length, self._equal
+        m.d.comb += self._steps.eq(1)
+        m.d.sync += [
+            self._old.eq(self._next),
+            length.eq(Mux(ends, 0, length + ~length[-1])),
+            equal.eq(Mux(~ends & length[-1] & self._is_same, equal + ~equal[-1], 0)),
+        ]

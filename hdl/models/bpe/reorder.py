@@ -1,0 +1,203 @@
+"""Puts the results of the slots back in the order of the text."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...items import Kind, carried, is_text
+from ...lib.bits import first_set, only
+from ...lib.memory import Ram
+from ...lib.streams import Queue, Skid, delay, pulses, skid_into
+from ...lib.structs import fields_of, struct
+from ...packing.merges import Sizes
+from .layouts import (
+    MERGED,
+    POSITION_BITS,
+    POSITIONS,
+    RING,
+    RING_BITS,
+    SLOT_BITS,
+    SLOTS,
+    placed_layout,
+    token_layout,
+    turn_layout,
+)
+
+FRAGMENTS = RING // 2
+SLACK = 8
+"""More than the loader can send in the clocks that `room` takes to fall."""
+
+
+class Reorder(wiring.Component):
+    """Keeps every fragment in a ring until it and all before it are merged, then reads it out.
+
+    The ring has each symbol, each merged token at the address of its last symbol, and each
+    fragment's closed boundaries. An open boundary is the end of a token. Slots are not held for
+    this, so one slow fragment stops nothing until the ring is full.
+
+    Members
+        i: placed symbols. turns, finished: from the barrel. room: the loader may go on. o: tokens.
+
+    Timing
+        One token a clock.
+    """
+
+    def __init__(self, sizes: Sizes, sideband: data.Layout) -> None:
+        self._sizes, self._token = sizes, token_layout(sideband)
+        self._symbol = data.StructLayout({"value": sizes.symbol_bits, "sideband": sideband})
+        # For text, `token.value` is the fragment's first address in the ring.
+        self._fragment = data.StructLayout(
+            {"token": self._token, "slot": SLOT_BITS, "last_position": POSITION_BITS, "merges": 1}
+        )
+        super().__init__(
+            {
+                "i": In(pulses(placed_layout(sizes, sideband))),
+                "turns": In(pulses(turn_layout(sizes))),
+                "finished": In(SLOTS),
+                "room": Out(1),
+                "o": Out(stream.Signature(self._token)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        o = skid_into(m, self.o)
+        placed = self.i.p
+        turn = delay(m, self.turns.p, name="turn")
+        turning = delay(m, self.turns.valid, name="turning", reset=True)
+        symbols = Ram(m, "symbols", self._symbol, RING)
+        is_symbol = is_text(placed.symbol)
+        arriving = struct(self._symbol, value=placed.symbol.value, sideband=placed.symbol.sideband)
+        symbols.write(placed.address, arriving, self.i.valid & is_symbol)
+        tokens = Ram(m, "tokens", self._sizes.code_bits, RING)
+        tokens.write(turn.base + turn.end, turn.code, turning)
+        # A fragment that merges has two symbols or more, so half its address is enough to name it.
+        states = Ram(m, "states", MERGED, RING // 2)
+        states.write(turn.base[1:], turn.merged, turning)
+
+        fragments = self._finished_fragments(m)
+        token, valid, address, is_merged = self._list_tokens(m, fragments, states, o.ready)
+
+        symbol, code = symbols.read(address, o.ready), tokens.read(address, o.ready)
+        tail = Signal(RING_BITS, init=RING - 1)
+        with m.If(o.ready):
+            with m.If(valid & (token.kind == Kind.TEXT)):
+                m.d.sync += tail.eq(address)
+            read = delay(m, token, name="read")
+            read_merged = delay(m, is_merged, name="read_merged")
+            reading = delay(m, valid, name="reading", reset=True)
+            from_ring = {
+                "value": Mux(is_text(read), Mux(read_merged, code, symbol.value), read.value),
+                "sideband": Mux(is_text(read), symbol.sideband, read.sideband),
+            }
+            ready = delay(m, struct(self._token, **fields_of(read) | from_ring), name="ready")
+            m.d.sync += o.valid.eq(reading)
+        m.d.comb += o.p.eq(ready)
+
+        head = Signal(RING_BITS)
+        waiting = Signal(range(FRAGMENTS + 1))
+        with m.If(self.i.valid):
+            m.d.sync += head.eq(placed.address + is_symbol)
+        used = delay(m, (head + ~tail)[:RING_BITS], name="used", reset=True)
+        arrives, leaves = self.i.valid & placed.closes, fragments.valid & fragments.ready
+        m.d.sync += [
+            waiting.eq(waiting + arrives - delay(m, leaves, name="left", reset=True)),
+            self.room.eq((used < RING - SLACK) & (waiting < FRAGMENTS - SLACK)),
+        ]
+        return m
+
+    def _finished_fragments(self, m: Module) -> Any:
+        """The fragments in order, each as soon as no slot is working on it."""
+        m.submodules.order = order = Queue(self._fragment, FRAGMENTS)
+        m.submodules.oldest = oldest = Skid(self._fragment)
+        placed, entry = self.i.p, order.i.p
+        token = struct(
+            self._token,
+            value=Mux(is_text(placed.symbol), placed.base, placed.symbol.value),
+            kind=placed.symbol.kind,
+            raw=placed.raw,
+            last=placed.symbol.last,
+            **carried(placed.symbol),
+        )
+        m.d.comb += [
+            order.i.valid.eq(self.i.valid & placed.closes),
+            entry.token.eq(token),
+            entry.slot.eq(placed.slot),
+            entry.last_position.eq(placed.position),
+            entry.merges.eq(placed.starts),
+        ]
+        wiring.connect(m, order.o, oldest.i)
+
+        starts = self.i.valid & placed.starts
+        owners = Ram(m, "owners", RING_BITS, SLOTS)
+        owners.write(placed.slot, placed.base, starts)
+        busy = Signal(SLOTS)
+        started = Mux(starts, only(placed.slot, SLOTS), 0)
+        m.d.sync += busy.eq(busy & ~self.finished | started)
+
+        # A slot is idle for a clock between two fragments, so a wait cannot miss its end.
+        m.submodules.done = skid = Skid(self._fragment)
+        done = skid.i
+        held, holding = Signal(self._fragment, reset_less=True), Signal()
+        owns_slot, is_busy = Signal(reset_less=True), Signal(reset_less=True)
+        entry = oldest.o.p
+        m.d.comb += [
+            done.valid.eq(holding & ~(owns_slot & is_busy)),
+            done.p.eq(held),
+            oldest.o.ready.eq(~holding | done.valid & done.ready),
+        ]
+        with m.If(oldest.o.ready):
+            m.d.sync += [
+                held.eq(entry),
+                holding.eq(oldest.o.valid),
+                owns_slot.eq(owners.peek(entry.slot) == entry.token.value[:RING_BITS]),
+                is_busy.eq(entry.merges & busy.bit_select(entry.slot, 1)),
+            ]
+        with m.Else():
+            m.d.sync += is_busy.eq(is_busy & (busy & only(held.slot, SLOTS)).any())
+        return skid.o
+
+    def _list_tokens(self, m: Module, fragments: Any, states: Ram, go: Any) -> tuple[Any, ...]:
+        """A token a clock: its fields, its valid bit, its last address and whether it is merged."""
+        fragment = Signal(self._fragment, reset_less=True)
+        valid = Signal()
+        joined = Signal(POSITIONS, reset_less=True)
+        ends = Signal(POSITIONS, reset_less=True)
+        more = Signal(POSITION_BITS, reset_less=True)
+        on_last = Signal(init=1)
+
+        loads = go & on_last
+        m.d.comb += fragments.ready.eq(loads)
+        stored = states.read(fragments.p.token.value[1:RING_BITS], loads)
+        with m.If(loads):
+            reading = delay(m, fragments.p, name="state_reading")
+            state = MERGED(delay(m, Mux(reading.merges, stored, 0), name="state"))
+            coming = delay(m, reading, name="coming")
+            is_coming = delay(m, fragments.valid, 2, name="is_coming", reset=True)
+            m.d.sync += [
+                fragment.eq(coming),
+                valid.eq(is_coming),
+                joined.eq(state.joined),
+                ends.eq(~Cat(state.joined, Const(0, 1))),
+                more.eq(coming.last_position - state.count),
+                on_last.eq(~is_coming | (coming.last_position == state.count)),
+            ]
+        with m.Elif(go):
+            m.d.sync += [ends.eq(ends & (ends - 1)), more.eq(more - 1), on_last.eq(more == 1)]
+
+        before = [Const(0, 1), *joined]
+        places = [Cat(Const(end, POSITION_BITS), before[end]) for end in range(POSITIONS)]
+        token = Signal(self._token)
+        m.d.comb += [token.eq(fragment.token), token.last.eq(fragment.token.last & on_last)]
+        with m.If(go):
+            place = delay(m, first_set(list(ends), places), name="place")
+            token = delay(m, token, name="listed")
+            address = (token.value[:RING_BITS] + place[:POSITION_BITS])[:RING_BITS]
+            return (
+                delay(m, token, name="addressed"),
+                delay(m, valid, 2, name="addressed_valid", reset=True),
+                delay(m, address, name="address"),
+                delay(m, place[POSITION_BITS], name="is_merged"),
+            )

@@ -1,0 +1,51 @@
+"""Fixed point that gives the same sums as the reference's floating point.
+
+Every score is a whole number of units, and so is every rounded sum of them. So a sum is exact in
+fixed point, and only its rounding, to the reference's significant bits, has to be added.
+"""
+
+from typing import Any
+
+from amaranth import Cat, Module, Signal, signed
+
+from ...packing.unigram import FixedPoint
+
+
+class Arithmetic(FixedPoint):
+    """The logic for numbers of one format."""
+
+    def overflows(self, total: Any) -> Any:
+        return total[-1] != total[-2]
+
+    def add(self, m: Module, total: Any, carry: Any, score: Any) -> Any:
+        exact = Signal(signed(self.sum_bits))
+        m.d.comb += exact.eq((Cat(carry, total).as_signed() + Cat(carry, score).as_signed()) >> 1)
+        return exact
+
+    def at_least(self, m: Module, rival: Any, total: Any, carry: Any, score: Any) -> Any:
+        """`rival >= total + carry + score`, with one carry chain where that would take two."""
+        a, b, c, odd, majority = (Signal(self.sum_bits) for _ in range(5))
+        m.d.comb += [a.eq(rival), b.eq(~total), c.eq(~score.as_signed())]
+        m.d.comb += [odd.eq(a ^ b ^ c), majority.eq(a & b | a & c | b & c)]
+        return ~(Cat(~carry, odd) + Cat(~carry, 1, majority))[self.sum_bits]
+
+    def rounding(self, m: Module, exact: Any) -> tuple[Any, Any]:
+        """A mask of the bits of `exact` that are not significant, and whether it rounds up."""
+        high = exact[:-1][self.precision :]
+        size = len(high)
+        magnitude, dropped, ups, carry = Signal(size), Signal(size), Signal(size), Signal()
+        m.d.comb += [
+            magnitude.eq(high ^ exact[-1].replicate(size)),
+            dropped.eq(Cat(magnitude[n:].any() for n in range(size))),
+            ups.eq(Cat(exact[n] & (exact[:n].any() | exact[n + 1]) for n in range(size))),
+            carry.eq((ups & dropped & ~(dropped >> 1)).any()),
+        ]
+        return dropped, carry
+
+    def fill(self, m: Module, exact: Any, dropped: Any, carry: Any) -> Any:
+        """The number that, with `carry` added, is `exact` rounded to nearest, ties to even."""
+        size = len(dropped)
+        filled = Signal.like(exact)
+        low = exact[:size] & ~dropped | carry.replicate(size) & dropped
+        m.d.comb += filled.eq(Cat(low, exact[size:]))
+        return filled

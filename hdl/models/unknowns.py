@@ -1,0 +1,106 @@
+"""What becomes of the characters that have no token: one unknown id a run, or their bytes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib import data
+
+from ...golden.spec import ID_BITS
+from ..items import NO_SIDEBAND, Kind, is_text
+from ..lib.annotate import looked_up, with_next
+from ..lib.streams import skid_into
+from ..packing.sparse import SparseTable, pack_sparse
+from ..packing.store import Store
+from ..packing.words import Constants, pack_constants
+from ..stage import Blueprint, Blueprints, Stage
+from ..tables.sparse import sparse_table
+from ..tables.words import read_constants
+from ..text.symbols import ByteSymbols
+
+
+def _is_unknown(item: Any, unknown: Any, kind: Any = Kind.TEXT) -> Any:
+    """After Unigram, the unknown token spelled out in the text counts as one too."""
+    spelled_out = (item.kind == Kind.ID) & (item.value == unknown)
+    return (item.kind == kind) | spelled_out & (kind == Kind.TEXT)
+
+
+class UnknownIds(Stage):
+    """Gives the id `unknown` for each item of `kind`, or for each run. Timing: an item a clock."""
+
+    def __init__(
+        self, unknown: Constants, kind: Any, *, fuses: bool, sideband: data.Layout = NO_SIDEBAND
+    ) -> None:
+        self._unknown, self._kind, self._fuses = unknown, kind, fuses
+        super().__init__(unknown, sideband=sideband)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = self.i, skid_into(m, self.o)
+        [id_] = read_constants(m, platform, self._unknown)
+        unknown, after_unknown = _is_unknown(i.p, id_, self._kind), Signal()
+        with m.If(i.valid & i.ready):
+            m.d.sync += after_unknown.eq(unknown)
+        fused = unknown & after_unknown & ~i.p.first & self._fuses
+        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~fused)]
+        _send(m, o.p, i.p, unknown, id_)
+        return m
+
+
+def _send(m: Module, sent: Any, item: Any, replaced: Any, id_: Any) -> None:
+    m.d.comb += sent.eq(item)
+    with m.If(replaced):
+        m.d.comb += [sent.kind.eq(Kind.ID), sent.value.eq(id_)]
+    with m.If(replaced | ~is_text(item)):
+        m.d.comb += [sent.first.eq(0), sent.origin.eq(0)]
+
+
+class UnknownAsText(Stage):
+    """Turns the unknown token into `code` where it touches another unknown, as fusing does."""
+
+    def __init__(
+        self, unknown: Constants, code: int, *, sideband: data.Layout = NO_SIDEBAND
+    ) -> None:
+        self._unknown, self._code = unknown, code
+        super().__init__(unknown, sideband=sideband)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        [id_] = read_constants(m, platform, self._unknown)
+        arriving = _is_unknown(self.i.p, id_)
+        i = with_next(m, self.i, "touched", arriving & ~self.i.p.first, waits=arriving)
+        o = skid_into(m, self.o)
+        item = i.p.item
+        unknown, after_unknown = _is_unknown(item, id_), Signal()
+        with m.If(i.valid & i.ready):
+            m.d.sync += after_unknown.eq(unknown)
+        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid), o.p.eq(item)]
+        with m.If(unknown & ~is_text(item) & (i.p.touched | after_unknown & ~item.first)):
+            m.d.comb += [o.p.kind.eq(Kind.TEXT), o.p.value.eq(self._code)]
+        return m
+
+
+class ByteIds(Stage):
+    """Gives each item of `kind`, a byte, its id. Timing: one item a clock."""
+
+    def __init__(self, ids: SparseTable, kind: Any, *, sideband: data.Layout = NO_SIDEBAND) -> None:
+        self._ids, self._kind = sparse_table(ids), kind
+        super().__init__(ids, sideband=sideband)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = looked_up(m, self.i, "id", self._ids), skid_into(m, self.o)
+        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid)]
+        _send(m, o.p, i.p.item, i.p.item.kind == self._kind, i.p.id)
+        return m
+
+
+def unknown_id(id_: int, store: Store) -> Constants:
+    return pack_constants(store, "unknown_id", [id_], ID_BITS)
+
+
+def byte_fallback(byte_ids: Mapping[int, int], kind: Any, store: Store) -> Blueprints:
+    """Spells each item of `kind` in UTF-8, and gives each byte its id."""
+    width = store.bits("byte_ids", "id", max(byte_ids.values()))
+    ids = pack_sparse(store, "byte_ids", byte_ids, width=width, keys=256)
+    return {"bytes": Blueprint(ByteSymbols, kind), "byte_ids": Blueprint(ByteIds, ids, kind)}

@@ -1,0 +1,91 @@
+"""WordPiece: the longest token, again and again."""
+
+from collections.abc import Callable
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data
+
+from ...golden.errors import UnsupportedError
+from ...golden.spec import ID_BITS, WordPiece
+from ..items import NO_SIDEBAND, Kind, is_text
+from ..lib.annotate import after_text, with_fields
+from ..lib.draft import Draft
+from ..lib.structs import changed
+from ..packing.store import Store
+from ..packing.trie import PackedMatches
+from ..packing.wordpiece import pack_wordpiece
+from ..packing.words import Constants, pack_constants
+from ..stage import Blueprint, Stage
+from ..tables.trie import LongestMatch
+from ..tables.words import read_constants
+
+MAX_WORD = 1 << 16
+
+
+class WordPieceMatcher(Stage):
+    """Hops from match to match. A word's ids are a draft until it ends, since it may yet fail.
+
+    Timing
+        One item a clock.
+    """
+
+    def __init__(
+        self,
+        tokens: PackedMatches,
+        unknown: Constants,
+        *,
+        longest_word: int,
+        sideband: data.Layout = NO_SIDEBAND,
+    ) -> None:
+        self._matches = LongestMatch(tokens, in_pieces=True)
+        self._unknown, self._longest_word = unknown, longest_word
+        super().__init__(tokens, unknown, sideband=sideband)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        longest_word, matches = self._longest_word, self._matches
+        i = matches.annotate(m, self.i)
+        starts = i.p.item.first | ~after_text(m, i.p.item, i.valid & i.ready)
+        i = with_fields(m, i, starts=starts, unmatched=i.p.match.length == 0)
+        item, match, starts = i.p.item, i.p.match, i.p.starts
+        draft = Draft(m, self.o, longest_word + 1)
+        moves = i.valid & draft.room
+        m.d.comb += i.ready.eq(draft.room)
+
+        covered = Signal(range(matches.longest + 1), reset_less=True)  # with the last item
+        size = Signal(range(longest_word + 2), reset_less=True)
+        failed, is_full, is_between = (Signal(reset_less=True) for _ in range(3))
+        hops = starts | is_between
+        fails = hops & i.p.unmatched | ~starts & is_full
+        id_ = Mux(fails, *read_constants(m, platform, self._unknown), match.value)
+        token = changed(m, item, value=id_, kind=Kind.ID, first=0, origin=0)
+
+        with m.If(moves & ~is_text(item)):
+            draft.append(item, final=True)
+        with m.Elif(moves & (starts | ~failed)):
+            m.d.sync += [
+                covered.eq(Mux(hops, match.length, covered - 1)),
+                is_between.eq(Mux(hops, match.length == 1, covered == 2)),
+                size.eq(Mux(starts, 1, size + 1)),
+                is_full.eq(Mux(starts, longest_word == 1, size == longest_word - 1)),
+                failed.eq(fails),
+            ]
+            with m.If(starts):
+                m.d.sync += draft.final.eq(draft.tail)
+            with m.If(fails & ~starts):
+                draft.end_with(draft.final, token)
+            with m.Elif(hops):
+                draft.append(token)
+        return m
+
+
+def wordpiece_matcher(
+    model: WordPiece, store: Store, can_occur: Callable[[str], bool]
+) -> Blueprint:
+    """`can_occur` says whether some piece could hold a text."""
+    if model.longest_word > MAX_WORD:
+        raise UnsupportedError(f"WordPiece's max_input_chars_per_word, over {MAX_WORD:,},")
+    tokens = pack_wordpiece(store, "wordpiece", model, can_occur)
+    unknown = pack_constants(store, "wordpiece_unknown", [model.unknown], ID_BITS)
+    return Blueprint(WordPieceMatcher, tokens, unknown, longest_word=model.longest_word)

@@ -1,0 +1,198 @@
+"""Truncation. Each half of a pair leaves with an end of its own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data
+
+from ...golden.finish import LIMIT_PASSED, TRUNCATED
+from ...golden.spec import Spec, Truncation
+from ..items import NO_SIDEBAND, Kind, carried, carrying, is_end
+from ..lib.bits import select
+from ..lib.memory import Ram
+from ..lib.streams import Queue, delay, skid_into
+from ..lib.structs import struct
+from ..packing.store import ROM, Store
+from ..packing.template import template_sizes
+from ..stage import Blueprint, Stage
+
+LEAD_BITS = 48
+"""Enough to tell the longer of two halves that take a week to arrive."""
+
+
+def _budget(rule: Truncation, added: Sequence[int], no_template: Any, pair: Any) -> Any:
+    """The ids that a document may keep beside the template's."""
+    return select(Cat(no_template, pair), [Const(rule.max_length - count) for count in added])
+
+
+def _least(a: Any, b: Any) -> Any:
+    return Mux(a < b, a, b)
+
+
+class KeepFirst(Stage):
+    """Cuts single documents on the right. Timing: one item a clock."""
+
+    def __init__(
+        self, rule: Truncation, added: Sequence[int], *, sideband: data.Layout = NO_SIDEBAND
+    ) -> None:
+        self._rule, self._added = rule, added
+        super().__init__(sideband=sideband)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = self.i, skid_into(m, self.o)
+        count, status = Signal(range(self._rule.max_length + 1)), Signal(8)
+        budget = _budget(self._rule, self._added, i.p.options.no_template, 0)
+        over = ~is_end(i.p) & (count == budget)
+        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~over)]
+        value = i.p.value | Mux(is_end(i.p), status, 0)
+        m.d.comb += o.p.eq(struct(self._item, value=value, kind=i.p.kind, **carried(i.p)))
+        with m.If(i.valid & i.ready):
+            with m.If(is_end(i.p)):
+                m.d.sync += [count.eq(0), status.eq(0)]
+            with m.Elif(over):
+                refused = (budget != 0) & (self._rule.strategy == "only_second")
+                m.d.sync += status.eq(TRUNCATED | Mux(refused, LIMIT_PASSED, 0))
+            with m.Else():
+                m.d.sync += count.eq(count + 1)
+        return m
+
+
+class HoldAndCut(Stage):
+    """Cuts pairs, or on the left. Each half waits in a bank of memory until its document has ended.
+
+    Timing
+        One item a clock in. The next document comes in while one leaves, which takes a clock for
+        each id and up to eight more.
+    """
+
+    def __init__(
+        self,
+        rule: Truncation,
+        added: Sequence[int],
+        *,
+        pairs: bool,
+        id_bits: int,
+        sideband: data.Layout = NO_SIDEBAND,
+    ) -> None:
+        self._rule, self._added, self._pairs = rule, added, pairs
+        self._held = data.StructLayout({"id": id_bits, "sideband": sideband})
+        self._banks = 4 if pairs else 2
+        self._place_bits = max(1, (rule.max_length - 1).bit_length())
+        self._half = carrying(
+            sideband, count=range(rule.max_length + 2), end=self._place_bits, shorter=1, status=8
+        )
+        super().__init__(sideband=sideband)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        rule, i = self._rule, self.i
+        ids = Ram(m, "ids", self._held, self._banks << self._place_bits)
+        m.submodules.halves = halves = Queue(self._half, self._banks)
+        filled, emptied = (Signal(range(2 * self._banks), name=n) for n in ("filled", "emptied"))
+        m.d.comb += i.ready.eq((filled ^ emptied) != self._banks)
+
+        half = Signal(self._half)
+        takes_id, ends = i.valid & i.ready & ~is_end(i.p), i.valid & i.ready & is_end(i.p)
+        has_place = (half.count < rule.max_length) | rule.left
+        held = struct(self._held, id=i.p.value, sideband=i.p.sideband)
+        ids.write(Cat(half.end, filled[:-1]), held, takes_id & has_place)
+        with m.If(takes_id):
+            m.d.sync += half.end.eq(half.end + 1)
+            with m.If(half.count <= rule.max_length):
+                m.d.sync += half.count.eq(half.count + 1)
+        with m.If(ends):
+            m.d.sync += [half.eq(0), filled.eq(filled + 1)]
+        given = halves.i.p
+        ended = struct(self._half, count=half.count, end=half.end, status=i.p.value, **carried(i.p))
+        m.d.comb += [halves.i.valid.eq(ends), given.eq(ended)]
+        if self._pairs and rule.strategy == "longest_first":
+            m.d.comb += given.shorter.eq(self._is_shorter(m, takes_id, ends))
+        self._send(m, halves.o, ids, emptied)
+        return m
+
+    def _is_shorter(self, m: Module, takes_id: Any, ends: Any) -> Any:
+        """Whether a second half has fewer ids so far than the first had, however many those are."""
+        lead, in_second = Signal(LEAD_BITS), Signal()
+        has_second = self.i.p.options.pair & ~in_second
+        with m.If(takes_id & ~(in_second & (lead == 0))):
+            m.d.sync += lead.eq(lead + Mux(in_second, -1, 1))
+        with m.If(ends):
+            m.d.sync += [in_second.eq(has_second), lead.eq(Mux(has_second, lead, 0))]
+        return lead != 0
+
+    def _share(self, m: Module, first: Any, second: Any, pair: Any) -> tuple[Any, Any, Any]:
+        """The ids that each half keeps, and the status of that, three clocks after they settle."""
+        strategy = self._rule.strategy
+        budget = delay(
+            m, _budget(self._rule, self._added, first.options.no_template, pair), name="budget"
+        )
+        most = Mux(second.count < budget, budget - second.count, 0)[: len(budget)]
+        refused = (second.count >= budget) & (strategy == "only_first")
+        if strategy == "only_second":
+            most, refused = budget, first.count >= budget
+        elif strategy == "longest_first":
+            fair = (budget + second.shorter)[1:]
+            most = Mux(most > fair, most, fair)
+        keep = delay(m, _least(first.count, delay(m, most, name="most")), name="keep")
+        status = TRUNCATED | Mux(refused & (budget != 0), LIMIT_PASSED, 0)
+        status = delay(m, Mux(first.count + second.count > budget, status, 0), name="status")
+        return keep, _least(second.count, (budget - keep)[: len(budget)]), status
+
+    def _send(self, m: Module, halves: Any, ids: Ram, emptied: Any) -> None:
+        o = skid_into(m, self.o)
+        first, second = Signal(self._half), Signal(self._half)
+        pair = Signal()
+        keep_first, keep_second, cut = self._share(m, first, second, pair)
+        left, left_second = Signal.like(first.count), Signal.like(first.count)
+        place, status, settling = Signal.like(first.end), Signal(8), Signal(2)
+
+        def start(half: Any, keep: Any) -> None:
+            m.d.sync += [left.eq(keep), place.eq(half.end - keep if self._rule.left else 0)]
+
+        end_status = Signal(8, reset_less=True)
+        end_sideband = Signal(self._sideband, reset_less=True)
+        held = ids.read(Cat(place, emptied[:-1]), o.ready)
+        m.d.comb += o.p.value.eq(Mux(is_end(o.p), end_status, held.id))
+        m.d.comb += o.p.sideband.eq(Mux(is_end(o.p), end_sideband, held.sideband))
+        with m.If(o.ready):
+            m.d.sync += o.valid.eq(0)
+        with m.FSM():
+            with m.State("First"):
+                m.d.comb += halves.ready.eq(1)
+                has_second = halves.p.options.pair & self._pairs
+                with m.If(halves.valid):
+                    m.d.sync += [first.eq(halves.p), second.eq(0), pair.eq(has_second)]
+                    with m.If(has_second):
+                        m.next = "Second"
+                    with m.Else():
+                        m.next = "Share"
+            with m.State("Second"):
+                m.d.comb += halves.ready.eq(1)
+                with m.If(halves.valid):
+                    m.d.sync += second.eq(halves.p)
+                    m.next = "Share"
+            with m.State("Share"):
+                m.d.sync += settling.eq(settling + 1)
+                with m.If(settling == 3):
+                    start(first, keep_first)
+                    m.d.sync += [left_second.eq(keep_second), status.eq(cut)]
+                    m.next = "Send"
+            with m.State("Send"), m.If(o.ready):
+                m.d.sync += [o.valid.eq(1), o.p.options.eq(first.options), o.p.kind.eq(Kind.ID)]
+                m.d.sync += [left.eq(left - 1), place.eq(place + 1)]
+                with m.If(left == 0):
+                    m.d.sync += [o.p.kind.eq(Kind.END), end_status.eq(first.status | status)]
+                    m.d.sync += end_sideband.eq(first.sideband)
+                    m.d.sync += [emptied.eq(emptied + 1), first.eq(second), pair.eq(0)]
+                    start(second, left_second)
+                    with m.If(~pair):
+                        m.next = "First"
+
+
+def truncator(spec: Spec, rule: Truncation, store: Store = ROM) -> Blueprint:
+    if not (spec.pairs or rule.left):
+        return Blueprint(KeepFirst, rule, template_sizes(spec))
+    id_bits = store.bits("truncate", "id", max(1, spec.highest_id()))
+    return Blueprint(HoldAndCut, rule, template_sizes(spec), pairs=spec.pairs, id_bits=id_bits)

@@ -1,0 +1,54 @@
+"""The words of one memory."""
+
+from dataclasses import dataclass, field, is_dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Contents:
+    """The words of one ROM, which is one .mem file."""
+
+    name: str
+    width: int
+    words: list[int] = field(repr=False)
+
+    @property
+    def bits(self) -> int:
+        return self.width * len(self.words)
+
+    @property
+    def key_bits(self) -> int:
+        return max(1, (len(self.words) - 1).bit_length())
+
+
+@dataclass(frozen=True)
+class LoadedContents(Contents):
+    """The rows of one RAM, or a few registers, which an image fills."""
+
+
+@dataclass(frozen=True)
+class ExternalContents(Contents):
+    """Words that stay in the image, and how logic reads them."""
+
+    ports: int
+    latency: int
+
+
+def contents_in(*parts: Any) -> list[Any]:
+    """Every memory in `parts`, in the order of their items and fields.
+
+    A part may be a packed table, a collection of parts, or anything that lists its `contents`.
+    """
+    found = []
+    for part in parts:
+        if isinstance(part, Contents):
+            found.append(part)
+        elif is_dataclass(part):
+            found += contents_in(*vars(part).values())
+        elif isinstance(part, dict):
+            found += contents_in(*part.values())
+        elif isinstance(part, list | tuple):
+            found += contents_in(*part)
+        else:
+            found += getattr(part, "contents", [])
+    return found

@@ -1,0 +1,146 @@
+"""Which stages a tokenizer needs, and with what tables. No logic is made here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from ..golden.decoding import Decoding
+from ..golden.errors import unknown_step
+from ..golden.spec import AddedToken, Bpe, Bytes, Map, Prefix, Spec, Split, Unigram, WordPiece
+from .config import Build, Limits
+from .decoder.core import detokenizer
+from .items import NO_SIDEBAND
+from .lanes.lanes import in_lanes
+from .limits import with_defaults
+from .models.bpe.engine import merge_engine
+from .models.bpe.small import small_engine
+from .models.unigram.scorer import UnigramSteps, scorer_steps
+from .models.wordpiece import wordpiece_matcher
+from .output.counts import Counts, Tally
+from .output.packets import Packets
+from .output.pad import padder
+from .output.template import template_filler
+from .output.truncate import truncator
+from .packing.contents import contents_in
+from .packing.image import ImageLayout
+from .packing.store import Store
+from .packing.template import template_sizes
+from .stage import Blueprint, Blueprints
+from .text.added import added_tokens
+from .text.mapper import code_map, mapper
+from .text.normalizer.normalizer import normalizer
+from .text.prefix import Prefixer
+from .text.splitter.automaton import Automaton, compile_split
+from .text.splitter.stages import splitter
+from .text.symbols import ByteSymbols
+from .text.utf8 import Utf8Decoder
+
+SIDEBAND = NO_SIDEBAND
+"""What every item of a generated core carries beside its own fields."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pipelines:
+    """The blueprints of one folder's encoder and decoder. Either may be absent."""
+
+    encoder: Blueprints
+    decoder: Blueprint | None
+
+    @classmethod
+    def of(
+        cls, spec: Spec, decoding: Decoding | None, limits: Limits, build: Build, store: Store
+    ) -> Self:
+        return cls(
+            encoder=encoder_stages(spec, limits, store, build) if build.has_encoder else {},
+            decoder=detokenizer(decoding, limits, store) if decoding else None,
+        )
+
+    @property
+    def stages(self) -> Blueprints:
+        """All of them, and before the lanes those of one lane."""
+        inner = self.encoder["lanes"].args[0] if "lanes" in self.encoder else {}
+        return {**inner, **self.encoder, **({"decoder": self.decoder} if self.decoder else {})}
+
+    def image_layout(self, order: Sequence[str] = ()) -> ImageLayout:
+        return ImageLayout(contents_in(self.encoder, self.decoder), order)
+
+
+def encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> Blueprints:
+    """Those that depend on the vocabulary keep their tables in `store`; the others have ROMs."""
+    stages = _text_stages(spec, limits, store, build)
+    tallies = build.lanes > 1 and build.count_only and not spec.truncation
+    if tallies:
+        stages["tally"] = Blueprint(Tally)
+    if build.lanes > 1:
+        stages = {"lanes": in_lanes(stages, spec, build, store, tallies=tallies)}
+    if spec.truncation:
+        stages["truncate"] = truncator(spec, spec.truncation, store)
+    if build.count_only:
+        counts = Blueprint(Counts, template_sizes(spec), pairs=spec.pairs, tallied=tallies)
+        return stages | {"packets": counts}
+    if spec.has_template:
+        stages["template"] = template_filler(spec, store)
+    if spec.padding:
+        longest = spec.truncation.max_length if spec.truncation else 0
+        stages["pad"] = padder(spec.padding, spec.padding.length or longest, store)
+    return stages | {"packets": Blueprint(Packets, after_template=spec.has_template)}
+
+
+def _text_stages(spec: Spec, given: Limits, store: Store, build: Build) -> Blueprints:
+    """From bytes to the model's ids."""
+    limits = with_defaults(given)
+    stages = {"utf8": Blueprint(Utf8Decoder)}
+
+    def add_tokens(name: str, tokens: Sequence[AddedToken]) -> None:
+        if store.has(name, bool(tokens)):
+            stages[name] = added_tokens(name, tokens, store, space_run=limits["space_run"])
+
+    add_tokens("added_raw", spec.raw_tokens)
+    if spec.normalizer:
+        stages["normalizer"] = normalizer(spec, given)
+    add_tokens("added", spec.normalized_tokens)
+    can_occur = _add_pre_tokenizer(stages, spec, limits["split_lookahead"])
+
+    lookahead = limits["piece_lookahead"]
+    match spec.model:
+        case Bpe() if build.is_small:
+            model = small_engine(spec.model, store, lookahead=lookahead)
+        case Bpe():
+            model = merge_engine(spec.model, store, lookahead=lookahead, in_lane=build.lanes > 1)
+        case WordPiece():
+            model = wordpiece_matcher(spec.model, store, can_occur)
+        case Unigram():
+            steps = scorer_steps(spec.model, store, limits, spec.highest_id())
+            model = Blueprint(UnigramSteps, steps)
+        case _:
+            raise unknown_step(spec.model)
+    return stages | {spec.model_name: model}
+
+
+def _add_pre_tokenizer(stages: Blueprints, spec: Spec, lookahead: int) -> Callable[[str], bool]:
+    """Gives a test of whether a piece could then hold a text."""
+    is_split = False
+    starters: set[str] = set()
+    for name, step in spec.pre_tokenizer_stages().items():
+        if isinstance(step, Split):
+            machine = compile_split(step)
+            stages[name] = splitter(name, machine, refines=is_split, lookahead=lookahead)
+            is_split = True
+            starters |= machine.always_first() if isinstance(machine, Automaton) else set()
+        else:
+            stages[name] = _respelling(name, step)
+            starters.clear()
+    return lambda text: starters.isdisjoint(text[1:])
+
+
+def _respelling(name: str, step: Map | Prefix | Bytes) -> Blueprint:
+    match step:
+        case Map(table):
+            return mapper(name, code_map(table))
+        case Prefix(text, unless_present, only_at_origin):
+            return Blueprint(
+                Prefixer, ord(text), unless_present=unless_present, only_at_origin=only_at_origin
+            )
+        case Bytes():
+            return Blueprint(ByteSymbols)
+    raise unknown_step(step)

@@ -1,0 +1,1 @@
+"""The logic that reads each kind of table. `packing` says what is in them."""

@@ -1,0 +1,89 @@
+"""Tables in RAM, which an image fills after synthesis. They exist only as Verilog."""
+
+from typing import Any
+
+from amaranth import Cat, ClockSignal, Instance, Module, Signal
+
+from ..export.platform import Export
+from ..lib.bits import select
+from ..lib.registers import own_register
+from ..lib.streams import delay
+from ..lib.structs import resized
+from ..packing.contents import LoadedContents, contents_in
+from ..packing.words import RamWords, is_large
+from .table import Table
+
+
+def written(m: Module, platform: Export, contents: LoadedContents) -> tuple[Any, Any, Any]:
+    """Whether the loader writes a row of `contents` in this clock, the row, and its bits."""
+    bus = platform.write
+    is_ours = bus.valid & (bus.table == platform.number_of(contents))
+    row = bus.row[: contents.key_bits]
+    return delay(m, is_ours, name="loads"), row, bus.data[: contents.width]
+
+
+class RamTable(Table):
+    """The word at an address. A deep table is cut into banks of the shape of an UltraRAM.
+
+    Timing
+        Two clocks, or four for a deep table.
+    """
+
+    def __init__(self, words: RamWords) -> None:
+        self._words = words
+        self._is_deep = words.depth > 1 << words.row_bits
+        self.contents = contents_in(words)
+        self.latency = 4 if self._is_deep else 2
+        super().__init__(words.key_bits, words.width, words.ports)
+
+    def elaborate(self, platform: Export) -> Module:
+        m = Module()
+        keys = list(self.request.p)
+        if not self._is_deep:
+            self.answer(m, _read(m, platform, self.contents[0], keys))
+            return m
+        low = self._words.place_bits
+        high = low + self._words.row_bits
+        banks = []
+        for bank in self.contents:
+            addresses = [
+                own_register(m, platform, key[low:high], name=f"{bank.name}_address_{port}")
+                for port, key in enumerate(keys)
+            ]
+            banks.append(_read(m, platform, bank, addresses))
+        values = []
+        for port, key in enumerate(keys):
+            wanted = delay(m, Cat(key[:low], key[high:]), 3, name="wanted")
+            width = self.value_bits
+            words = [bank[port].word_select(n, width) for bank in banks for n in range(1 << low)]
+            values.append(delay(m, select(wanted, words), name="chosen"))
+        self.answer(m, values)
+        return m
+
+
+def _read(m: Module, platform: Export, bank: Any, addresses: list[Any]) -> list[Any]:
+    """The row at each address, two clocks later."""
+    return [delay(m, row, name="row") for row in read_ram(m, platform, bank, addresses)]
+
+
+def read_ram(m: Module, platform: Export, bank: Any, addresses: list[Any]) -> list[Any]:
+    """The row at each address, one clock later."""
+    if platform.in_lane:
+        return [platform.shared_read(m, bank, *addresses)]
+    writes, row, word = written(m, platform, bank)
+    rows = [Signal(bank.width, name=f"{bank.name}_row") for _ in addresses]
+    m.submodules[bank.name] = Instance(
+        f"{platform.name}_{'large_ram' if is_large(bank) else 'ram'}",
+        p_WIDTH=bank.width,
+        p_DEPTH=len(bank.words),
+        p_ADDRESS_BITS=len(row),
+        p_PORTS=len(addresses),
+        i_clk=ClockSignal(),
+        i_write=writes,
+        i_write_address=row,
+        i_write_word=word,
+        i_address=Cat(resized(address, len(row)) for address in addresses),
+        o_word=Cat(rows),
+        **platform.enable_port(),
+    )
+    return rows

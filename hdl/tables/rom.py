@@ -1,0 +1,85 @@
+"""Tables in ROM."""
+
+from typing import Any
+
+from amaranth import Cat, ClockSignal, Instance, Module, Signal
+from amaranth.lib.memory import Memory
+
+from ..export.platform import Export
+from ..lib.bits import select
+from ..lib.registers import own_register
+from ..lib.streams import delay
+from ..packing.contents import Contents, contents_in
+from ..packing.words import RomWords
+from .table import Table
+
+
+class Rom(Table):
+    """The word at an address; past the end, anything.
+
+    Timing
+        Two clocks. A ROM of several banks takes four: its blocks lie far apart, so each column of
+        each bank has its own address register.
+    """
+
+    def __init__(self, words: RomWords) -> None:
+        self._banks, self._bank_bits = words.banks, words.bank_bits
+        self.contents = contents_in(words)
+        self.latency = 2 if len(words.banks) == 1 else 4
+        super().__init__(words.key_bits, words.width, words.ports)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        banked = len(self._banks) > 1
+
+        def read(column: Contents) -> list[Any]:
+            addresses = [key[: self._bank_bits] for key in self.request.p]
+            if banked:
+                addresses = [
+                    own_register(m, platform, address, name=f"{column.name}_address_{port}")
+                    for port, address in enumerate(addresses)
+                ]
+            return [
+                delay(m, word, name="word") for word in read_rom(m, platform, column, addresses)
+            ]
+
+        banks = [[Cat(port) for port in zip(*map(read, bank), strict=True)] for bank in self._banks]
+        if not banked:
+            self.answer(m, banks[0])
+            return m
+        values = []
+        for port, key in enumerate(self.request.p):
+            wanted = delay(m, key[self._bank_bits :], 3, name="bank")
+            values.append(delay(m, select(wanted, [words[port] for words in banks]), name="chosen"))
+        self.answer(m, values)
+        return m
+
+
+def read_rom(m: Module, platform: Any, contents: Contents, addresses: list[Any]) -> list[Any]:
+    """The word at each address, one clock later."""
+    depth = len(contents.words)
+    if not isinstance(platform, Export):
+        memory = Memory(shape=contents.width, depth=depth, init=contents.words)
+        m.submodules[contents.name] = memory
+        ports = [memory.read_port() for _ in addresses]
+        m.d.comb += [port.addr.eq(address) for port, address in zip(ports, addresses, strict=True)]
+        return [port.data for port in ports]
+
+    if platform.in_lane:
+        return [platform.shared_read(m, contents, *addresses)]
+    platform.roms.append(contents)
+    address_bits = contents.key_bits
+    words = [Signal(contents.width, name=f"{contents.name}_word") for _ in addresses]
+    m.submodules[contents.name] = Instance(
+        f"{platform.name}_rom",
+        p_FILE=f"{platform.name}_{contents.name}.mem",
+        p_WIDTH=contents.width,
+        p_DEPTH=depth,
+        p_ADDRESS_BITS=address_bits,
+        p_PORTS=len(addresses),
+        i_clk=ClockSignal(),
+        i_address=Cat(address[:address_bits] for address in addresses),
+        o_word=Cat(words),
+        **platform.enable_port(),
+    )
+    return words

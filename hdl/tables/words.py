@@ -1,0 +1,34 @@
+"""The logic for words and constants, wherever their store has put them."""
+
+from typing import Any
+
+from amaranth import Const, Module, Signal
+
+from ..packing.words import Constants, ExternalWords, InLogic, RamWords, RomWords, Words
+from .external import ExternalTable
+from .ram import RamTable, written
+from .rom import Rom
+from .table import Table
+
+
+def word_table(words: Words) -> Table:
+    match words:
+        case RomWords():
+            return Rom(words)
+        case RamWords():
+            return RamTable(words)
+        case ExternalWords():
+            return ExternalTable(words)
+    raise TypeError(f"no logic reads {type(words).__name__}")
+
+
+def read_constants(m: Module, platform: Any, constants: Constants) -> list[Any]:
+    """Those that are loaded are in registers, which no reset clears."""
+    if isinstance(constants, InLogic):
+        return [Const(value, constants.width) for value in constants.words]
+    writes, row, word = written(m, platform, constants)
+    values = [Signal(len(word), name=constants.name, reset_less=True) for _ in constants.words]
+    for number, value in enumerate(values):
+        with m.If(writes & (row == number)):
+            m.d.sync += value.eq(word)
+    return values

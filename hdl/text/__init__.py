@@ -1,0 +1,1 @@
+"""The stages that work on text: from bytes to the pieces that a model takes."""

@@ -1,0 +1,157 @@
+"""Turns the steps of a normalizer into as few stages as will do.
+
+A step that writes more than one character writes a *private code*, above Unicode, and leaves it to
+the next table to spell out. Neighbouring tables are folded into one.
+"""
+
+from ....golden import spec
+from ....golden.errors import unknown_step
+from ....golden.text import SHORT_GRAPHEME
+from ....golden.unicode import CODE_POINTS, mark_order
+from ...config import Limits
+from ...limits import with_defaults
+from ...stage import Blueprint, Blueprints
+from ..added import added_tokens
+from ..mapper import CodeMap, check_expansion, code_map, mapper
+from ..prefix import Prefixer
+from ..splitter.stages import Splitter
+from .graphemes import ShortGraphemes, grapheme_automaton
+from .marks import BARRIER, Composer, MarkSorter
+from .runs import RunReplacer, Stripper
+
+
+def folded_steps(tokenizer: spec.Spec, limits: Limits) -> Blueprints:
+    folding = _Folding(with_defaults(limits), tokenizer.needs_origin)
+    for step in tokenizer.normalizer:
+        folding.add(step)
+    return folding.finish()
+
+
+def _fold(first: CodeMap, second: CodeMap) -> CodeMap:
+    through = {
+        code: tuple(final for one in new for final in second.get(one, (one,)))
+        for code, new in first.items()
+    }
+    return check_expansion({c: new for c, new in {**second, **through}.items() if new != (c,)})
+
+
+def _ahead_of_sorting(before: CodeMap, table: CodeMap, tables: str) -> CodeMap | None:
+    """`before` and `table` in one, if `table` may as well come before marks are sorted."""
+    marks = set(map(ord, mark_order(tables)))
+    made = {code for new in before.values() for code in new}
+    moved = {}
+    for code, new in table.items():
+        if code in made or code not in before:
+            if (new and code in marks) or not marks.isdisjoint(new):
+                return None
+            moved[code] = new or (() if code in marks else (BARRIER,))
+    return _fold(before, moved)
+
+
+class _Folding:
+    """Takes one step after another, and holds a table back for as long as more can join it."""
+
+    def __init__(self, limits: dict[str, int], needs_origin: bool) -> None:
+        self._limits = limits
+        self._needs_origin = needs_origin
+        self._stages: Blueprints = {}
+        # These two wait, in this order, for maps that can be folded in.
+        self._table: CodeMap = {}
+        self._sorts: spec.SortMarks | None = None
+
+    def add(self, step: spec.NormalizerStep) -> None:
+        if isinstance(step, spec.Map):
+            self._map(code_map(step.table))
+            return
+        if isinstance(step, spec.SortMarks):
+            self._sorts = step
+            return
+        self.finish()
+        name = self._name()
+        match step:
+            case spec.Compose(tables):
+                self._stages[name] = Blueprint(
+                    Composer, name, tables, mark_run=self._limits["mark_run"]
+                )
+            case spec.Strip():
+                self._stages[name] = Blueprint(
+                    Stripper, name, step, space_run=self._limits["space_run"]
+                )
+            case spec.Prefix(text):
+                code = self._code_for(text)
+                self._stages[name] = Blueprint(
+                    Prefixer, code, unless_present=False, only_at_origin=False
+                )
+            case spec.ReplaceRun(members, least, new):
+                self._stages[name] = Blueprint(
+                    RunReplacer, name, members, least, self._code_for(new)
+                )
+            case spec.ReplaceText(old, new):
+                token = spec.AddedToken(old, self._code_for(new))
+                self._stages[name] = added_tokens(name, [token], as_text=True)
+            case spec.Charsmap():
+                self._charsmap(step)
+            case _:
+                raise unknown_step(step)
+
+    def finish(self) -> Blueprints:
+        if self._table:
+            self._stages[self._name()] = mapper(self._name(), self._table)
+        if self._sorts:
+            self._stages[self._name()] = Blueprint(
+                MarkSorter, self._name(), self._sorts.tables, mark_run=self._limits["mark_run"]
+            )
+        self._table, self._sorts = {}, None
+        return self._stages
+
+    def _name(self) -> str:
+        return f"normalize{len(self._stages) + 1}"
+
+    def _map(self, table: CodeMap) -> None:
+        if (
+            self._sorts
+            and (moved := _ahead_of_sorting(self._table, table, self._sorts.tables)) is not None
+        ):
+            self._table = moved
+            return
+        if self._sorts:
+            self.finish()
+        self._table = _fold(self._table, table)
+
+    def _code_for(self, text: str) -> int:
+        if len(text) == 1:
+            return ord(text)
+        self._table = code_map({CODE_POINTS: text})
+        return CODE_POINTS
+
+    def _charsmap(self, step: spec.Charsmap) -> None:
+        rules = step.rules
+        table = {ord(key): new for key, new in rules.items() if len(key) == 1}
+        longer = {key: new for key, new in rules.items() if len(key) > 1}
+        if step.by_grapheme:
+            longer = {
+                key: new
+                for key, new in longer.items()
+                if len(key.encode()) < SHORT_GRAPHEME
+                and not any(key[:n] in rules for n in range(1, len(key)))
+            }
+        singles = list(table)
+        codes = {new: ord(new) for new in longer.values() if len(new) == 1 and new not in rules}
+        for code, new in enumerate(sorted(set(longer.values()) - codes.keys()), CODE_POINTS):
+            codes[new], table[code] = code, new
+
+        aligns = step.by_grapheme and self._needs_origin
+        if step.by_grapheme:
+            self._stages[self._name()] = Blueprint(Splitter, self._name(), grapheme_automaton())
+            keys = {key: codes[new] for key, new in longer.items()}
+            stage = Blueprint(ShortGraphemes, self._name(), singles, keys, marks_replaced=aligns)
+            self._stages[self._name()] = stage
+        elif longer:
+            tokens = [spec.AddedToken(key, codes[new]) for key, new in longer.items()]
+            self._stages[self._name()] = added_tokens(self._name(), tokens, as_text=True)
+        if aligns:
+            self._stages[self._name()] = mapper(
+                self._name(), code_map(table), aligns_as_charsmap=True
+            )
+        else:
+            self._table = code_map(table)

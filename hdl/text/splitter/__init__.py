@@ -1,0 +1,1 @@
+"""The splitter: a pattern, compiled to a machine that reads each character once."""

@@ -1,0 +1,204 @@
+"""A split pattern as a graph of nodes, and how threads move through it."""
+
+import re
+from collections.abc import Sequence
+from re import _parser  # type: ignore[attr-defined]
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....golden.errors import TokrtlError, UnsupportedError
+from ....golden.spec import Split
+from ....golden.unicode import CODE_POINTS, spell_out_classes
+
+MAX_NODES = 1000
+MAX_SETS = 200
+
+Members = NDArray[np.bool_]
+
+CONTINUE, START, DROP = range(3)
+"""What a thread says of a character."""
+
+MATCHED, UNMATCHED, BEGINNING = range(3)
+"""The first nodes, where a thread stands between matches, by what it has just read."""
+
+
+class Node(NamedTuple):
+    op: str
+    """`take`, `see` or `miss` a character of set `operand`; `fork` to `operand` first; `rest`."""
+    operand: int = 0
+    then: int = 0
+
+
+class Program:
+    """The nodes of a pattern, each built from the node that follows it."""
+
+    def __init__(self, pattern: str) -> None:
+        self.sets: list[Members] = []
+        self.nodes = [Node("rest")] * 3
+        self._numbers: dict[bytes, int] = {}
+        try:
+            tree = _parser.parse(spell_out_classes(pattern))
+        except (re.error, OverflowError) as error:
+            raise TokrtlError(f"the split pattern is not valid: {error.args[0]:.50}") from None
+        if tree.getwidth()[0] == 0:
+            raise UnsupportedError("a split pattern that matches empty text")
+        self.start = self._sequence(tree, MATCHED)
+
+    def _add(self, op: str, operand: int, then: int) -> int:
+        if len(self.nodes) > MAX_NODES:
+            raise UnsupportedError(f"a split pattern of over {MAX_NODES:,} nodes, repeats counted,")
+        self.nodes.append(Node(op, operand, then))
+        return len(self.nodes) - 1
+
+    def _sequence(self, tree: Any, then: int) -> int:
+        for op, argument in reversed(list(tree)):
+            then = self._element(op.name, argument, then)
+        return then
+
+    def _element(self, op: str, argument: Any, then: int) -> int:
+        match op, argument:
+            case "BRANCH", (_, [*preferred, last]):
+                node = self._sequence(last, then)
+                for branch in reversed(preferred):
+                    node = self._add("fork", self._sequence(branch, then), node)
+                return node
+            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT", (least, most, body):
+                if body.getwidth()[0] == 0:
+                    raise UnsupportedError("a repeat of what may be empty, in a split pattern,")
+                return self._repeat(op, body, least, most, then)
+            case "ASSERT" | "ASSERT_NOT", (1, body):
+                members = self._single(body, "a look-ahead")
+                return self._add("see" if op == "ASSERT" else "miss", members, then)
+        return self._add("take", self._set(op, argument), then)
+
+    def _repeat(self, op: str, body: Any, least: int, most: int, then: int) -> int:
+        leave = then
+        if op == "POSSESSIVE_REPEAT":
+            leave = self._add("miss", self._single(body, "a possessive repeat"), then)
+
+        def fork(again: int) -> Node:
+            return Node("fork", leave, again) if op == "MIN_REPEAT" else Node("fork", again, leave)
+
+        node = then
+        if most == _parser.MAXREPEAT:
+            node = self._add("fork", 0, 0)
+            self.nodes[node] = fork(self._sequence(body, node))
+        else:
+            for _ in range(most - least):
+                node = self._add(*fork(self._sequence(body, node)))
+        for _ in range(least):
+            node = self._sequence(body, node)
+        return node
+
+    def _single(self, body: Any, what: str) -> int:
+        if len(body) != 1 or body[0][0].name not in ("IN", "LITERAL", "NOT_LITERAL"):
+            raise UnsupportedError(f"{what} of more than one character or class, in a pattern,")
+        return self._set(body[0][0].name, body[0][1])
+
+    def _set(self, op: str, argument: Any) -> int:
+        members = np.zeros(CODE_POINTS, dtype=np.bool_)
+        parts = [(name.name, value) for name, value in argument] if op == "IN" else [(op, argument)]
+        for name, value in parts:
+            if name == "RANGE":
+                members[value[0] : value[1] + 1] = True
+            elif name in ("LITERAL", "NOT_LITERAL"):
+                members[value : value + 1] = True
+            elif name != "NEGATE":
+                raise UnsupportedError(f"the construct {name} in a split pattern")
+        if parts[0][0] in ("NEGATE", "NOT_LITERAL"):
+            members = ~members
+        number = self._numbers.setdefault(np.packbits(members).tobytes(), len(self.sets))
+        if number == MAX_SETS:
+            raise UnsupportedError(f"a split pattern with over {MAX_SETS} characters and classes")
+        if number == len(self.sets):
+            self.sets.append(members)
+        return number
+
+
+class Move(NamedTuple):
+    node: int
+    parent: int
+    """The place, among the threads before, of the one that it comes from."""
+    label: int
+
+
+class Threads:
+    """`holds` says, for each class of character, which sets hold it. One more class ends a text."""
+
+    start = BEGINNING
+
+    def __init__(self, program: Program, holds: list[list[bool]], split: Split) -> None:
+        self._program, self._split = program, split
+        self._holds = [*holds, [False] * len(program.sets)]
+        self._drops_matches = split.behaviour == "Removed" and not split.invert
+
+    def advance(self, nodes: Sequence[int], class_: int) -> list[Move]:
+        """The threads after a character, best first. The end of a text leaves only the winner."""
+        moves: dict[int, Move] = {}
+        seen: set[int] = set()
+        for parent, node in enumerate(nodes):
+            inside = DROP if self._drops_matches else CONTINUE
+            rest = self._run(node, class_, seen, moves, Move(0, parent, inside))
+            if rest is None:
+                continue
+            if class_ == len(self._holds) - 1:
+                return [Move(BEGINNING, parent, CONTINUE)]
+            matching = Move(0, parent, self._label(rest, MATCHED))
+            self._run(self._program.start, class_, set(), moves, matching)
+            moves.setdefault(UNMATCHED, Move(UNMATCHED, parent, self._label(rest, UNMATCHED)))
+            break
+        # Nothing that is worse than a finished match can win.
+        finished = next((n for n, node in enumerate(moves) if self._must_match(node)), len(moves))
+        return list(moves.values())[: finished + 1]
+
+    def _run(
+        self, start: int, class_: int, seen: set[int], moves: dict[int, Move], move: Move
+    ) -> int | None:
+        """Adds the moves from `start`, up to a node between matches, which it gives."""
+        holds = self._holds[class_]
+        stack = [start]
+        while stack:
+            if (number := stack.pop()) in seen:
+                continue
+            seen.add(number)
+            op, operand, then = self._program.nodes[number]
+            if op == "rest":
+                return number
+            if op == "fork":
+                stack += [then, operand]
+            elif op == "take":
+                if holds[operand]:
+                    moves.setdefault(then, move._replace(node=then))
+            elif holds[operand] == (op == "see"):
+                stack.append(then)
+        return None
+
+    def _must_match(self, node: int) -> bool:
+        """Whether a thread at `node` comes to a match, whatever follows."""
+        stack, seen = [node], set()
+        while stack:
+            op, operand, then = self._program.nodes[number := stack.pop()]
+            if op == "rest":
+                return True
+            if op == "fork" and number not in seen:
+                seen.add(number)
+                stack += [then, operand]
+        return False
+
+    def _label(self, before: int, now: int) -> int:
+        """For the first character of a match, or for one outside any."""
+        split = self._split
+        is_delimiter, after_delimiter = (
+            (kind == MATCHED) != split.invert for kind in (now, before)
+        )
+        if split.behaviour == "Removed" and is_delimiter:
+            return DROP
+        joins = {
+            "Contiguous": is_delimiter == after_delimiter,
+            "MergedWithPrevious": is_delimiter and not after_delimiter,
+            "MergedWithNext": after_delimiter and not is_delimiter,
+        }.get(split.behaviour, False)
+        goes_on = before != BEGINNING and (joins or before == now == UNMATCHED)
+        return CONTINUE if goes_on else START

@@ -1,0 +1,95 @@
+"""From packets of bytes to documents of code points."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data
+
+from ...golden.finish import INVALID_UTF8
+from ..items import BYTE_BEAT, NO_SIDEBAND, OPTIONS, Kind
+from ..lib.streams import skid_from, skid_into
+from ..stage import Stage
+
+REPLACEMENT = 0xFFFD
+
+# The top nibbles that may follow a lead byte, as a mask over 8, 9, A and B. These four leads
+# allow only some, to rule out overlong forms, surrogates and code points past U+10FFFF.
+ANY_CONTINUATION = 0b1111
+NARROW_LEADS = {0xE0: 0b1100, 0xED: 0b0011, 0xF0: 0b1110, 0xF4: 0b0001}
+
+
+class Utf8Decoder(Stage):
+    """Decodes as Python's `decode("utf-8", "replace")` does, and reads each packet's options.
+
+    Timing
+        A byte a clock. A packet's end takes one clock more, as does a character cut short.
+    """
+
+    def __init__(self, *, sideband: data.Layout = NO_SIDEBAND) -> None:
+        super().__init__(i=BYTE_BEAT, sideband=sideband)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = skid_from(m, self.i), skid_into(m, self.o)
+        byte = i.p.data
+
+        missing = Signal(2)
+        allowed = Signal(4, reset_less=True)
+        so_far = Signal(15, reset_less=True)
+        invalid = Signal()
+        started = Signal()
+        at_origin = Signal(init=1)
+        last_byte_done = Signal()
+        options = Signal(OPTIONS, reset_less=True)
+        m.d.comb += o.p.options.eq(Mux(started, options, i.p.user))
+        with m.If(o.valid & o.ready):
+            m.d.sync += at_origin.eq(o.p.kind == Kind.END)
+        m.d.comb += o.p.origin.eq(at_origin)
+
+        def send(value: Any, kind: Any = Kind.TEXT) -> None:
+            m.d.comb += [o.valid.eq(1), o.p.value.eq(value), o.p.kind.eq(kind)]
+
+        def replace() -> None:
+            send(REPLACEMENT)
+            m.d.sync += [invalid.eq(1), missing.eq(0)]
+
+        def lead(length: int) -> None:
+            m.d.sync += [missing.eq(length - 1), so_far.eq(byte[: 7 - length])]
+
+        def take_byte() -> None:
+            m.d.comb += i.ready.eq(~i.p.last)
+            m.d.sync += [last_byte_done.eq(i.p.last), allowed.eq(ANY_CONTINUATION)]
+
+        has_byte = i.p.keep & ~last_byte_done
+        with m.If(i.valid & o.ready):
+            m.d.sync += [started.eq(1), options.eq(o.p.options)]
+            with m.If(has_byte & (missing == 0)):
+                take_byte()
+                with m.Switch(byte):
+                    with m.Case("0-------"):
+                        send(byte)
+                    with m.Case("10------", "1100000-", "11110101", "1111011-", "11111---"):
+                        replace()
+                    with m.Case("110-----"):
+                        lead(2)
+                    with m.Case("1110----"):
+                        lead(3)
+                    with m.Default():
+                        lead(4)
+                for narrow, mask in NARROW_LEADS.items():
+                    with m.If(byte == narrow):
+                        m.d.sync += allowed.eq(mask)
+            with m.Elif(has_byte & (byte[6:] == 0b10) & allowed.bit_select(byte[4:6], 1)):
+                take_byte()
+                m.d.sync += [missing.eq(missing - 1), so_far.eq(Cat(byte[:6], so_far))]
+                with m.If(missing == 1):
+                    send(Cat(byte[:6], so_far))
+            with m.Elif(~has_byte & ~i.p.last):
+                m.d.comb += i.ready.eq(1)
+            with m.Elif(missing != 0):
+                replace()
+            with m.Else():
+                send(Mux(invalid, INVALID_UTF8, 0), Kind.END)
+                m.d.comb += i.ready.eq(1)
+                m.d.sync += [invalid.eq(0), started.eq(0), last_byte_done.eq(0)]
+        return m

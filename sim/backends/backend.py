@@ -1,0 +1,68 @@
+"""What every way of running a core has in common."""
+
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...golden.errors import TokrtlError
+from ..beats import Beats
+from ..design import Design
+from ..framing import Framing, framing_of
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run. A broken core may send fewer packets than it was given, or more."""
+
+    beats: Iterable[Beats]
+    """What came out, in chunks."""
+    clocks: int = 0
+    """From the first beat in to the last beat out."""
+    items: dict[str, list[int]] = field(default_factory=dict)
+    """In a traced run, the payloads that each stage sent."""
+    latency: int = 0
+    """In Verilog, from the first beat in to the first beat out."""
+    stalls: dict[str, int] = field(default_factory=dict)
+    """In Verilog, the clocks for which each stage held the input back."""
+    resets: list[int] = field(default_factory=list)
+    """For each reset, how many beats had come out."""
+
+
+class Backend(ABC):
+    name: str
+    is_simulator = False
+    """It can be run again, and show what each stage sent."""
+
+    @abstractmethod
+    def run_beats(
+        self, design: Design, beats: Iterable[Beats], packets: int, *, trace: bool = False
+    ) -> Run:
+        """Loads the design's image, offers `beats`, and waits for `packets`."""
+
+    def framing(self, design: Design) -> Framing[Any, Any]:
+        return framing_of(decodes=design.decodes, in_band=design.build.in_band)
+
+    def run(
+        self,
+        design: Design,
+        inputs: Collection[Any],
+        *,
+        expected: Iterable[Any] = (),
+        trace: bool = False,
+    ) -> tuple[Iterator[Any], Run]:
+        """What comes out for each document, or in a decoder for each packet of ids.
+
+        Only a dump needs what is `expected`, to find where its packets end.
+        """
+        framing = self.framing(design)
+        if not len(inputs):
+            return iter(()), Run([])
+        run = self.run_beats(design, framing.beats_in(inputs), len(inputs), trace=trace)
+        return framing.outputs(run.beats), run
+
+
+def require(program: str, package: str) -> None:
+    if not shutil.which(program):
+        raise TokrtlError(f"{program} is not installed (on Debian: apt-get install {package})")

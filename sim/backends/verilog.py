@@ -1,0 +1,209 @@
+"""Runs the generated Verilog in a bench that moves beats between files and the core.
+
+The bench, templates/bench.v.j2, is the same for Verilator and Icarus. It reads *records* from one
+file: a byte that says what kind each is, and then that kind's fields, low byte first. It writes
+each beat that comes out to another file, as a line of hexadecimal, and then prints its counts.
+"""
+
+import subprocess
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from amaranth.lib import data
+
+from ...golden.errors import TokrtlError
+from ...hdl.export.rendering import Templates
+from ...hdl.items import BYTE_BEAT_OUT, ID_BEAT
+from ...hdl.shell.loader import IMAGE_WORD
+from ...hdl.shell.ports import added_ports, ports_of
+from ..beats import CHUNK, Beats, Spool, as_rows, from_rows, new_beats, row_bytes
+from ..design import MEMORY_LATENCY, STEADY, Design, Traffic
+from ..framing import Framing
+from ..progress import bar
+from .backend import Backend, Run
+
+BENCH = "tokrtl-bench.v"  # no core's file has a hyphen
+PATIENCE = 200_000
+"""The clocks with no beat in or out after which a core has hung."""
+
+BASE = 0x1234_5678_FFFF_FF80
+"""Where the benches put an image in external memory. It then lies across a boundary of 4 GB."""
+
+KINDS = {"beat": 0, "image": 1, "reset": 2}
+RECORD_HEAD = data.StructLayout({"kind": 2, "ends_beat": 1})
+RESET = data.StructLayout({"packets": 32, "delay": 16})
+
+_templates = Templates(__package__)
+
+
+class Load(NamedTuple):
+    """Sends an image. Unless it `ends`, its last word has no `tlast`."""
+
+    image: bytes
+    ends: bool = True
+
+
+class Reset(NamedTuple):
+    """One clock of reset, `delay` clocks after the beat before. `packets` have been sent so far."""
+
+    packets: int
+    delay: int
+
+
+Event = Beats | Load | Reset
+
+
+class VerilogSimulator(Backend):
+    is_simulator = True
+
+    def __init__(self, traffic: Traffic = STEADY) -> None:
+        self._traffic = traffic
+
+    @abstractmethod
+    def compile(self, sources: list[str], here: Path) -> list[str]:
+        """Builds the bench from `sources` in the folder `here`. Gives the command that runs it."""
+
+    def run_beats(
+        self, design: Design, beats: Iterable[Event], packets: int, *, trace: bool = False
+    ) -> Run:
+        """Among the `beats` there may be loads and resets."""
+        framing = self.framing(design)
+        memory = (design.image or b"") if design.build.uses_axi else b""
+        if design.image:
+            # With external tables, the one word that is sent is the image's offset in memory.
+            beats = chain([Load(bytes(4) if memory else design.image)], beats)
+        with design.workspace() as here:
+            (here / "memory.in").write_bytes(memory)
+            (here / BENCH).write_text(_bench(design, framing, len(memory)))
+            command = self.compile([BENCH, *design.verilog], here)
+            records = _write_records(here / "records.in", beats, framing.layout_in)
+            command += self._arguments(records, packets, len(memory))
+            counts = _simulate([*command, "+trace"] if trace else command, here, records)
+            try:
+                sent = Spool(_read_beats(here / "beats.out", framing.layout_out))
+                items = _read_items(here / "items.out", design.stages)
+            except ValueError:
+                raise TokrtlError("the core sent unknown (X) bits: its files are damaged") from None
+        [clocks], [latency] = counts["clocks"], counts["latency"]
+        stalls = dict(zip([*design.stages, "packets"], counts["stalls"], strict=True))
+        return Run(sent, clocks, items, latency, stalls, counts["reset"])
+
+    def _arguments(self, records: int, packets: int, memory_bytes: int) -> list[str]:
+        traffic = self._traffic
+        patience = PATIENCE + memory_bytes
+        if memory_bytes:
+            patience *= 1 + traffic.memory_latency // MEMORY_LATENCY
+        values = {
+            "records": records,
+            "packets": packets,
+            "gaps": int(traffic.gaps * 65536),
+            "stalls": int(traffic.stalls * 65536),
+            "seed": traffic.seed * 2654435761 % 0x7FFFFFFF + 1,  # well mixed, and never 0
+            "latency": traffic.memory_latency,
+            "patience": patience,
+        }
+        return [f"+{name}={value}" for name, value in values.items()]
+
+
+def _bench(design: Design, framing: Framing[Any, Any], memory_bytes: int) -> str:
+    bytes_in, bytes_out = design.build.buses(decodes=design.decodes)
+    layouts = {"beat": framing.layout_in, "image": IMAGE_WORD, "reset": RESET}
+    return _templates.render(
+        "bench.v",
+        name=design.name,
+        stages=design.stages,
+        build=design.build,
+        added_ports=ports_of(added_ports(design.build)),
+        memory={
+            "module": "TOKRTL_MEMORY",
+            "file": '"memory.in"',
+            "size": memory_bytes,
+            "base": BASE,
+        },
+        tag="0",
+        bytes_in=bytes_in,
+        bytes_out=bytes_out,
+        kinds=KINDS,
+        head=RECORD_HEAD,
+        layouts=layouts,
+        sizes={kind: row_bytes(layout) for kind, layout in layouts.items()},
+        beat_out=BYTE_BEAT_OUT if design.decodes else ID_BEAT,
+        row_bits=8 * row_bytes(framing.layout_out),
+    )
+
+
+def _write_records(path: Path, events: Iterable[Event], beat: data.StructLayout) -> int:
+    """Gives their number."""
+    count = 0
+    with path.open("wb") as file:
+        for event in events:
+            kind, layout, records = _records_of(event, beat)
+            heads = new_beats(RECORD_HEAD, len(records), kind=KINDS[kind], ends_beat=1)
+            if kind == "beat":
+                heads["ends_beat"][:-1] = records["ends_beat"][:-1]
+            file.write(np.hstack([as_rows(heads, RECORD_HEAD), as_rows(records, layout)]).tobytes())
+            count += len(records)
+    return count
+
+
+def _records_of(event: Event, beat: data.StructLayout) -> tuple[str, data.StructLayout, Beats]:
+    if isinstance(event, Reset):
+        return "reset", RESET, new_beats(RESET, 1, **event._asdict())
+    if isinstance(event, Load):
+        words = np.frombuffer(event.image + bytes(-len(event.image) % 4), dtype="<u4")
+        records = new_beats(IMAGE_WORD, len(words), data=words)
+        records["last"][-1:] = event.ends
+        return "image", IMAGE_WORD, records
+    return "beat", beat, event
+
+
+def _simulate(command: list[str], here: Path, records: int) -> dict[str, list[int]]:
+    """The numbers that the bench printed, by the word before each."""
+    counts: dict[str, list[int]] = defaultdict(list)
+    said = []
+    with (
+        subprocess.Popen(
+            command, cwd=here, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        ) as process,
+        bar("simulating", records) as progress,
+    ):
+        for line in process.stdout or ():
+            match line.split():
+                case ["offered", count]:
+                    progress.update(int(count) - progress.n)
+                case ["clocks" | "latency" | "stalls" | "reset" as name, count]:
+                    counts[name].append(int(count))
+                case _:
+                    said.append(line.strip())
+    if "clocks" not in counts:
+        raise TokrtlError(f"the simulation stopped early: {' '.join(said[:3])}")
+    return counts
+
+
+def _read_beats(path: Path, layout: data.StructLayout) -> Iterator[Beats]:
+    size = row_bytes(layout)
+    with path.open() as file:
+        while lines := file.read(CHUNK * (2 * size + 1)):
+            rows = np.frombuffer(bytes.fromhex(lines), dtype=np.uint8).reshape(-1, size)
+            yield from_rows(rows[:, ::-1], layout)
+
+
+def _read_items(path: Path, stages: list[str]) -> dict[str, list[int]]:
+    items: dict[str, list[int]] = {stage: [] for stage in stages}
+    with path.open() as lines:
+        for stage, payload in map(str.split, lines):
+            items[stage].append(int(payload, 16))
+    return items
+
+
+def run_compiler(command: Sequence[str], here: Path) -> None:
+    result = subprocess.run(command, cwd=here, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        lines = result.stderr.splitlines() or [f"exit status {result.returncode}"]
+        cause = next((line for line in lines if "error" in line.lower()), lines[0])
+        raise TokrtlError(f"{command[0]} cannot build the core: {cause}")

@@ -1,0 +1,181 @@
+"""The cocotb benches. They run inside the simulator, on vectors that `runner` has written."""
+
+import random
+from typing import Any
+
+import cocotb
+from cocotb.triggers import ClockCycles
+from cocotbext.axi.stream import define_stream
+
+from ...golden.finish import BAD_ID, LIMIT_PASSED
+from ...hdl.packing.image import HEADER
+from ...hdl.shell.registers import COUNTS, IDENTITY, REGISTERS
+from ..items import is_end, meaning
+from .drivers import Bench, CoreBench, DecoderBench, job, text_of
+
+ItemBus, Item, ItemSource, ItemSink, _ = define_stream(
+    "Item", signals=["payload", "valid", "ready"]
+)
+
+
+@cocotb.test()
+@cocotb.parametrize(gaps=[False, True], stalls=[False, True])
+async def core_documents(dut: Any, gaps: bool, stalls: bool) -> None:
+    await _all_packets(CoreBench(dut, gaps=gaps, stalls=stalls))
+
+
+@cocotb.test()
+@cocotb.parametrize(gaps=[False, True], stalls=[False, True])
+async def decoder_packets(dut: Any, gaps: bool, stalls: bool) -> None:
+    await _all_packets(DecoderBench(dut, gaps=gaps, stalls=stalls))
+
+
+@cocotb.test()
+async def core_reset(dut: Any) -> None:
+    await _resets(CoreBench(dut, gaps=False, stalls=False))
+
+
+@cocotb.test()
+async def decoder_reset(dut: Any) -> None:
+    await _resets(DecoderBench(dut, gaps=False, stalls=False))
+
+
+async def _all_packets(bench: CoreBench) -> None:
+    await bench.start()
+    vectors = job()["vectors"]
+    await bench.check(random.sample(vectors, len(vectors)))
+    await bench.expect_silence()
+
+
+async def _resets(bench: CoreBench) -> None:
+    """A reset of one clock, at any depth into the work, leaves an empty core that works."""
+    await bench.start()
+    vectors = job()["vectors"]
+    for least in (1, 8, 20, 40, 70, 110, 160, 300):
+        for vector in vectors[:-5:-1]:
+            bench.send(vector)
+        await ClockCycles(bench.clock, random.randrange(least, 2 * least))
+        await bench.reset()
+        await bench.check(random.sample(vectors[:-3], 2))
+    await bench.check(vectors[-1:])
+    await bench.expect_silence()
+
+
+@cocotb.test()
+@cocotb.parametrize(pauses=[False, True])
+async def stage_items(dut: Any, pauses: bool) -> None:
+    source = ItemSource(ItemBus.from_prefix(dut, "i_"), dut.clk, dut.rst)
+    sink = ItemSink(ItemBus.from_prefix(dut, "o_"), dut.clk, dut.rst)
+    bench = Bench(dut.clk, source, sink, gaps=pauses, stalls=pauses)
+    dut.i__payload.value = 0
+    dut.rst.value = 1
+    await ClockCycles(dut.clk, 2)
+    dut.rst.value = 0
+    cocotb.start_soon(
+        bench.hold_steady(dut.o__valid, dut.o__ready, [dut.o__payload], lambda: False)
+    )
+
+    vectors = job()["vectors"]
+    for vector in vectors:
+        for payload in vector["inputs"]:
+            source.send_nowait(Item(payload=payload))
+    for vector in vectors:
+        items: list[int] = []
+        ends = sum(map(is_end, vector["outputs"]))
+        while ends:
+            items.append(int((await bench.receive(len(vector["inputs"]))).payload))
+            ends -= is_end(items[-1])
+        flagged = any(end.value & LIMIT_PASSED for end in meaning(filter(is_end, items)))
+        if not (flagged and vector["past_limit"]):
+            assert meaning(items) == meaning(vector["outputs"]), f"for {text_of(vector)!r}"
+    await bench.expect_silence()
+
+
+async def _started(dut: Any, *, rough: bool = False) -> tuple[CoreBench, list[dict[str, Any]]]:
+    """A bench for either kind of top module, and a few vectors that give output."""
+    bench = (DecoderBench if job()["decodes"] else CoreBench)(dut, gaps=rough, stalls=rough)
+    await bench.start()
+    return bench, job()["vectors"][-6:]
+
+
+@cocotb.test()
+async def image_faults(dut: Any) -> None:
+    """After each bad image every packet says so, and then a good one brings the core back."""
+    bench, vectors = await _started(dut)
+    good, tables = bench.tables.image, bench.tables
+
+    def changed(at: int) -> bytes:
+        return good[:at] + bytes([good[at] ^ 1 << random.randrange(8)]) + good[at + 1 :]
+
+    short = 4 * random.randrange(4, min(len(good) // 4, 400))
+    damaged = changed(random.randrange(HEADER.size, len(good)))
+    for image in (good[:short], changed(3)[:short], changed(5)[:short], damaged):
+        await tables.load(image)
+        await bench.refuses(vectors[:2])
+    await tables.begin(good)
+    await ClockCycles(bench.clock, 100)
+    await bench.reset()
+    await bench.refuses(vectors[:2])
+
+    await tables.load(good)
+    await bench.check(vectors)
+    await bench.expect_silence()
+
+
+@cocotb.test()
+async def image_between_documents(dut: Any) -> None:
+    """An image waits for the documents inside, which keep the old tables."""
+    bench, vectors = await _started(dut, rough=True)
+    for vector in vectors:
+        bench.send(vector)
+    await bench.source.wait()
+    loading = cocotb.start_soon(bench.tables.load(bench.tables.image[:256]))
+    for vector in vectors:
+        await bench.expect(vector)
+    await loading
+    await bench.refuses(vectors[:1])
+
+
+@cocotb.test()
+async def memory_error(dut: Any) -> None:
+    """Each packet is right or says that it is not, whether the error is in a look-up or a load."""
+    bench, vectors = await _started(dut, rough=True)
+    bench.tables.memory.fail_after(random.randrange(3))
+    vectors = job()["vectors"]
+    for vector in vectors:
+        bench.send(vector)
+    failed = [await bench.expect(vector, may_fail=True) for vector in vectors]
+    await bench.refuses(vectors[:1])
+    assert any(failed)
+    bench.tables.memory.fail_after(random.randrange(8))
+    await bench.tables.load(bench.tables.image)
+    await bench.refuses(vectors[:1])
+    await bench.tables.load(bench.tables.image)
+    await bench.check(vectors[-6:])
+    await bench.expect_silence()
+
+
+@cocotb.test()
+async def registers_count(dut: Any) -> None:
+    bench, _ = await _started(dut, rough=True)
+    await bench.check(job()["vectors"])
+    registers = bench.registers
+
+    async def read(name: str) -> int:
+        address, bits, _ = REGISTERS[name]
+        return int.from_bytes(await registers.read(address, bits // 8), "little")
+
+    assert [await read(name) for name in ("identity", "core_id", "vocabulary_id", "state")] == [
+        IDENTITY,
+        *job()["ids"],
+        0b101,
+    ]
+    text, ids = (
+        (bench.words_out, bench.words_in) if job()["decodes"] else (bench.words_in, bench.words_out)
+    )
+    flags = [
+        sum(status >> bit & 1 for status in bench.statuses) for bit in range(BAD_ID.bit_length())
+    ]
+    assert [await read(name) for name in COUNTS] == [len(bench.statuses), text, ids, *flags]
+    await registers.write_dword(REGISTERS["command"].address, 1)
+    assert {await read(name) for name in COUNTS} == {0}

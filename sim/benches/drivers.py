@@ -1,0 +1,281 @@
+"""What the cocotb benches put around a module. Their framing is their own, as a second opinion."""
+
+import json
+import os
+import random
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cocotb
+from cocotb.clock import Clock
+from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
+from cocotbext.axi import (
+    AxiLiteBus,
+    AxiLiteMaster,
+    AxiRamRead,
+    AxiReadBus,
+    AxiStreamBus,
+    AxiStreamFrame,
+    AxiStreamSink,
+    AxiStreamSource,
+)
+
+from ...golden.finish import BAD_ID, LIMIT_PASSED
+from ...hdl.config import Build
+from ...hdl.shell.in_band import ID_FIELD_BITS
+from ...hdl.shell.registers import REGISTERS
+from ..backends.verilog import BASE
+
+PERIOD_NS = 10
+PADDING_BIT, TYPE_ID_BIT = 8, 9
+CLOCKS_A_BYTE = 1000
+AFTERWARD = 200
+
+
+@cache
+def job() -> dict[str, Any]:
+    """The `vectors`, and of the core its `build`, its `ids` and whether it `decodes`."""
+    return dict(json.loads(Path(os.environ["TOKRTL_JOB"]).read_text()))
+
+
+def text_of(vector: dict[str, Any]) -> bytes:
+    return b" | ".join(map(bytes.fromhex, vector["halves"]))
+
+
+def _pauses() -> Iterator[bool]:
+    """Pauses in bursts of any length, so that buffers both fill and drain."""
+    while True:
+        yield from [False] * random.choice((1, 1, 2, 5, 30))
+        yield from [True] * random.choice((1, 1, 2, 5, 30))
+
+
+class Bench:
+    """A source and a sink around a module, and a check that its output keeps the stream rules."""
+
+    def __init__(self, clock: Any, source: Any, sink: Any, *, gaps: bool, stalls: bool) -> None:
+        self.clock, self.source, self.sink = clock, source, sink
+        Clock(clock, PERIOD_NS, unit="ns").start(start_high=False)
+        for end, pauses in ((source, gaps), (sink, stalls)):
+            end.log.setLevel("WARNING")
+            if pauses:
+                end.set_pause_generator(_pauses())
+
+    async def hold_steady(self, valid: Any, ready: Any, payload: list[Any], in_reset: Any) -> None:
+        offered = None
+        while True:
+            await RisingEdge(self.clock)
+            now = [int(signal.value) for signal in payload] if valid.value else None
+            assert offered is None or now == offered or in_reset(), "a stalled beat changed"
+            offered = None if ready.value or in_reset() else now
+
+    async def receive(self, size: int, **options: Any) -> Any:
+        patience = (size + 100) * CLOCKS_A_BYTE * PERIOD_NS
+        return await with_timeout(self.sink.recv(**options), patience, "ns")
+
+    async def expect_silence(self) -> None:
+        self.sink.clear_pause_generator()
+        self.sink.pause = False
+        await ClockCycles(self.clock, AFTERWARD)
+        assert self.sink.empty() and not self.sink.active, "more came out than went in"
+
+
+class Memory(AxiRamRead):
+    """It can be told to answer one read with an error."""
+
+    _good_reads = -1
+
+    def fail_after(self, reads: int) -> None:
+        self._good_reads = reads
+
+    async def _read(self, address: int, length: int) -> Any:
+        self._good_reads -= 1
+        if self._good_reads == -1:
+            raise OSError("a fault, on purpose")
+        return await super()._read(address, length)
+
+
+class Tables:
+    """Gives images to a core: as words, or as an address in memory."""
+
+    def __init__(self, dut: Any, reset: dict[str, Any], registers: Any, *, pauses: bool) -> None:
+        self.image = Path("image").read_bytes()
+        self._clock, self._registers = dut.aclk, registers
+        self._source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis_image"), **reset)
+        self._source.log.setLevel("ERROR")
+        self.memory: Any = None
+        if hasattr(dut, "m_axi_araddr"):
+            self.memory = Memory(AxiReadBus.from_prefix(dut, "m_axi"), size=1 << 62, **reset)
+            self.memory.log.setLevel("ERROR")
+            self.memory.write(BASE, self.image)
+            for channel in (self.memory.ar_channel, self.memory.r_channel) * pauses:
+                channel.set_pause_generator(_pauses())
+
+    async def begin(self, image: bytes) -> None:
+        if not self.memory:
+            self._source.send_nowait(image)
+            return
+        # A bad image lies elsewhere, as the core may still be reading the good one.
+        base = BASE if image == self.image else BASE // 2 // 128 * 128
+        self.memory.write(base, image.ljust(len(self.image), b"\0"))
+        if self._registers and random.random() < 0.5:
+            await self._registers.write_qword(REGISTERS["image_base"].address, base)
+            await self._registers.write_dword(REGISTERS["command"].address, 0b10)
+        else:
+            self._source.send_nowait(base.to_bytes(8, "little"))
+
+    async def load(self, image: bytes) -> None:
+        """Returns once documents that are sent will come after the image."""
+        await self.begin(image)
+        await self._source.wait()
+
+
+class CoreBench(Bench):
+    def __init__(self, dut: Any, *, gaps: bool, stalls: bool) -> None:
+        self.dut, self.gaps, self.build = dut, gaps, Build(**job()["build"])
+        dut.aresetn.value = 0
+        reset = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
+        source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), **reset)
+        sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), **reset)
+        super().__init__(dut.aclk, source, sink, gaps=gaps, stalls=stalls)
+        self.registers: Any = None
+        if self.build.registers:
+            self.registers = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), **reset)
+        if self.build.loads:
+            self.tables = Tables(dut, reset, self.registers, pauses=stalls)
+        self._tags: deque[int] = deque()
+        self.words_in = self.words_out = 0
+        self.statuses: list[int] = []
+        self._slack = len(self.tables.image) // 100 if self.build.loads else 0
+        payload = [dut.m_axis_tdata, dut.m_axis_tkeep, dut.m_axis_tlast, dut.m_axis_tuser]
+        cocotb.start_soon(
+            self.hold_steady(
+                dut.m_axis_tvalid, dut.m_axis_tready, payload, lambda: not dut.aresetn.value
+            )
+        )
+
+    async def start(self) -> None:
+        """Tables outlive a reset, and so a test, so most tests find them loaded."""
+        await self.reset()
+        if self.build.loads and not self.dut.tables_ready.value:
+            await self.tables.load(self.tables.image)
+            await with_timeout(RisingEdge(self.dut.tables_ready), 10**9, "ns")
+
+    async def reset(self) -> None:
+        self.source.clear()
+        self.dut.aresetn.value = 0
+        await RisingEdge(self.clock)
+        self.dut.aresetn.value = 1
+        self.sink.clear()
+        self._tags.clear()
+
+    def send(self, vector: dict[str, Any]) -> None:
+        for number, (half, options) in enumerate(
+            zip(vector["halves"], vector["options"], strict=True)
+        ):
+            self.send_packet(bytes.fromhex(half), options, is_first=number == 0)
+
+    def send_packet(self, words: Iterable[int], options: int, *, is_first: bool = True) -> None:
+        size = 4 if job()["decodes"] else 1
+        in_a_beat = self.source.byte_lanes // size
+        sent = [(word, 1) for word in words]
+        self.words_in += len(sent)
+        for _ in range(random.randrange(4) if self.gaps else 0):
+            sent.insert(random.choice((0, len(sent) // 2, len(sent))), (random.randrange(256), 0))
+        if self.build.in_band:
+            empty = [(random.randrange(256), 0)] * in_a_beat * random.randrange(1 + self.gaps)
+            header = [(options, 1), *[(random.randrange(256), 1)] * (in_a_beat - 1)]
+            sent, options = [*empty, *header, *sent], random.randrange(256)
+        data, keep = zip(*sent or [(0, 0)], strict=True)
+        # Only the first beat's options and tag count, so the others carry different ones.
+        user = [options if n < in_a_beat else options ^ 0b111 for n in range(len(data))]
+        tags = [random.getrandbits(self.build.tag_bits) for _ in data]
+        tags = [tags[n // in_a_beat] for n in range(len(data))]
+        self._tags += [tags[keep.index(1) if self.build.in_band else 0]] * is_first
+        lanes = {"tkeep": keep, "tuser": user, "tid": tags}
+        self.source.send_nowait(
+            AxiStreamFrame(
+                b"".join(word.to_bytes(size, "little") for word in data),
+                **{
+                    name: [v for v in values for _ in range(size)] for name, values in lanes.items()
+                },
+            )
+        )
+
+    async def receive_packet(self, size: int) -> tuple[list[int], list[int], list[int], int]:
+        """Each beat's data, `tkeep` and `tuser`, as they are out of band; and the status."""
+        frame = await self.receive(size + self._slack, compact=False)
+        lanes, tag = self.sink.byte_lanes, self._tags.popleft()
+        words = [
+            int.from_bytes(frame.tdata[n : n + lanes], "little")
+            for n in range(0, len(frame), lanes)
+        ]
+        keeps, users = list(frame.tkeep[::lanes]), list(frame.tuser[::lanes])
+        assert not self.build.tag_bits or set(frame.tid) == {tag}, "a wrong tag"
+        if self.build.in_band:
+            assert all(frame.tkeep) and not any(users), "something is not in band"
+            *words, status = words
+            users = [
+                (w >> 31) << PADDING_BIT | (w >> ID_FIELD_BITS & 1) << TYPE_ID_BIT for w in words
+            ]
+            words, keeps = [word & (1 << ID_FIELD_BITS) - 1 for word in words], keeps[1:]
+            if lanes == 1 or not words:
+                words, keeps, users = [*words, 0], [*keeps, 0], [*users, 0]
+        else:
+            *earlier, status = (user & ~(1 << PADDING_BIT | 1 << TYPE_ID_BIT) for user in users)
+            assert not any(earlier), "a status before the last beat"
+        counts = self.build.count_only and not job()["decodes"]
+        self.words_out += sum(words if counts else keeps)
+        self.statuses.append(status)
+        return words, keeps, users, status
+
+    async def expect(self, vector: dict[str, Any], *, may_fail: bool = False) -> bool:
+        """Gives whether the packet says that the tables were bad, which it `may`."""
+        data, expected = text_of(vector), vector["packet"]
+        ids, keeps, users, status = await self.receive_packet(len(data) + len(expected["ids"]))
+        if not all(keeps):
+            assert keeps == [0], f"an empty beat among ids, for {data!r}"
+            ids = users = []
+        if may_fail and status == BAD_ID:
+            return True
+        packet = {
+            "ids": ids,
+            "status": status,
+            "type_ids": [user >> TYPE_ID_BIT & 1 for user in users],
+            "attention_mask": [~user >> PADDING_BIT & 1 for user in users],
+        }
+        assert packet == expected or (status & LIMIT_PASSED and vector["past_limit"]), (
+            f"for {data!r}"
+        )
+        return False
+
+    async def check(self, vectors: list[dict[str, Any]]) -> None:
+        for vector in vectors:
+            self.send(vector)
+        for vector in vectors:
+            await self.expect(vector)
+
+    async def refuses(self, vectors: list[dict[str, Any]]) -> None:
+        for vector in vectors:
+            self.send(vector)
+        for _ in vectors:
+            _, keeps, _, status = await self.receive_packet(0)
+            assert (keeps, status) == ([0], BAD_ID), "a packet from tables that are not good"
+        assert not self.dut.tables_ready.value
+
+
+class DecoderBench(CoreBench):
+    def send(self, vector: dict[str, Any]) -> None:
+        flags = (random.randrange(4) * self.build.in_band << ID_FIELD_BITS for _ in vector["ids"])
+        self.send_packet(map(int.__or__, vector["ids"], flags), vector["keep_special"])
+
+    async def expect(self, vector: dict[str, Any], *, may_fail: bool = False) -> bool:
+        (text, wanted), about = vector["out"], f"for {vector['ids']}"
+        data, keeps, _, status = await self.receive_packet(len(text) + len(vector["ids"]))
+        assert keeps == [1] * (len(data) - 1) + [0], f"a wrong tkeep, {about}"
+        is_right = (bytes(data[:-1]), status) == (text.encode(), wanted)
+        failed = may_fail and status == BAD_ID and not is_right
+        assert is_right or failed or (status & LIMIT_PASSED and vector["past_limit"]), about
+        return failed

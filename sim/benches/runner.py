@@ -1,0 +1,179 @@
+"""Runs the cocotb benches on Icarus: each stage's module alone, then the whole core."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import CalledProcessError
+from typing import Any
+from xml.etree import ElementTree
+
+from cocotb_tools.runner import get_runner
+
+from ...golden.decoder import decode
+from ...golden.decoding import Decoding
+from ...golden.errors import TokrtlError
+from ...golden.model import Document, Model
+from ...golden.spec import Spec
+from ...hdl.limits import lowest_lowered, with_defaults
+from ..backends.backend import require
+from ..design import Design
+from ..expected import expected_items, expected_packet
+from ..framing import options_of
+from ..items import text_payloads
+from ..progress import log
+from .stimulus import documents_for, random_packets
+
+LARGE_IMAGE = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenchTest:
+    module: str
+    test: str
+    failure: str | None
+    """None if the test passed."""
+
+
+def run_benches(
+    design: Design,
+    spec: Spec | None,
+    decoding: Decoding | None,
+    *,
+    ids: tuple[int, int],
+    seed: int,
+    waves: Path | None,
+) -> list[BenchTest]:
+    """On the encoder of `spec`, and the decoder of `decoding`. `ids` are as in the registers."""
+    require("iverilog", "iverilog")
+    require("vvp", "iverilog")
+    results = []
+    benches = (
+        list(_encoder_benches(design, spec, documents_for(spec, seed, design.build)))
+        if spec
+        else []
+    )
+    if decoding:
+        benches.append(
+            (
+                design.decoder.name,
+                _top_tests(design, "decoder"),
+                _decoder_vectors(design, decoding, seed),
+            )
+        )
+    if len(design.image or b"") > LARGE_IMAGE:
+        log.warning("The benches load the image several times, which takes long for one so large.")
+    with design.workspace() as here:
+        (here / "image").write_bytes(design.image or b"")
+        for module, tests, vectors in benches:
+            log.info("Running the bench on %s", module)
+            job: dict[str, Any] = {"vectors": vectors, "build": vars(design.build), "ids": ids}
+            job["decodes"] = module == design.decoder.name
+            results += _run(design, here, module, tests, job, seed=seed, waves=waves)
+    return results
+
+
+def _encoder_benches(
+    design: Design, spec: Spec, documents: list[Document]
+) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
+    """Each module, a pattern for its tests, and its vectors."""
+    model = Model(spec)
+    # The documents are within the default limits.
+    lowered = lowest_lowered(design.limits)
+    vectors: list[dict[str, Any]] = [
+        {
+            "halves": [half.hex() for half in document.halves],
+            "options": options_of(document),
+            "past_limit": document.size > lowered,
+            "packet": vars(expected_packet(model, document, design.build)),
+        }
+        for document in documents
+    ]
+    if not design.build.loads and design.build.lanes == 1:  # else a stage alone has no tables
+        yield from _stage_benches(design, model, documents, vectors)
+    yield design.name, _top_tests(design, "core"), vectors
+
+
+def _top_tests(design: Design, kind: str) -> str:
+    build = design.build
+    kinds = [kind, *["image"] * build.loads, *["memory"] * build.uses_axi]
+    return f"({'|'.join(kinds + ['registers'] * build.registers)})_"
+
+
+def _stage_benches(
+    design: Design, model: Model, documents: list[Document], vectors: list[dict[str, Any]]
+) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
+    items = [expected_items(model, document) for document in documents]
+    inputs = [text_payloads(document) for document in documents]
+    for stage in design.stages:
+        outputs = [stages[stage] for stages in items]
+        cases = zip(vectors, inputs, outputs, strict=True)
+        yield (
+            f"{design.name}_{stage}",
+            "stage_",
+            [v | {"inputs": i, "outputs": o} for v, i, o in cases],
+        )
+        inputs = outputs
+
+
+def _decoder_vectors(design: Design, decoding: Decoding, seed: int) -> list[dict[str, Any]]:
+    limit = with_defaults(design.limits)["byte_run"]
+    return [
+        packet._asdict() | {"past_limit": len(packet.ids) > limit, "out": decode(decoding, packet)}
+        for packet in random_packets(decoding, seed, 40, in_band=design.build.in_band)
+    ]
+
+
+def _run(
+    design: Design,
+    here: Path,
+    module: str,
+    tests: str,
+    job: dict[str, Any],
+    *,
+    seed: int,
+    waves: Path | None,
+) -> list[BenchTest]:
+    build = here / f"build-{module}"
+    build.mkdir()
+    output, report = build / "output.log", build / "results.xml"
+    (build / "job.json").write_text(json.dumps(job))
+    runner = get_runner("icarus")
+    runner.log.setLevel("CRITICAL")
+    common: dict[str, Any] = {"hdl_toplevel": module, "build_dir": build, "log_file": output}
+    # The runner raises, exits or returns by where it is called from; only its report is reliable.
+    with suppress(SystemExit, RuntimeError, CalledProcessError):
+        runner.build(
+            sources=[here / file for file in design.verilog],
+            timescale=("1ns", "1ps"),
+            waves=waves is not None,
+            **common,
+        )
+        runner.test(
+            test_module=f"{__package__}.cases",
+            test_filter=rf"\.{tests}",
+            test_dir=here,
+            results_xml=str(report),
+            seed=seed,
+            waves=waves is not None,
+            extra_env={"TOKRTL_JOB": str(build / "job.json")},
+            **common,
+        )
+    cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
+    if not cases:
+        said = output.read_text(errors="replace").strip().splitlines() if output.exists() else []
+        raise TokrtlError(f"Icarus could not run the bench on {module}: {' '.join(said[-3:])}")
+    if waves is not None:
+        shutil.copy(build / f"{module}.fst", waves)
+    return [
+        BenchTest(module=module, test=case.attrib["name"], failure=_failure(case)) for case in cases
+    ]
+
+
+def _failure(case: ElementTree.Element) -> str | None:
+    for outcome in case:
+        if outcome.tag in ("failure", "error", "skipped"):
+            return outcome.get("message") or outcome.get("type") or outcome.tag
+    return None

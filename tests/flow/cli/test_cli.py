@@ -1,0 +1,129 @@
+import codecs
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from support import SAMPLE, SMALL
+from tokrtl import TokrtlError
+from tokrtl.cli.documents import read_documents
+
+
+def refusal(result):
+    assert (result.returncode, result.stdout) == (2, "")
+    [message] = (line for line in result.stderr.splitlines() if line.startswith("tokrtl: "))
+    return message
+
+
+def test_compare_reports(small, cli):
+    report = json.loads(cli("compare", small, SAMPLE, "--json").stdout)
+    assert (report["documents"], report["bytes"]) == (1, SAMPLE.stat().st_size)
+    assert report["ids"] == len(cli("encode", small, SAMPLE).stdout.split())
+    assert report["bytes_per_clock"] == report["bytes"] / report["clocks"]
+    lines = cli("compare", small, SAMPLE, "--lines").stdout.splitlines()
+    assert lines[0].split() == ["documents", str(SAMPLE.read_bytes().count(b"\n"))]
+
+
+def test_inspect_agrees_with_the_core(small, cli):
+    report = json.loads(cli("inspect", SMALL, "--json").stdout)
+    manifest = json.loads((small / "manifest.json").read_text())
+    assert [stage["name"] for stage in report["stages"]] == manifest["stages"]
+    assert report["table_bits"] == manifest["table_bits"]
+    assert "ecp5-85f: fits" in cli("inspect", SMALL).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("generate {tmp}/none.json -o {tmp}/out", "none.json: No such file"),
+        ("generate {tmp} -o {tmp}/out", "holds no tokenizer.json"),
+        ("generate {sample} -o {tmp}/out", "not JSON"),
+        ("generate {core}/manifest.json -o {tmp}/out", "not a tokenizer.json"),
+        ("generate {source} -o {tmp}/out --name 9lives", "Verilog identifier"),
+        ("generate {source} -o {tmp}/out --name module", "Verilog keyword"),
+        ("generate {source} -o {sample}", "Not a directory"),
+        ("generate {source} -o {sample.parent}", "did not write"),
+        ("inspect not!a!name", "no valid Hub name"),
+        ("encode {tmp} --text a", "has no manifest.json"),
+        ("encode {core}", "files or --text"),
+        ("encode {core} --text a --simulator vcs", "vcs"),
+        ("compare {core} {tmp}/none.txt", "none.txt: No such file"),
+        ("compare {core} --text a --stalls 1", "stalls"),
+        ("generate {source} -o {tmp}/out --pad", "--pad needs --max-length"),
+        ("generate {source} -o {tmp}/out --pad --max-length 8", "--pad-id"),
+        ("generate {source} -o {tmp}/out --max-length 8 --truncate-side up", "left or right"),
+        ("generate {source} -o {tmp}/out --cased", "is for a vocab.txt"),
+        ("generate {source} -o {tmp}/out --special a", "TEXT=ID"),
+        ("generate {source} -o {tmp}/out --bos", "no such token"),
+        ("generate {source} -o {tmp}/out --mark-run 0", "--mark-run must be"),
+        ("decode {core} --ids 1", "has no decoder"),
+        ("decode {core} --ids 1x", "not an id"),
+        ("synth {core} --target ice40", "the targets are: ecp5-85f"),
+    ],
+)
+def test_bad_input(small, cli, tmp_path, arguments, cause):
+    places = {"tmp": tmp_path, "sample": SAMPLE, "source": SMALL, "core": small}
+    assert cause in refusal(cli(*(word.format(**places) for word in arguments.split())))
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_missing_tool(small, cli, tmp_path):
+    assert "iverilog is not installed" in refusal(cli("sim", small, PATH=str(tmp_path)))
+
+
+def test_no_network(cli, tmp_path):
+    result = cli("inspect", "some/model", HF_HUB_OFFLINE="1", HF_HOME=str(tmp_path))
+    assert "no network" in refusal(result)
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_an_unknown_hub_name(cli, tmp_path, status):
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_error(status)
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
+        result = cli("inspect", "some/model", HF_HOME=str(tmp_path), **hub)
+        server.shutdown()
+    assert "some/model is no file or folder here, and was not found on the Hub" in refusal(result)
+
+
+def documents(tmp_path, name, data, lines=False):
+    (tmp_path / name).write_bytes(data)
+    return [document for _, document in read_documents(tmp_path / name, lines=lines)]
+
+
+@pytest.mark.parametrize("start", [b"", codecs.BOM_UTF8])
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("last_newlines", [0, 1, 2])
+def test_files_as_users_save_them(tmp_path, start, newline, last_newlines):
+    def saved(*lines):
+        return start + newline.join(lines) + newline * last_newlines
+
+    assert documents(tmp_path, "a.txt", saved(b"a ", b"", b"\xffb"), True) == [b"a ", b"", b"\xffb"]
+    assert documents(tmp_path, "a.jsonl", saved(b'{"text": "a\\r"}', b'{"text": ""}')) == [
+        "a\r",
+        "",
+    ]
+
+
+def test_a_whole_file_keeps_its_line_ends_and_says_so(tmp_path, caplog):
+    assert documents(tmp_path, "a.txt", codecs.BOM_UTF8 + b"a\r\n") == [b"a\r\n"]
+    assert "CRLF" in caplog.text
+    assert documents(tmp_path, "a.txt", b"") == [b""]
+
+
+@pytest.mark.parametrize("row", [b'{"text": 1}', b"[]", b'{"text": "a'])
+def test_a_bad_jsonl_line_is_named(tmp_path, row):
+    with pytest.raises(TokrtlError, match="line 2"):
+        documents(tmp_path, "a.jsonl", b'{"text": "a"}\n' + row)
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.txt").open("wb") as file:
+        file.truncate(1 << 36)
+    with pytest.raises(TokrtlError, match="256 MiB"):
+        list(read_documents(tmp_path / "huge.txt", lines=False))

@@ -1,0 +1,53 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import serial
+
+import tokrtl
+from simulated_board import simulated_board
+from support import exact, saved, tiny_wordpiece
+from tokrtl import TokrtlError
+from tokrtl.sim.backends import serial_port
+
+
+def test_a_board_is_compared_as_a_simulation_is(tiny_of, small, tmp_path, cli):
+    options = {"pairs": True, "max_length": 700, "pad": True, "pad_id": 3}
+    core = tiny_of("board", tables="load", **options)
+    documents = ["ab x", "", b"a\xff\xff\x03 \xff", ("x", "ab"), "a x " * 1500]
+    with simulated_board(core, tmp_path) as port:
+        result = exact(core, documents, port=port)
+        assert (result.simulator, result.invalid_utf8, result.ids) == ("board", 1, 3500)
+
+        with serial.Serial(port) as line:  # a run that was cut off
+            line.write(b"a a \xff\x01 ab \xff")
+        said = cli("encode", core, "--text", "x ab", "--port", port).stdout
+        assert said.split()[:4] == ["3", "1", "2", "3"]
+        exact(core, ["ab x"], port=port, source=saved(tiny_wordpiece("x", "##b", "a"), tmp_path))
+        with pytest.raises(TokrtlError, match="another core"):
+            tokrtl.encode(small, ["a"], port=port)
+
+
+def test_ports_with_no_board(small, tmp_path, monkeypatch):
+    with pytest.raises(TokrtlError, match="cannot use the port"):
+        tokrtl.encode(small, ["a"], port=str(tmp_path / "absent"))
+    monkeypatch.setattr(serial_port, "PATIENCE_SECONDS", 0.1)
+    _, silent = os.openpty()
+    with pytest.raises(TokrtlError, match="no tokrtl core answers"):
+        tokrtl.encode(small, ["a"], port=os.ttyname(silent))
+
+
+@pytest.mark.xdist_group("yowasp")
+def test_a_bitstream(tiny_of, tmp_path, cli):
+    core = shutil.copytree(tiny_of("least", profile="small"), tmp_path / "core")
+    result = json.loads(cli("build", core, "--board", "ulx3s", "--json").stdout)
+    assert result["synthesis"]["fmax_mhz"] > result["synthesis"]["constraint_mhz"] == 25
+    assert b"LFE5U-85F" in Path(result["path"]).read_bytes()[:100]
+
+
+def test_what_a_board_cannot_take(external, small):
+    for core, board, cause in ((external, "ulx3s", "no AXI memory"), (small, "arty", "ulx3s")):
+        with pytest.raises(TokrtlError, match=cause):
+            tokrtl.build_board(core, board)

@@ -1,0 +1,149 @@
+import random
+from itertools import product
+
+import pytest
+import tiktoken
+from tokenizers import Regex, pre_tokenizers
+
+from random_tokenizers import BEHAVIOURS, SPLITS
+from support import ROUGH, check_stage, run_stage
+from tokrtl import TokrtlError
+from tokrtl.golden.dialects import translate
+from tokrtl.golden.model import Document, Model
+from tokrtl.golden.readers.presets import PATTERNS
+from tokrtl.golden.spec import AddedToken, Bpe, Spec, Split
+from tokrtl.golden.text import Step
+from tokrtl.hdl.text.splitter.automaton import Automaton, compile_split
+from tokrtl.hdl.text.splitter.nfa import DROP, START
+from tokrtl.hdl.text.splitter.stages import splitter
+from tokrtl.sim.design import STEADY
+from tokrtl.sim.expected import expected_items
+from tokrtl.sim.items import meaning
+
+DEEPSEEK = (
+    r"\p{N}{1,3}",
+    "[一-龥\u3040-ゟ゠-ヿ]+",
+    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+"""
+    r"| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+)
+LETTERS = [*"''sSſdlLrvemtabcAǅʰ中あ\u0301²1٣   \t\n\r\u3000\x85./!+_€🧭\x00", "'ll", "'Re", "123"]
+
+
+def texts(count, most=12):
+    rng = random.Random(1)
+    few = (rng.sample(LETTERS, rng.choice([3, 6, 20])) for _ in range(count))
+    return ["".join(rng.choices(letters, k=rng.randint(1, most))) for letters in few]
+
+
+def pieces_by(machine, text):
+    """Follows the compiled tables as the hardware does."""
+    state, outputs = 0, []
+    for class_ in [*machine.classes[list(map(ord, text))], -1]:
+        state, output = machine.steps[state][class_]
+        outputs.append(output)
+    labels, group = [0] * len(outputs), 0
+    for at, output in reversed(list(enumerate(outputs))):
+        if isinstance(machine, Automaton):
+            for back in range(max(output).bit_length()):
+                labels[at - back] |= START * (output[0] >> back & 1) | DROP * (
+                    output[1] >> back & 1
+                )
+        else:
+            group, labels[at] = output[group]
+    pieces = []
+    for character, label in zip(text, labels, strict=False):
+        pieces += [""] * (label == START)
+        if label != DROP:
+            pieces[-1] += character
+    return pieces
+
+
+@pytest.mark.parametrize("pattern", [*SPLITS, *DEEPSEEK], ids=lambda pattern: pattern[:12])
+def test_the_same_pieces_as_oniguruma(pattern):
+    ways = [("isolated", False)] if len(pattern) > 40 else product(BEHAVIOURS, (False, True))
+    for behaviour, invert in ways:
+        split = Split(translate(pattern, "oniguruma"), behaviour.title().replace("_", ""), invert)
+        machine, theirs = (
+            compile_split(split),
+            pre_tokenizers.Split(Regex(pattern), behaviour, invert),
+        )
+        for text in texts(3000 if len(pattern) > 40 else 200):
+            expected = [piece for piece, _ in theirs.pre_tokenize_str(text)]
+            assert pieces_by(machine, text) == Step(split)(text) == expected, ascii(text)
+
+
+@pytest.mark.parametrize("pattern", SPLITS, ids=lambda pattern: pattern[:12])
+def test_the_same_pieces_as_tiktoken(pattern):
+    samples = texts(2000)
+    parts = {
+        t[a:b].encode() for t in samples for a in range(len(t)) for b in range(a + 1, len(t) + 1)
+    }
+    ranks = {part: rank for rank, part in enumerate(parts)}
+    encoding = tiktoken.Encoding("", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+    split = Split(translate(pattern, "rust"), "Removed", invert=True)
+    machine = compile_split(split)
+    for text in samples:
+        expected = [encoding.decode([id_]) for id_ in encoding.encode(text)]
+        assert pieces_by(machine, text) == Step(split)(text) == expected, ascii(text)
+
+
+def spec_of(*patterns):
+    splits = tuple(Split(translate(pattern, "rust")) for pattern in patterns)
+    return Spec(raw_tokens=(AddedToken("_", 1),), pre_tokenizer=splits, model=Bpe(ids={}))
+
+
+def stage_of(spec, lookahead=4000):
+    machine = compile_split(spec.pre_tokenizer[-1])
+    return splitter(
+        "split", machine, refines=len(spec.pre_tokenizer) > 1, lookahead=lookahead
+    ).build()
+
+
+@pytest.mark.parametrize("name", [*PATTERNS, "deepseek"])
+def test_the_hardware_with_pauses_and_at_an_item_a_clock(name):
+    spec = spec_of(*DEEPSEEK) if name == "deepseek" else spec_of(PATTERNS[name])
+    stage = list(spec.pre_tokenizer_stages())[-1]
+    check_stage(stage_of(spec), spec, stage, ["", *texts(80)], ROUGH)
+    assert check_stage(stage_of(spec), spec, stage, ["  'r 'll.1\n  中AB" * 30]) <= 480 + 40
+
+
+@pytest.mark.parametrize(("blanks", "status"), [(39, 0), (40, 0), (45, 2), (300, 2)])
+def test_blanks_after_a_newline_up_to_the_limit_and_past_it(blanks, status):
+    spec = spec_of(PATTERNS["o200k"])
+    samples = ["a\n" + " " * blanks + "\nb", " " * 200 + "A" * 200 + "'r" * 50 + "\n" * 99]
+    traces = [expected_items(Model(spec), Document(text.encode())) for text in samples]
+    inputs = [trace["added_raw"] for trace in traces]
+    steady, rough = (run_stage(stage_of(spec, 40), inputs, how)[0] for how in (STEADY, ROUGH))
+    first, second = (meaning(trace["split"]) for trace in traces)
+    assert steady == rough
+    assert (steady[len(first) - 1].value, steady[len(first) :]) == (status, second)
+    assert status or steady[: len(first)] == first
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("a*", "empty text"),
+        (r"(a)\1", "back-reference"),
+        (r"\ba", "word boundary"),
+        ("(?<=a)b", "look-behind"),
+        ("(?>a)", "atomic"),
+        ("(?i)a", "flag"),
+        ("^a", "anchor"),
+        ("a(?=bc)", "look-ahead of more"),
+        ("(?:ab)++", "possessive"),
+        ("(?:a*)+b", "may be empty"),
+        ("[a[b]]", "within a class"),
+        (r"\p{Klingon}", "Klingon"),
+        ("(?i:é)", "not ASCII"),
+        ("(?i:ss)", "case-insensitive"),
+        ("(a", r"\( too many"),
+        ("a{100000}", "nodes"),
+        ("[ab]*a[ab]{14}", "states|open ways"),
+        ("(" * 2000 + "a" + ")" * 2000, "nested"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_patterns_out_of_reach_are_refused(pattern, cause):
+    with pytest.raises(TokrtlError, match=cause):
+        compile_split(Split(translate(pattern, "oniguruma")))

@@ -1,0 +1,70 @@
+"""What earlier releases wrote must open whole. No archive here is ever renewed."""
+
+import functools
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import tokrtl
+from released.record import CASES
+from support import SAMPLE, exact
+
+HERE = Path(__file__).parent
+ARCHIVES = ["format_2_cores"]
+QUICK = ("wordpiece-lanes", "unigram-axi")
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    @functools.cache
+    def unpack(name):
+        folder = tmp_path_factory.mktemp(name)
+        with tarfile.open(HERE / f"{name}.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+        return folder
+
+    return unpack
+
+
+@pytest.mark.slow
+def test_a_folder_of_format_1_still_opens(released):
+    core = released("format_1")
+    result = tokrtl.compare(core, [SAMPLE.read_bytes()], simulator="icarus")
+    assert (result.different, result.flagged, result.ids > 0) == (0, 0, True)
+    assert {test.failure for test in tokrtl.simulate(core)} == {None}
+
+
+def test_folders_of_format_2_still_get_the_images_that_they_came_with(released, tmp_path):
+    """In this archive the files that no test reads are blank."""
+    cores = sorted(released("format_2").iterdir())
+    for core in cores:
+        tokrtl.write_image(core, core, tmp_path / "new.img")
+        assert (tmp_path / "new.img").read_bytes() == (core / "tokenizer.img").read_bytes(), core
+    assert [core.name for core in cores] == ["bpe", "characters", "unigram", "wordpiece"]
+    exact(cores[-1], ["ab x"], simulator="icarus")
+
+
+@pytest.mark.parametrize("archive", ARCHIVES)
+@pytest.mark.parametrize("case", [case for case in CASES if case != "rom"])
+def test_a_second_vocabulary_gets_the_image_that_was_released(released, archive, case, tmp_path):
+    folder = released(archive) / case
+    tokrtl.write_image(folder / "core", folder / "other.json", tmp_path / "new.img")
+    assert (tmp_path / "new.img").read_bytes() == (folder / "other.img").read_bytes()
+
+
+@pytest.mark.parametrize("archive", ARCHIVES)
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=() if case in QUICK else pytest.mark.slow) for case in CASES]
+)
+def test_each_core_gives_its_ids_with_both_vocabularies(released, archive, case):
+    folder = released(archive) / case
+    known = json.loads((folder / "ids.json").read_text())
+    documents = known.pop("documents")
+    for vocabulary, ids in known.items():
+        image = folder / "other.img" if vocabulary == "other" else None
+        packets = tokrtl.encode(
+            folder / "core", documents, image=image, simulator="icarus"
+        ).documents
+        assert [(packet.ids, packet.flagged) for packet in packets] == [(one, False) for one in ids]
