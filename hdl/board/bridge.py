@@ -29,7 +29,8 @@ class Bridge(wiring.Component):
         m.submodules.receiver = receiver = Receiver(self._divisor)
         m.submodules.transmitter = transmitter = Transmitter(self._divisor)
         m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
-        escaped, restarts = Signal(), Signal(init=1)
+        escaped = Signal()
+        restarts = Signal(init=1)
         session = _Session(self._name, self._build, self._core_id)
         m.submodules.session = ResetInserter(restarts)(session)
         wiring.connect(m, session.o, transmitter.i)
@@ -76,7 +77,9 @@ class _Session(wiring.Component):
     def _feed(self, m: Module, symbols: Any, core: dict[str, Any]) -> None:
         byte, is_command = symbols.p.byte, symbols.p.is_command
         ends = is_command & (byte == protocol.END)
-        in_image, word, count = Signal(), Signal(24), Signal(2)
+        in_image = Signal()
+        word = Signal(24)
+        count = Signal(2)
         m.d.comb += symbols.ready.eq(1)
         with m.If(~in_image & (ends | ~is_command)):
             m.d.comb += [
@@ -99,9 +102,12 @@ class _Session(wiring.Component):
                     m.d.sync += core["s_axis_tuser"].eq(byte[:3])
 
     def _answer(self, m: Module, uses_symbol: Any, core: dict[str, Any]) -> None:
-        used, credited = (Signal(range(2 * protocol.WINDOW)) for _ in range(2))
+        used = Signal(range(2 * protocol.WINDOW))
+        credited = Signal(range(2 * protocol.WINDOW))
         m.d.sync += used.eq(used + uses_symbol)
-        record, left, greeted = Signal(RECORD), Signal(range(RECORD.size // 8 + 1)), Signal(2)
+        record = Signal(RECORD)
+        left = Signal(range(RECORD.size // 8 + 1))
+        greeted = Signal(2)
         m.d.comb += [self.o.valid.eq(left != 0), self.o.p.eq(record)]
 
         def send(word: Any, **flags: Any) -> None:

@@ -23,7 +23,8 @@ class Receiver(wiring.Component):
         m = Module()
         line = Signal(init=1)
         m.submodules.synchronizer = FFSynchronizer(self.rx, line, init=1)
-        left, timer = Signal(range(FRAME_BITS + 1)), Signal(range(self._divisor))
+        left = Signal(range(FRAME_BITS + 1))
+        timer = Signal(range(self._divisor))
         m.d.sync += [timer.eq(timer - 1), self.o.valid.eq(0)]
         with m.If(left == 0):
             m.d.sync += timer.eq(self._divisor // 2 - 1)
@@ -48,7 +49,8 @@ class Transmitter(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         bits = Signal(8)
-        left, timer = Signal(range(FRAME_BITS + 1)), Signal(range(self._divisor))
+        left = Signal(range(FRAME_BITS + 1))
+        timer = Signal(range(self._divisor))
         m.d.comb += self.i.ready.eq(left == 0)
         m.d.sync += timer.eq(timer - 1)
         with m.If(left == 0):

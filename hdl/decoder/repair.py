@@ -83,10 +83,14 @@ class Repair(wiring.Component):
     def _validate(self, m: Module, i: Any, draft: Draft) -> None:
         byte, joining = i.p.byte, self._joining
         in_run = byte.in_run & (joining == "runs")
-        missing, allowed = Signal(2), Signal(4)  # `allowed` is 0 between characters
+        missing = Signal(2)
+        allowed = Signal(4)  # 0 between characters
         held = Signal(range(self._held + 5))
-        owed, owes, spelled = Signal.like(held), Signal(), Signal(2)
-        spoiled, spilled = Signal(), Signal()  # of this run: it has a bad byte; a part has left
+        owed = Signal.like(held)
+        owes = Signal()
+        spelled = Signal(2)
+        spoiled = Signal()  # this run has a bad byte
+        spilled = Signal()  # a part of this run has left
         status = Signal(2)
 
         def replace(count: Any) -> None:

@@ -76,7 +76,10 @@ class Speller(wiring.Component):
                 for field, values in self._texts.manners.items()
             }
         )
-        started, keeps, at_start, was_bad = Signal(), Signal(), Signal(init=1), Signal()
+        started = Signal()
+        keeps = Signal()
+        at_start = Signal(init=1)
+        was_bad = Signal()
         keeps_now = Mux(started, keeps, wish)
         known = manner.known & listed
         counts = has_id & known & (keeps_now | ~manner.special)
@@ -98,7 +101,8 @@ class Speller(wiring.Component):
     def _read(self, m: Module, jobs: Any) -> None:
         m.submodules.text = text = self._text
         job = jobs.p
-        finished, done = Signal(3), Signal.like(job.body.more)
+        finished = Signal(3)
+        done = Signal.like(job.body.more)
         left = job.parts & ~finished
         in_lead, in_body = left[0], ~left[0] & left[1]
         part_ends = Mux(in_lead, done == job.lead.more, ~in_body | (done == job.body.more))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import amaranth
-from amaranth.hdl._dsl import FSM
+from amaranth import Module
 from amaranth.lib import data, wiring
 
 PACKAGE_FOLDERS = {
@@ -54,7 +54,8 @@ def legends_of(design: Any) -> dict[str, Legend]:
     """For each module of a prepared design, by the name that Amaranth gives it."""
     legends = {}
     for fragment, info in design.fragments.items():
-        machines = (one for one in fragment.generated.values() if isinstance(one, FSM))
+        modules = (origin for origin in fragment.origins or () if isinstance(origin, Module))
+        machines = (machine for module in modules for machine in module._generated.values())
         states = {
             machine.state.name: [machine.decoding[n] for n in sorted(machine.decoding)]
             for machine in machines

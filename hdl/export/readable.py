@@ -17,7 +17,7 @@ ESCAPED = re.compile(r"\\(\S+) ")
 NUMBERED = re.compile(r"\b_\d+_\b")
 SLICE = re.compile(r"\b(\w+) ?(\[\d+(?::\d+)?\])")
 SOURCE_ATTRIBUTE = re.compile(r'\(\* src = "([^"|]*)[^"]*" \*\) ?')
-USELESS_ATTRIBUTE = re.compile(r"\(\* (?:enum_\w+|generator|top|full_case|\\\S+ ) +=.*?\*\) ?")
+USELESS_ATTRIBUTE = re.compile(r"\(\* (?:enum_\w+|generator|top|init|full_case|\\\S+ ) +=.*?\*\) ?")
 STATEMENT = re.compile(r"^(\s*(?:assign |if \(.*\) |else )?(\w+) ?(?:\[.*?\])? +<?= )(.*)$")
 """All up to the value, the signal that gets it, and the value."""
 CONNECTION = re.compile(r"^\s*\.(\w+)\(")
@@ -122,7 +122,8 @@ def _name_states(lines: list[_Line], register: str, states: list[str]) -> None:
         code = line.code.replace(f"! {register};", f"{register} == {names[0]};")
         line.code = re.sub(rf"(?<={register} == )\d+'h([0-9a-f]+)", named, code)
     constants = [f"  localparam [{width - 1}:0] {name} = {n};" for n, name in enumerate(names)]
-    lines[1:1] = map(_Line, constants)
+    body = next(number for number, line in enumerate(lines, 1) if line.code.endswith(");"))
+    lines[body:body] = map(_Line, constants)
 
 
 def _name_nets(lines: list[_Line]) -> None:

@@ -3,6 +3,8 @@
 import jinja2
 from amaranth.lib import data
 
+from .memories import only_in_simulation
+
 
 def span(width: int) -> str:
     """What goes before a signal's name in its declaration."""
@@ -46,6 +48,7 @@ def environment(loader: jinja2.BaseLoader) -> jinja2.Environment:
     )
     made.filters |= {
         "span": span,
+        "only_in_simulation": only_in_simulation,
         "concatenation": concatenation,
         "bits_of": bits_of,
         "commas": "{:,}".format,

@@ -50,7 +50,9 @@ class Dealer(wiring.Component):
         m.submodules.dealt = dealt = Skid(
             data.StructLayout({"beat": self.i.p.shape(), "lane": len(lane), "chunk": CHUNK})
         )
-        beats, is_due, was_cut = Signal(range(self._turn)), Signal(), Signal()
+        beats = Signal(range(self._turn))
+        is_due = Signal()
+        was_cut = Signal()
         beat, out = i.p.beat, dealt.i.p
         cuts = is_due & ~i.p.before_cut[-1]
         m.d.comb += [
@@ -96,7 +98,8 @@ class Dealer(wiring.Component):
             self.may_cut & i.p.keep[n : n + 2].all() & _is_letter(bytes_[n]) & (space == ord(" "))
             for n, space in enumerate(bytes_[1:])
         )
-        started, options = Signal(), Signal(OPTIONS.size, reset_less=True)
+        started = Signal()
+        options = Signal(OPTIONS.size, reset_less=True)
         m.d.comb += [
             marked.i.valid.eq(i.valid),
             i.ready.eq(marked.i.ready),

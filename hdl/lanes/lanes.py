@@ -101,7 +101,8 @@ class Lanes(Stage):
     def _collect(self, m: Module, outputs: list[Any], chunks: Any) -> None:
         """A chunk's end is told to `chunks` before the chunk leaves its inbox."""
         o = skid_into(m, self.o)
-        lane, status = Signal(range(self.count)), Signal(8)
+        lane = Signal(range(self.count))
+        status = Signal(8)
         item = self._item(select(lane, [Value.cast(output.p) for output in outputs]))
         # Each lane is reset from a register of its own, and so a clock late.
         lanes_are_reset = delay(m, Const(1), name="lanes_are_reset", reset=True)

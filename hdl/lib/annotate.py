@@ -68,7 +68,8 @@ def with_next(m: Module, source: Any, name: str, of_next: Any, waits: Any = None
     Only text waits for it, or what `waits` says; for other items the bit means nothing.
     """
     held = Signal(source.p.shape(), reset_less=True)
-    holding, waiting = Signal(), Signal(reset_less=True)
+    holding = Signal()
+    waiting = Signal(reset_less=True)
     o = _widened(source, f"with_{name}", **{name: 1})
     m.d.comb += [
         o.valid.eq(holding & (source.valid | ~waiting)),

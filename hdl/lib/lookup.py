@@ -59,7 +59,8 @@ class Lookup(wiring.Component):
 
     def _one_at_a_time(self, m: Module) -> Module:
         i, o, table = self.i, self.o, self._table
-        asked, value = Signal(), Signal(table.value_bits, reset_less=True)
+        asked = Signal()
+        value = Signal(table.value_bits, reset_less=True)
         m.d.comb += [
             table.request.valid.eq(i.valid & ~asked),
             table.request.p[0].eq(i.p.key),

@@ -7,19 +7,34 @@ from amaranth.lib.memory import Memory
 
 from .naming import name_signals
 
+STARTS_EMPTY = "starts_empty"
+"""The attribute of a memory that the bitstream must fill with zeros."""
+
 
 class Ram:
     """Working memory with one write port, whose users never need a word as it is being written.
 
     Saying so spares the bypass logic that synthesis would otherwise put behind a block RAM. Memory
-    `in_luts` answers early in the clock, which a block RAM does not.
+    `in_luts` answers early in the clock, which a block RAM does not. Unless it `starts_empty`, it
+    may hold anything at first.
     """
 
     def __init__(
-        self, m: Module, name: str, shape: Any, depth: int, *, in_luts: bool = False
+        self,
+        m: Module,
+        name: str,
+        shape: Any,
+        depth: int,
+        *,
+        in_luts: bool = False,
+        starts_empty: bool = False,
     ) -> None:
         self._m, self._name = m, name
-        attrs = {"no_rw_check": 1, **({"ram_style": "distributed"} if in_luts else {})}
+        attrs: dict[str, Any] = {"no_rw_check": 1}
+        if in_luts:
+            attrs["ram_style"] = "distributed"
+        if starts_empty:
+            attrs[STARTS_EMPTY] = 1
         self._memory = Memory(shape=shape, depth=depth, init=[], attrs=attrs)
         m.submodules[name] = self._memory
 

@@ -35,7 +35,8 @@ class Rewind:
         self.newest, self.final, self.sent = (
             Signal(range(size), name=name) for name in ("newest", "final", "sent")
         )
-        self.room, self.idle = Signal(), Signal()
+        self.room = Signal()
+        self.idle = Signal()
         self._items, self._notes = Ram(m, "items", item, size), Ram(m, "notes", note, size)
         m.d.sync += self.room.eq((self.newest - self.sent)[: len(self.sent)] < size - 4)
 
@@ -52,7 +53,8 @@ class Rewind:
         """`seed` must change together with `final`."""
         m, final = self._m, self.final
         at, bottom, top = (Signal.like(final, name=name) for name in ("at", "bottom", "top"))
-        scanning, is_top = Signal(), Signal()
+        scanning = Signal()
+        is_top = Signal()
         is_bottom = at == bottom
         with m.If(~scanning | is_bottom):
             m.d.sync += [scanning.eq(final != top), is_top.eq(1)]
@@ -73,7 +75,8 @@ class Rewind:
         m = self._m
         verdicts = Ram(m, "verdicts", len(verdict), self._size)
         verdicts.write(scan.at, verdict, scan.valid)
-        judged, top = Signal.like(self.final), Signal.like(self.final)
+        judged = Signal.like(self.final)
+        top = Signal.like(self.final)
         with m.If(scan.valid & scan.is_top):
             m.d.sync += top.eq(scan.at)
         with m.If(scan.valid & scan.is_bottom):

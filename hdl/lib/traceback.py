@@ -82,7 +82,8 @@ class Traceback(wiring.Component):
         age = Signal(range(self._patience + 1))
         after_cut = Signal(init=1)
         # Roots are distances back from the checkpoint: the newest position's, and the one before.
-        root, before = Signal(range(longest)), Signal(range(longest))
+        root = Signal(range(longest))
+        before = Signal(range(longest))
         agreeing = Signal(range(longest + 1))
         roots = Ram(m, "roots", len(root), 1 << len(root))
         slot = Signal.like(root, init=1)

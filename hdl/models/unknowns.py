@@ -38,7 +38,8 @@ class UnknownIds(Stage):
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         [id_] = read_constants(m, platform, self._unknown)
-        unknown, after_unknown = _is_unknown(i.p, id_, self._kind), Signal()
+        unknown = _is_unknown(i.p, id_, self._kind)
+        after_unknown = Signal()
         with m.If(i.valid & i.ready):
             m.d.sync += after_unknown.eq(unknown)
         fused = unknown & after_unknown & ~i.p.first & self._fuses
@@ -71,7 +72,8 @@ class UnknownAsText(Stage):
         i = with_next(m, self.i, "touched", arriving & ~self.i.p.first, waits=arriving)
         o = skid_into(m, self.o)
         item = i.p.item
-        unknown, after_unknown = _is_unknown(item, id_), Signal()
+        unknown = _is_unknown(item, id_)
+        after_unknown = Signal()
         with m.If(i.valid & i.ready):
             m.d.sync += after_unknown.eq(unknown)
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid), o.p.eq(item)]

@@ -55,7 +55,9 @@ class WordPieceMatcher(Stage):
 
         covered = Signal(range(matches.longest + 1), reset_less=True)  # with the last item
         size = Signal(range(longest_word + 2), reset_less=True)
-        failed, is_full, is_between = (Signal(reset_less=True) for _ in range(3))
+        failed = Signal(reset_less=True)
+        is_full = Signal(reset_less=True)
+        is_between = Signal(reset_less=True)
         hops = starts | is_between
         fails = hops & i.p.unmatched | ~starts & is_full
         id_ = Mux(fails, *read_constants(m, platform, self._unknown), match.value)

@@ -30,7 +30,8 @@ class Tally(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
-        count, told = Signal(ID_BITS), Signal()
+        count = Signal(ID_BITS)
+        told = Signal()
         m.d.comb += o.p.eq(i.p)
         with m.If(count[-1] | is_end(i.p) & ~told):
             m.d.comb += [o.valid.eq(i.valid), o.p.value.eq(count), o.p.kind.eq(Kind.ID)]
@@ -70,8 +71,10 @@ class Counts(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
-        total, status = Signal(COUNT_BITS + 1, reset_less=True), Signal(8, reset_less=True)
-        too_many, has_more = Signal(reset_less=True), Signal(reset_less=True)
+        total = Signal(COUNT_BITS + 1, reset_less=True)
+        status = Signal(8, reset_less=True)
+        too_many = Signal(reset_less=True)
+        has_more = Signal(reset_less=True)
         with m.FSM():
             with m.State("Start"):
                 options = i.p.options

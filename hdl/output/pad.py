@@ -58,7 +58,9 @@ class Padder(Stage):
 
         m.submodules.held = held = Queue(i.p.shape(), max(16, self._most))
         m.submodules.counts = counts = Queue(len(missing), 4)
-        counted, sending, owed = Signal(), Signal(), Signal.like(missing)
+        counted = Signal()
+        sending = Signal()
+        owed = Signal.like(missing)
         knows = is_end(i.p) | (missing == 0) & bool(rule.length)
         m.d.comb += [
             i.ready.eq(held.i.ready & counts.i.ready),

@@ -42,7 +42,8 @@ class KeepFirst(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
-        count, status = Signal(range(self._rule.max_length + 1)), Signal(8)
+        count = Signal(range(self._rule.max_length + 1))
+        status = Signal(8)
         budget = _budget(self._rule, self._added, i.p.options.no_template, 0)
         over = ~is_end(i.p) & (count == budget)
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~over)]
@@ -114,7 +115,8 @@ class HoldAndCut(Stage):
 
     def _is_shorter(self, m: Module, takes_id: Any, ends: Any) -> Any:
         """Whether a second half has fewer ids so far than the first had, however many those are."""
-        lead, in_second = Signal(LEAD_BITS), Signal()
+        lead = Signal(LEAD_BITS)
+        in_second = Signal()
         has_second = self.i.p.options.pair & ~in_second
         with m.If(takes_id & ~(in_second & (lead == 0))):
             m.d.sync += lead.eq(lead + Mux(in_second, -1, 1))
@@ -142,11 +144,15 @@ class HoldAndCut(Stage):
 
     def _send(self, m: Module, halves: Any, ids: Ram, emptied: Any) -> None:
         o = skid_into(m, self.o)
-        first, second = Signal(self._half), Signal(self._half)
+        first = Signal(self._half)
+        second = Signal(self._half)
         pair = Signal()
         keep_first, keep_second, cut = self._share(m, first, second, pair)
-        left, left_second = Signal.like(first.count), Signal.like(first.count)
-        place, status, settling = Signal.like(first.end), Signal(8), Signal(2)
+        left = Signal.like(first.count)
+        left_second = Signal.like(first.count)
+        place = Signal.like(first.end)
+        status = Signal(8)
+        settling = Signal(2)
 
         def start(half: Any, keep: Any) -> None:
             m.d.sync += [left.eq(keep), place.eq(half.end - keep if self._rule.left else 0)]

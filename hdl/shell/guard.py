@@ -60,7 +60,10 @@ class Guard(wiring.Component):
         m = Module()
         i, o, core = self.i, skid_into(m, self.o), self.from_core
         whole = Signal(range(MOST_DOCUMENTS + 1))  # documents that are all in, and not yet out
-        arriving, in_packet, more_to_come, mid_answer = (Signal() for _ in range(4))
+        arriving = Signal()
+        in_packet = Signal()
+        more_to_come = Signal()
+        mid_answer = Signal()
         admits = arriving | ~self.closed & ~whole[-1]
         m.d.comb += [
             self.to_core.valid.eq(i.valid & admits),

@@ -67,7 +67,8 @@ class ImageLoader(wiring.Component):
         segment = Signal(range(len(segments)), reset_less=True)
         part = Signal(range(max(2, *(words for words, _ in segments))), reset_less=True)
         row = Signal(range(max(rows for _, rows in segments)), reset_less=True)
-        receiving, after_magic = Signal(), Signal()
+        receiving = Signal()
+        after_magic = Signal()
 
         starts = valid & after_magic & (word.data == self._core_id)
         goes_on = valid & receiving & ~starts
@@ -87,7 +88,8 @@ class ImageLoader(wiring.Component):
         with m.Elif(goes_on):
             m.d.sync += part.eq(part + 1)
 
-        good, vocabulary_id = Signal(reset_less=True), Signal(32, reset_less=True)
+        good = Signal(reset_less=True)
+        vocabulary_id = Signal(32, reset_less=True)
         with m.If(goes_on & (segment == 0)):
             m.d.sync += vocabulary_id.eq(word.data)
         was_last = delay(m, ends_image, name="was_last")

@@ -117,7 +117,8 @@ class Reader(wiring.Component):
             ar.p.cache.eq(NORMAL_BUFFERABLE),
         ]
 
-        epoch, is_fresh = Signal(EPOCH_BITS, reset_less=True), Signal(init=1)
+        epoch = Signal(EPOCH_BITS, reset_less=True)
+        is_fresh = Signal(init=1)
         m.d.sync += is_fresh.eq(0)
         m.d.sync += epoch.eq(epoch + (is_fresh & ~delay(m, is_fresh, name="was_fresh")))
         m.d.comb += ar.p.id.eq(epoch)
@@ -125,7 +126,8 @@ class Reader(wiring.Component):
         is_error = r.p.resp[1]
         with m.If(arrives):
             beat = delay(m, r.p.data, name="beat")
-        failed, fetching = Signal(), Signal()
+        failed = Signal()
+        fetching = Signal()
         arrived = delay(m, arrives, name="arrived", reset=True)
         unanswered = self._serve(m, wanted, advances, arrived & ~fetching, beat, failed)
         with m.If(arrives & is_error):

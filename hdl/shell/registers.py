@@ -85,8 +85,10 @@ class Registers(wiring.Component):
                 m.d.sync += count.eq(count + events[name])
 
         ar, r = self.bus.ar, self.bus.r
-        kept, kept_at = Signal(32), Signal(ADDRESS_BITS - 2)
-        whole, word = Signal(64), Signal(32)
+        kept = Signal(32)
+        kept_at = Signal(ADDRESS_BITS - 2)
+        whole = Signal(64)
+        word = Signal(32)
         with m.Switch(ar.p.addr[2:]):
             for name, value in values.items():
                 address, bits, _ = REGISTERS[name]
@@ -110,7 +112,8 @@ class Registers(wiring.Component):
     def _write(self, m: Module) -> Any:
         """Gives whether the counts are to be cleared."""
         aw, w, b = self.bus.aw, self.bus.w, self.bus.b
-        writes, clears = Signal(), Signal()
+        writes = Signal()
+        clears = Signal()
         m.d.sync += [writes.eq(aw.valid & w.valid & ~writes & ~b.valid), clears.eq(0)]
         m.d.comb += [aw.ready.eq(writes), w.ready.eq(writes)]
         m.d.sync += b.valid.eq(writes | b.valid & ~b.ready)

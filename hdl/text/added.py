@@ -78,13 +78,16 @@ class AddedTokens(Stage):
         m.d.comb += i.ready.eq(draft.room)
         blanks = Signal.like(draft.tail)  # where the white space at the draft's end starts
         blank_count = Signal(range(self._space_run + 1))
-        spilled, swallowing, word_before = Signal(), Signal(), Signal()
+        spilled = Signal()
+        swallowing = Signal()
+        word_before = Signal()
         left = Signal(range(matches.longest + 1))
 
         pending = data.StructLayout(
             {"token": match.value.shape(), "at": len(blanks), "wanted": 1, "spilled": 1}
         )
-        held, now = Signal(pending, reset_less=True), Signal(pending)
+        held = Signal(pending, reset_less=True)
+        now = Signal(pending)
         m.d.comb += now.eq(held)
         with m.If(left == 0):
             new = match.value

@@ -201,9 +201,11 @@ def _read_items(path: Path, stages: list[str]) -> dict[str, list[int]]:
     return items
 
 
-def run_compiler(command: Sequence[str], here: Path) -> None:
+def run_compiler(command: Sequence[str], here: Path) -> str:
+    """Gives what it printed."""
     result = subprocess.run(command, cwd=here, capture_output=True, text=True, errors="replace")
     if result.returncode:
         lines = result.stderr.splitlines() or [f"exit status {result.returncode}"]
         cause = next((line for line in lines if "error" in line.lower()), lines[0])
         raise TokrtlError(f"{command[0]} cannot build the core: {cause}")
+    return result.stdout

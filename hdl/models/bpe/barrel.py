@@ -263,7 +263,8 @@ class Barrel(wiring.Component):
         layout = data.StructLayout({"context": self._context, "rest": self._choice})
         m.submodules.waiting = waiting = Queue(layout, SLOTS)
         response, known = self.table.response, waiting.o.p
-        left, right = Signal(self._choice), Signal(self._choice)
+        left = Signal(self._choice)
+        right = Signal(self._choice)
         m.d.comb += [
             waiting.i.valid.eq(delay(m, searching, Ranks.LATENCY, name="searching", reset=True)),
             waiting.i.p.context.eq(delay(m, context, Ranks.LATENCY, name="context")),

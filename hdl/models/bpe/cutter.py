@@ -36,7 +36,8 @@ class Dropper(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, self.o
-        dropped, dropped_first = _is_dropped(m, platform, self._dropped, i.p), Signal()
+        dropped = _is_dropped(m, platform, self._dropped, i.p)
+        dropped_first = Signal()
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~dropped), o.p.eq(i.p)]
         m.d.comb += o.p.first.eq(i.p.first | dropped_first)
         with m.If(i.valid & i.ready):

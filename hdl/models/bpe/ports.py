@@ -43,7 +43,8 @@ def share_one_port(m: Module, table: PerfectHash, barrel: Barrel, long: LongPiec
     ]
 
     from_long = registered(m, long.request, "from_long")
-    turn, left_is_asked = layout(backlog.r_data), Signal()
+    turn = layout(backlog.r_data)
+    left_is_asked = Signal()
     asker = Signal(data.StructLayout({"barrel": 1, "right": 1, "both": 1}))
     m.d.comb += [
         asker.barrel.eq(backlog.r_rdy),

@@ -140,8 +140,10 @@ class Reorder(wiring.Component):
         # A slot is idle for a clock between two fragments, so a wait cannot miss its end.
         m.submodules.done = skid = Skid(self._fragment)
         done = skid.i
-        held, holding = Signal(self._fragment, reset_less=True), Signal()
-        owns_slot, is_busy = Signal(reset_less=True), Signal(reset_less=True)
+        held = Signal(self._fragment, reset_less=True)
+        holding = Signal()
+        owns_slot = Signal(reset_less=True)
+        is_busy = Signal(reset_less=True)
         entry = oldest.o.p
         m.d.comb += [
             done.valid.eq(holding & ~(owns_slot & is_busy)),

@@ -24,7 +24,11 @@ class Arithmetic(FixedPoint):
 
     def at_least(self, m: Module, rival: Any, total: Any, carry: Any, score: Any) -> Any:
         """`rival >= total + carry + score`, with one carry chain where that would take two."""
-        a, b, c, odd, majority = (Signal(self.sum_bits) for _ in range(5))
+        a = Signal(self.sum_bits)
+        b = Signal(self.sum_bits)
+        c = Signal(self.sum_bits)
+        odd = Signal(self.sum_bits)
+        majority = Signal(self.sum_bits)
         m.d.comb += [a.eq(rival), b.eq(~total), c.eq(~score.as_signed())]
         m.d.comb += [odd.eq(a ^ b ^ c), majority.eq(a & b | a & c | b & c)]
         return ~(Cat(~carry, odd) + Cat(~carry, 1, majority))[self.sum_bits]
@@ -33,7 +37,10 @@ class Arithmetic(FixedPoint):
         """A mask of the bits of `exact` that are not significant, and whether it rounds up."""
         high = exact[:-1][self.precision :]
         size = len(high)
-        magnitude, dropped, ups, carry = Signal(size), Signal(size), Signal(size), Signal()
+        magnitude = Signal(size)
+        dropped = Signal(size)
+        ups = Signal(size)
+        carry = Signal()
         m.d.comb += [
             magnitude.eq(high ^ exact[-1].replicate(size)),
             dropped.eq(Cat(magnitude[n:].any() for n in range(size))),

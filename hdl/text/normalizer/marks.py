@@ -54,11 +54,13 @@ class MarkSorter(Stage):
         places = [
             Signal.like(i.p.place, name=f"place_{n}", reset_less=True) for n in range(len(line))
         ]
-        valid, origins = Signal(self._size), Signal(self._size, reset_less=True)
+        valid = Signal(self._size)
+        origins = Signal(self._size, reset_less=True)
 
         # One clock decides which items stay, and the next moves the others. Between runs, gaps may
         # enter the line and push its last items out.
-        in_run, shift = Signal(), Signal()
+        in_run = Signal()
+        shift = Signal()
         is_mark = i.valid & is_text(i.p.item) & (i.p.place != 0)
         decides = out.room & Mux(in_run, i.valid & ~(is_mark & shift), 1)
         m.d.comb += i.ready.eq(decides)

@@ -43,7 +43,8 @@ class Stripper(Stage):
         draft = Draft(m, self.o, self._size)
         moves = i.valid & draft.room
         m.d.comb += i.ready.eq(draft.room)
-        leading, spilled = Signal(init=1), Signal()
+        leading = Signal(init=1)
+        spilled = Signal()
         count = Signal(range(self._size + 1))
         plain = flagged(m, item, moves, ~is_text(item) & spilled & self._strip.right)
         with m.If(moves & ~is_text(item)):

@@ -53,13 +53,14 @@ class Memo:
         mixed = Cat(first, second[::-1])
         key = mixed[bits:] if self._is_large else Cat(first, second)
         layout = data.StructLayout({"used": 1, "key": len(key), "result": result})
-        ram = Ram(m, "memo", layout, 1 << bits)
+        ram = Ram(m, "memo", layout, 1 << bits, starts_empty=not self._clearing)
         address = Cat(mixed[bit::bits].xor() for bit in range(bits))
         word = delay(m, ram.read(address), slack, name="memo_word")
         held = delay(m, key, 1 + slack, name="memo_key")
         known = delay(m, word.used & (word.key == held), name="known")
 
-        learns, new = Signal(), Signal(result)
+        learns = Signal()
+        new = Signal(result)
         at, used = delay(m, address, 1 + slack, name="memo_at"), 1
         writes = delay(m, learns, slack, name="memo_writes", reset=True)
         if self._clearing:

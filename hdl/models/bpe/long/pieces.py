@@ -110,7 +110,8 @@ class SeveralUnits(LongPieces):
         """Gives each long fragment to the next unit. Returns the stream of all other tokens."""
         units, i = self._units, self.i
         m.submodules.order = order = Queue(i.p.shape(), WAITING)
-        filling, in_fragment = Signal(range(len(units))), Signal()
+        filling = Signal(range(len(units)))
+        in_fragment = Signal()
         queues = [Queue(unit.i.p.shape(), WAITING) for unit in units]
         for number, (queue, unit) in enumerate(zip(queues, units, strict=True)):
             m.submodules[f"symbols{number}"] = queue

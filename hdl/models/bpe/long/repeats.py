@@ -27,14 +27,16 @@ class Repeats:
             {"symbol": len(symbol), "code": len(current.code), "length": len(current.length)}
         )
         history = Ram(m, "history", layout, 1 << len(position))
-        self._taken, self._steps = Signal.like(symbol, reset_less=True), Signal()
+        self._taken = Signal.like(symbol, reset_less=True)
+        self._steps = Signal()
         newest = struct(layout, symbol=self._taken, code=current.code, length=current.length)
         history.write(position, newest, self._steps)
         self._next = delay(m, history.read((position + 1)[: len(position)]), name="next_lap")
-        self._old = old = Signal(layout, reset_less=True)
+        self._old = old = Signal(layout, name="last_lap", reset_less=True)
         self._is_same = delay(m, current.code == old.code, name="is_same")
         # Both stop at a whole lap.
-        self._length, self._equal = (Signal(len(position) + 1) for _ in range(2))
+        self._length = Signal(len(position) + 1)
+        self._equal = Signal(len(position) + 1)
         self.applies = self._equal[-1] & (symbol == old.symbol)
         self.token = struct(current.shape(), code=old.code, length=old.length)
 
