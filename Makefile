@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+TESTS := $(BIN)/pytest -n auto --dist loadgroup
 ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased build/sources/t5-cut.json
 
-.PHONY: demo test lint simulators measure bench benchmark route formal soak install-check unicode
+.PHONY: demo test test-all docs lint simulators measure bench benchmark route formal soak
+.PHONY: install-check unicode
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -23,7 +25,13 @@ demo: $(READY)
 	@echo "The sample is short and has a ruler line, the slowest kind of text. See docs/results.md."
 
 test: $(READY) simulators
-	$(BIN)/pytest -n auto --dist loadgroup $(PYTEST)
+	$(TESTS) -m "not slow" $(PYTEST)
+
+test-all: $(READY) simulators
+	$(TESTS) $(PYTEST)
+
+docs: $(READY)
+	$(BIN)/python -m scripts.write_options
 
 # mypy cannot follow the mapping from folders to packages, so it checks an installed copy.
 lint: $(READY)

@@ -33,6 +33,8 @@ class _Costs:
     def __init__(self, model: spec.Bpe | spec.WordPiece | spec.Unigram) -> None:
         self.each = np.ones(CODE_POINTS, dtype=np.int64)
         self.a_text = 0
+        if not isinstance(model, spec.Bpe | spec.WordPiece | spec.Unigram):
+            raise unknown_step(model)
         if not isinstance(model, spec.WordPiece) and model.byte_ids:
             self.each = SIZES.astype(np.int64)
 

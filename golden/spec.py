@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from .errors import unknown_step
 from .unicode import Ranges
 
 ID_BITS = 21
@@ -210,6 +211,12 @@ _STAGE_NAMES = {
 }
 
 
+def _stage_name(step: object) -> str:
+    if type(step) not in _STAGE_NAMES:
+        raise unknown_step(step)
+    return _STAGE_NAMES[type(step)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Spec:
     """A tokenizer, as `tokrtl.load_spec` returns it. Its fields are private."""
@@ -230,7 +237,7 @@ class Spec:
 
     @property
     def model_name(self) -> str:
-        return _STAGE_NAMES[type(self.model)]
+        return _stage_name(self.model)
 
     @property
     def has_template(self) -> bool:
@@ -245,7 +252,7 @@ class Spec:
         seen: Counter[str] = Counter()
         stages = {}
         for step in self.pre_tokenizer:
-            name = _STAGE_NAMES[type(step)]
+            name = _stage_name(step)
             seen[name] += 1
             stages[name if seen[name] == 1 else f"{name}{seen[name]}"] = step
         return stages

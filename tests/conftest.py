@@ -1,7 +1,10 @@
+import functools
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -9,7 +12,7 @@ from hypothesis import HealthCheck, settings
 
 import tokrtl
 from scripts.measure import sources
-from support import GPT2, SMALL, saved, tiny_wordpiece
+from support import GPT2, ROOT, SMALL, saved, tiny_wordpiece
 
 settings.register_profile(
     "seeded",
@@ -22,14 +25,16 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
+def kept(pytestconfig):
+    """A folder for simulators and downloads, which lasts until `pytest --cache-clear`."""
+    return Path(os.environ.setdefault("TOKRTL_CACHE", str(pytestconfig.cache.mkdir("tokrtl"))))
+
+
+@pytest.fixture(scope="session")
 def shared(tmp_path_factory):
-    """A folder that all workers of this run share. It holds the cache, so builds are fresh."""
+    """A folder that all workers of this run share."""
     folder = tmp_path_factory.getbasetemp()
-    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
-    os.environ["TOKRTL_CACHE"] = str(folder / "cache")
-    # Every processor has a worker already, and one C++ file is less work than a dozen.
-    os.environ["MAKEFLAGS"] = "VM_PARALLEL_BUILDS=0"
-    return folder
+    return folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
 
 
 @pytest.fixture(scope="session")
@@ -84,12 +89,26 @@ def gpt2(core_of):
 
 
 @pytest.fixture(scope="session")
-def wheel(shared):
+def wheel(kept):
     def fetch(name):
-        with FileLock(shared / "wheels.lock"):
-            return sources.from_wheel(name, shared / "wheels")
+        with FileLock(kept / "wheels.lock"):
+            return sources.from_wheel(name, kept / "wheels")
 
     return fetch
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """Unpacks an archive of what an earlier release wrote. Tests must not change it."""
+
+    @functools.cache
+    def unpack(name):
+        folder = tmp_path_factory.mktemp(name)
+        with tarfile.open(ROOT / "tests" / "released" / f"{name}.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+        return folder
+
+    return unpack
 
 
 @pytest.fixture

@@ -24,7 +24,8 @@ READ_REGISTER = re.compile(r"(?m)^  reg (?:\[\d+:0\] )?(\w+__n\d+);.*\n(?=  alwa
 
 def only_in_simulation(verilog: str) -> str:
     """Quartus and Gowin obey the comments. Most other tools define the macro."""
-    return f"// synthesis translate_off\n`ifndef SYNTHESIS\n{verilog}`endif\n// synthesis translate_on\n"
+    guarded = f"`ifndef SYNTHESIS\n{verilog}`endif\n"
+    return f"// synthesis translate_off\n{guarded}// synthesis translate_on\n"
 
 
 def prepare_memories(fragment: Any) -> None:
@@ -55,10 +56,10 @@ def with_known_start(verilog: str) -> str:
 
     def cleared(memory: re.Match[str]) -> str:
         attributes, name, last = memory.groups()
+        row = f"{name}__row"
         loop = (
-            f"  integer {name}__row;\n"
-            f"  initial for ({name}__row = 0; {name}__row <= {last}; {name}__row = {name}__row + 1)\n"
-            f"    {name}[{name}__row] = 0;\n"
+            f"  integer {row};\n"
+            f"  initial for ({row} = 0; {row} <= {last}; {row} = {row} + 1) {name}[{row}] = 0;\n"
         )
         if STARTS_EMPTY in attributes:
             return re.sub(rf".*{STARTS_EMPTY}.*\n", "", memory[0]) + loop

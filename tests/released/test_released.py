@@ -1,9 +1,7 @@
 """What earlier releases wrote must open whole. No archive here is ever renewed."""
 
-import functools
 import json
-import tarfile
-from pathlib import Path
+import re
 
 import pytest
 
@@ -11,21 +9,8 @@ import tokrtl
 from released.record import CASES
 from support import SAMPLE, exact
 
-HERE = Path(__file__).parent
-ARCHIVES = ["format_2_cores"]
+ARCHIVES = ["format_2_cores", "format_3_cores"]
 QUICK = ("wordpiece-lanes", "unigram-axi")
-
-
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    @functools.cache
-    def unpack(name):
-        folder = tmp_path_factory.mktemp(name)
-        with tarfile.open(HERE / f"{name}.tar.xz") as archive:
-            archive.extractall(folder, filter="data")
-        return folder
-
-    return unpack
 
 
 @pytest.mark.slow
@@ -68,3 +53,17 @@ def test_each_core_gives_its_ids_with_both_vocabularies(released, archive, case)
             folder / "core", documents, image=image, simulator="icarus"
         ).documents
         assert [(packet.ids, packet.flagged) for packet in packets] == [(one, False) for one in ids]
+
+
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=() if case in QUICK else pytest.mark.slow) for case in CASES]
+)
+def test_a_core_that_is_generated_again_has_the_same_ports(released, case, tmp_path):
+    def ports(top):
+        declared = top.read_text().partition("\n);")[0]
+        return re.findall(r"(input|output) +wire +(\[\d+:0\])? *(\w+)", declared)
+
+    old = released("format_2_cores") / case / "core"
+    tokrtl.generate(old, tmp_path)
+    for top in ("tokenizer.v", *(path.name for path in old.glob("tokenizer_decoder.v"))):
+        assert ports(tmp_path / top) == ports(old / top) != []
