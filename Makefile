@@ -48,8 +48,8 @@ bench: $(READY) simulators
 	$(BIN)/pip install --quiet --editable '.[peers]' matplotlib
 	$(BIN)/python -m scripts.measure.race $(TEXT)
 
-benchmark: $(READY)
-	$(BIN)/python -m scripts.measure.benchmark
+benchmark: $(READY) simulators
+	$(BIN)/python -m scripts.measure.benchmark $(TEXT)
 
 route: $(READY)
 	mkdir -p build/sources

@@ -12,6 +12,8 @@ class Board:
     target: str
     module: str
     platform_class: str
+    held_high: tuple[tuple[str, str], ...] = ()
+    """Pins that every design must drive high, each as its resource and its name in that."""
 
     def platform(self) -> Any:
         """Amaranth's, which has the board's pins and its clock. It is slow to import."""
@@ -20,7 +22,11 @@ class Board:
 
 BOARDS = {
     "ulx3s": Board(
-        target="ecp5-85f", module="amaranth_boards.ulx3s", platform_class="ULX3S_85F_Platform"
+        target="ecp5-85f",
+        module="amaranth_boards.ulx3s",
+        platform_class="ULX3S_85F_Platform",
+        # Or else the ESP32's stock firmware may load a bitstream of its own.
+        held_high=(("esp32", "gpio0"),),
     ),
 }
 

@@ -10,6 +10,18 @@ RESOURCES = {"luts": "LUTs", "ffs": "flip-flops", "brams": "block RAMs", "urams"
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cell:
+    """A plain flip-flop, as a netlist has it."""
+
+    type: str
+    clock: str
+    d: str
+    q: str
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    tied_low: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Router:
     """A nextpnr, and the tool that makes a bitstream of its result. Both are in `package`."""
 
@@ -28,6 +40,7 @@ class Router:
     """The cell that stands for each of `RESOURCES` in its report."""
     other_cells: Mapping[str, str]
     """What people call others that may run out."""
+    flip_flop: Cell
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +92,14 @@ ECP5 = Family(
         packer_options=("--compress",),
         cells={"luts": "TRELLIS_COMB", "ffs": "TRELLIS_FF", "brams": "DP16KD"},
         other_cells={"TRELLIS_RAMW": "LUT RAMs"},
+        flip_flop=Cell(
+            type="TRELLIS_FF",
+            clock="CLK",
+            d="DI",
+            q="Q",
+            parameters={"CEMUX": "1 ", "CLKMUX": "CLK", "GSR": "DISABLED", "REGSET": "RESET"},
+            tied_low=("LSR",),
+        ),
     ),
 )
 

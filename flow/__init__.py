@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .folder.estimate import Inspection, inspect
     from .folder.generate import generate
     from .folder.image import Image, write_image
+    from .folder.inspection import Inspection, inspect
+    from .folder.instance import VerilogCore
     from .golden.errors import TokrtlError
     from .golden.spec import Spec
-    from .hdl.core import Core
+    from .hdl.core import Core, Decoder
     from .hdl.models.bpe.engine import MergeEngine
     from .hdl.models.unigram.scorer import UnigramScorer
     from .hdl.text.normalizer.normalizer import Normalizer
@@ -32,6 +33,7 @@ __all__ = [
     "Comparison",
     "Core",
     "Decoded",
+    "Decoder",
     "Encoding",
     "Image",
     "Inspection",
@@ -41,6 +43,7 @@ __all__ = [
     "Synthesis",
     "TokrtlError",
     "UnigramScorer",
+    "VerilogCore",
     "benchmark",
     "build_board",
     "compare",
@@ -56,12 +59,13 @@ __all__ = [
 
 # This package is the parent of the lower layers, so importing one of them must not import the rest.
 _HOMES = {
-    ".folder.estimate": ("Inspection", "inspect"),
+    ".folder.inspection": ("Inspection", "inspect"),
     ".folder.generate": ("generate",),
     ".folder.image": ("Image", "write_image"),
     ".golden.errors": ("TokrtlError",),
     ".golden.spec": ("Spec",),
-    ".hdl.core": ("Core",),
+    ".folder.instance": ("VerilogCore",),
+    ".hdl.core": ("Core", "Decoder"),
     ".hdl.models.bpe.engine": ("MergeEngine",),
     ".hdl.models.unigram.scorer": ("UnigramScorer",),
     ".hdl.text.normalizer.normalizer": ("Normalizer",),

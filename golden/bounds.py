@@ -1,21 +1,22 @@
-"""The most ids that a text can give, from its length alone.
+"""The most ids or characters that a text can give, from its length alone.
 
 Going backward through the steps, each character gets a *cost*: no text gives more ids than its
 characters cost, plus a constant for each text. The bound is safe, and need not be reached.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from . import spec
-from .errors import unknown_step
+from .errors import UnsupportedError, unknown_step
 from .unicode import CODE_POINTS, codes_in, compositions
 
 REPLACEMENT = 0xFFFD
+MAX_GROWTH = 1 << 16
 SIZES = 1 + np.searchsorted([0x80, 0x800, 0x10000], np.arange(CODE_POINTS), side="right")
 """The bytes of each code point."""
 
@@ -30,13 +31,9 @@ class Bound(NamedTuple):
 
 
 class _Costs:
-    def __init__(self, model: spec.Bpe | spec.WordPiece | spec.Unigram) -> None:
-        self.each = np.ones(CODE_POINTS, dtype=np.int64)
+    def __init__(self, *, in_bytes: bool) -> None:
+        self.each = SIZES.astype(np.int64) if in_bytes else np.ones(CODE_POINTS, dtype=np.int64)
         self.a_text = 0
-        if not isinstance(model, spec.Bpe | spec.WordPiece | spec.Unigram):
-            raise unknown_step(model)
-        if not isinstance(model, spec.WordPiece) and model.byte_ids:
-            self.each = SIZES.astype(np.int64)
 
     def of(self, text: str) -> int:
         return sum(int(self.each[ord(character)]) for character in text)
@@ -83,7 +80,10 @@ class _Costs:
 
 
 def most_ids(tokenizer: spec.Spec) -> Bound:
-    costs = _Costs(tokenizer.model)
+    model = tokenizer.model
+    if not isinstance(model, spec.Bpe | spec.WordPiece | spec.Unigram):
+        raise unknown_step(model)
+    costs = _Costs(in_bytes=not isinstance(model, spec.WordPiece) and bool(model.byte_ids))
     for step in reversed(tokenizer.pre_tokenizer):
         costs.before(step)
     costs.before_tokens(tokenizer.normalized_tokens)
@@ -92,3 +92,31 @@ def most_ids(tokenizer: spec.Spec) -> Bound:
     costs.before_tokens(tokenizer.raw_tokens)
     valid = max(Fraction(int(costs.each[size == SIZES].max()), size) for size in range(1, 5))
     return Bound(valid, max(valid, Fraction(int(costs.each[REPLACEMENT]))), costs.a_text)
+
+
+def check_growth(steps: Sequence[spec.NormalizerStep | spec.PreTokenizerStep], what: str) -> None:
+    """Refuses steps that could make a huge text of a short one, at any point on the way."""
+    if math.prod(map(_longest_output, steps)) <= MAX_GROWTH:
+        return
+    costs = _Costs(in_bytes=False)
+    for step in reversed(steps):
+        costs.before(step)
+        costs.each = np.maximum(costs.each, 1)
+        if costs.each.max() + costs.a_text > MAX_GROWTH:
+            raise UnsupportedError(f"a {what} that may make over {MAX_GROWTH:,} characters of one")
+
+
+def _longest_output(step: spec.NormalizerStep | spec.PreTokenizerStep) -> int:
+    """For one character."""
+    match step:
+        case spec.Bytes():
+            return 4
+        case spec.Map(table) | spec.Charsmap(table):
+            return max([1, *map(len, table.values())])
+        case spec.Prefix(text):
+            return 1 + len(text)
+        case spec.ReplaceText(new=new) | spec.ReplaceRun(new=new):
+            return max(1, len(new))
+        case spec.Split() | spec.Compose() | spec.SortMarks() | spec.Strip():
+            return 1
+    raise unknown_step(step)

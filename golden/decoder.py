@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from functools import cache, partial
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from . import decoding as d
@@ -79,14 +80,14 @@ def remaining(rules: d.Decoding, packet: Ids) -> list[int]:
 
 def decode(rules: d.Decoding, packet: Ids) -> tuple[str, int]:
     """The text and the status."""
-    pieces, first = [], True
+    pieces, first, piece = [], True, cache(partial(piece_of, rules))
     for id_ in remaining(rules, packet):
-        pieces.append(piece_of(rules, id_, first=first))
+        pieces.append(piece(id_, first=first))
         first = first and not pieces[-1].leaves_start
     status = 0 if all(map(rules.tokens.__contains__, packet.ids)) else BAD_ID
     texts = []
     for is_byte, group in groupby(pieces, lambda piece: piece.is_byte):
-        data = b"".join(piece.data for piece in group)
+        data = bytes(chain.from_iterable(piece.data for piece in group))
         status |= 0 if is_valid(data) else INVALID_UTF8
         if is_valid(data) or not is_byte:
             texts.append(data.decode("utf-8", "replace"))

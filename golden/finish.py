@@ -1,6 +1,7 @@
 """The software model of what follows segmentation: truncation, the template and padding."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from .spec import Padding, Spec
@@ -15,6 +16,10 @@ class Token(NamedTuple):
     id: int
     type_id: int = 0
     padding: bool = False
+
+
+shared_token = cache(Token)
+"""One object for all equal tokens, so that a long document takes little memory."""
 
 
 def truncate(spec: Spec, halves: list[list[int]], template: bool) -> tuple[list[list[int]], int]:
@@ -44,7 +49,7 @@ def truncate(spec: Spec, halves: list[list[int]], template: bool) -> tuple[list[
 def fill_template(spec: Spec, halves: Sequence[list[int]], template: bool) -> list[Token]:
     remaining = iter(halves)
     return [
-        Token(id_, slot.type_id)
+        shared_token(id_, slot.type_id)
         for slot in spec.template.slots(pair=len(halves) == 2, with_ids=template)
         for id_ in (next(remaining) if slot.id is None else [slot.id])
     ]

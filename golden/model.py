@@ -1,13 +1,15 @@
 """The whole tokenizer in software, stage by stage. It has no limits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from .finish import INVALID_UTF8, Token, fill_template, pad, truncate
 from .segment import segmenter
 from .spec import Spec
 from .text import AddedPass, Step, run_steps, with_origin
+
+LONGEST_REMEMBERED = 64
 
 Part = str | int | Token
 """Text still to be tokenized, an id, or a token of the output."""
@@ -31,7 +33,8 @@ class Document(NamedTuple):
 class Output(NamedTuple):
     """What a stage sends for a document, or before the template for one half of it."""
 
-    parts: Sequence[Part]
+    parts: Iterable[Part]
+    """They can be read once."""
     status: int
 
 
@@ -43,10 +46,14 @@ def is_valid(data: bytes) -> bool:
     return decode(data).encode() == data
 
 
+def status_of(data: bytes) -> int:
+    return 0 if is_valid(data) else INVALID_UTF8
+
+
 class Model:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self.stages: dict[str, Callable[..., Sequence[Part]]] = {}
+        self.stages: dict[str, Callable[..., Iterable[Part]]] = {}
         """What each stage up to the model does to one text, under the hardware's names."""
         if spec.raw_tokens:
             self.stages["added_raw"] = AddedPass(spec.raw_tokens)
@@ -55,16 +62,48 @@ class Model:
         if spec.normalized_tokens:
             self.stages["added"] = AddedPass(spec.normalized_tokens)
         self.stages |= {name: Step(step) for name, step in spec.pre_tokenizer_stages().items()}
-        self.segment = lru_cache(maxsize=1 << 16)(segmenter(spec.model))
+        self._segment = segmenter(spec.model)
+        self._remembered = lru_cache(maxsize=1 << 16)(self._segment)
         self.stages[spec.model_name] = self.segment
 
-    def trace(self, document: Document) -> dict[str, list[Output]]:
+    def segment(self, piece: str) -> list[int]:
+        return (self._remembered if len(piece) <= LONGEST_REMEMBERED else self._segment)(piece)
+
+    def parts_after(self, stage: str, data: bytes, plain_text: bool) -> Iterator[Part]:
+        """What `utf8`, or one of `stages`, makes of half a document. It is made as it is read."""
+        parts: Iterator[Part] = iter([with_origin(decode(data), 1)] if data else [])
+        for name in list(self.stages)[: ["utf8", *self.stages].index(stage)]:
+            work = self.stages[name]
+            if isinstance(work, AddedPass):
+                work = partial(work, plain_text=plain_text)
+            parts = _through(work, parts)
+        return parts
+
+    def trace(self, document: Document) -> Iterator[tuple[str, list[Output]]]:
         """The outputs of every stage that the spec uses, in order."""
-        spec = self.spec
-        halves = [self._trace_half(half, document.plain_text) for half in document.halves]
-        outputs = {name: [half[name] for half in halves] for name in halves[0]}
-        statuses = [output.status for output in outputs["utf8"]]
-        ids: list[Any] = [output.parts for output in outputs[spec.model_name]]
+        for stage in ("utf8", *self.stages):
+            yield (
+                stage,
+                [
+                    Output(self.parts_after(stage, half, document.plain_text), status_of(half))
+                    for half in document.halves
+                ],
+            )
+        yield from self._finish(document).items()
+
+    def encode(self, document: Document) -> tuple[list[Token], int]:
+        """The tokens and the status."""
+        [(tokens, status)] = self._finish(document)["packets"]
+        return cast(list[Token], tokens), status
+
+    def _finish(self, document: Document) -> dict[str, list[Output]]:
+        """The outputs of the stages after the model."""
+        spec, outputs = self.spec, {}
+        statuses = list(map(status_of, document.halves))
+        ids: list[Any] = [
+            list(self.parts_after(spec.model_name, half, document.plain_text))
+            for half in document.halves
+        ]
         kept, cut = truncate(spec, ids, document.template)
         if spec.truncation:
             outputs["truncate"] = [
@@ -79,20 +118,10 @@ class Model:
             outputs["pad"] = [Output(tokens, status)]
         return outputs | {"packets": [Output(tokens, status)]}
 
-    def encode(self, document: Document) -> tuple[list[Token], int]:
-        """The tokens and the status."""
-        [(tokens, status)] = self.trace(document)["packets"]
-        return [token for token in tokens if isinstance(token, Token)], status
 
-    def _trace_half(self, data: bytes, plain_text: bool) -> dict[str, Output]:
-        status = 0 if is_valid(data) else INVALID_UTF8
-        parts: list[Part] = [with_origin(decode(data), 1)] if data else []
-        outputs = {"utf8": Output(parts, status)}
-        for name, stage in self.stages.items():
-            if isinstance(stage, AddedPass):
-                stage = partial(stage, plain_text=plain_text)
-            parts = [
-                new for old in parts for new in (stage(old) if isinstance(old, str) else [old])
-            ]
-            outputs[name] = Output(parts, status)
-        return outputs
+def _through(stage: Callable[[str], Iterable[Part]], parts: Iterable[Part]) -> Iterator[Part]:
+    for part in parts:
+        if isinstance(part, str):
+            yield from stage(part)
+        else:
+            yield part

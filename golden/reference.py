@@ -9,7 +9,7 @@ import tiktoken
 import tokenizers
 
 from .errors import TokrtlError
-from .finish import LIMIT_PASSED, Token, fill_template, pad, truncate
+from .finish import LIMIT_PASSED, Token, fill_template, pad, shared_token, truncate
 from .model import Document, Model, decode
 from .spec import Spec
 
@@ -49,6 +49,10 @@ class Reference(ABC):
         """The id for `pad`, `bos` or `eos`."""
 
     @abstractmethod
+    def highest_id(self) -> int:
+        """Of the whole vocabulary, with ids that no text gives."""
+
+    @abstractmethod
     def follow(self, spec: Spec, *, read: Spec) -> None:
         """Takes over what the user's options changed in the spec that was `read`."""
 
@@ -79,7 +83,7 @@ class Tokenizers(Reference):
                 return None
             raise TokrtlError(f"tokenizers cannot encode a document: {error}") from None
         padding = (not attended for attended in encoding.attention_mask)
-        return list(map(Token, encoding.ids, encoding.type_ids, padding))
+        return list(map(shared_token, encoding.ids, encoding.type_ids, padding))
 
     def normalize(self, text: str) -> str:
         return str(self.tokenizer.normalizer.normalize_str(text))
@@ -94,6 +98,10 @@ class Tokenizers(Reference):
 
     def id_of(self, role: str) -> int | None:
         return _id_of(role, self.tokenizer.token_to_id)
+
+    def highest_id(self) -> int:
+        ids = self.tokenizer.get_vocab().values()
+        return int(max([self.tokenizer.get_vocab_size(False) - 1, *ids]))
 
     def follow(self, spec: Spec, *, read: Spec) -> None:
         tokenizer, sides = self.tokenizer, ("right", "left")
@@ -168,6 +176,9 @@ class SentencePiece(_WithoutFinish):
         id_ = int(getattr(self.processor, f"{role}_id")())
         return id_ if id_ >= 0 else None
 
+    def highest_id(self) -> int:
+        return int(self.processor.get_piece_size()) - 1
+
 
 class Tiktoken(_WithoutFinish):
     library = "tiktoken"
@@ -198,6 +209,9 @@ class Tiktoken(_WithoutFinish):
     def id_of(self, role: str) -> int | None:
         return _id_of(role, self.special.get)
 
+    def highest_id(self) -> int:
+        return self.encoding.max_token_value
+
 
 class GoldenAlone(_WithoutFinish):
     """Stands in where a format has no library, so that only the core and the model are compared."""
@@ -212,3 +226,6 @@ class GoldenAlone(_WithoutFinish):
 
     def id_of(self, role: str) -> int | None:
         return _id_of(role, self.special.get)
+
+    def highest_id(self) -> int:
+        return max([*self.vocab.values(), *self.special.values()])

@@ -1,8 +1,9 @@
 """The software models of BPE, WordPiece and Unigram. Each turns one piece into ids."""
 
 import heapq
+from array import array
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -11,10 +12,12 @@ import numpy as np
 from .errors import unknown_step
 from .spec import Bpe, Unigram, WordPiece
 
+STRETCH = 1 << 16
+
 
 def segmenter(model: Bpe | WordPiece | Unigram) -> Callable[[str], list[int]]:
     if isinstance(model, Bpe):
-        return partial(merge, model=model)
+        return partial(merge_in_stretches, model=model, joinable=cache(partial(_joinable, model)))
     if isinstance(model, WordPiece):
         return partial(match_longest, model=model)
     if isinstance(model, Unigram):
@@ -22,9 +25,29 @@ def segmenter(model: Bpe | WordPiece | Unigram) -> Callable[[str], list[int]]:
     raise unknown_step(model)
 
 
-def merge(piece: str, model: Bpe) -> list[int]:
+def _joinable(model: Bpe) -> set[tuple[str, str]]:
+    return {pair for token in model.ids for pair in pairwise(token)}
+
+
+def merge_in_stretches(
+    piece: str, model: Bpe, joinable: Callable[[], set[tuple[str, str]]]
+) -> list[int]:
+    """Merging takes much memory, so a huge piece is cut where no token can reach across."""
     if model.whole_pieces and piece in model.ids:
         return [model.ids[piece]]
+    ids: list[int] = []
+    start, end = 0, STRETCH
+    while end < len(piece):
+        pair = piece[end - 1], piece[end]
+        if all(map(model.ids.__contains__, pair)) and pair not in joinable():
+            ids += merge(piece[start:end], model)
+            start, end = end, end + STRETCH
+        else:
+            end += 1
+    return ids + merge(piece[start:], model)
+
+
+def merge(piece: str, model: Bpe) -> list[int]:
     if model.byte_ids is None and model.unknown is None:
         piece = "".join(filter(model.ids.__contains__, piece))
     join = _join_in_rounds if model.every_occurrence else _join_one_by_one
@@ -98,7 +121,7 @@ def best_path(piece: str, model: Unigram, longest: int) -> list[int]:
     """Viterbi in the reference's floating point. Of equal paths, the longest last token wins."""
     number: Any = float if model.precision == 53 else np.float32
     live = {0: number(0)}
-    starts = [0] * (len(piece) + 1)
+    lengths = array("H", [0]) * (len(piece) + 1)
     for start in range(len(piece)):
         so_far = live.pop(start)
         if model.rebase_past is not None and abs(so_far) > model.rebase_past:
@@ -109,15 +132,14 @@ def best_path(piece: str, model: Unigram, longest: int) -> list[int]:
             if (score := model.scores.get(piece[start:end], fallback)) is not None:
                 total = so_far + number(score)
                 if end not in live or total > live[end]:
-                    live[end], starts[end] = total, start
+                    live[end], lengths[end] = total, end - start
 
-    tokens = []
-    end = len(piece)
-    while end:
-        tokens.append(piece[starts[end] : end])
-        end = starts[end]
+    ends = array("q", [len(piece)])
+    while ends[-1]:
+        ends.append(ends[-1] - lengths[ends[-1]])
+    tokens = (piece[start:end] for start, end in pairwise(reversed(ends)))
     ids: list[int] = []
-    for id_, group in groupby(tokens[::-1], lambda token: model.ids.get(token, model.unknown)):
+    for id_, group in groupby(tokens, lambda token: model.ids.get(token, model.unknown)):
         run = list(group)
         if id_ != model.unknown:
             ids += [id_] * len(run)

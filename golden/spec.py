@@ -1,15 +1,20 @@
 """A tokenizer as plain data. Every reader produces this, and nothing later knows the format."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from .errors import unknown_step
 from .unicode import Ranges
 
+if TYPE_CHECKING:
+    from .decoding import Decoding
+
 ID_BITS = 21
 """Ids are as wide as code points, so that one field of a stream item holds either."""
+MAX_TOKEN_CHARACTERS = 256
+"""Of an added, WordPiece or Unigram token."""
 
 
 @dataclass(frozen=True)
@@ -230,6 +235,8 @@ class Spec:
     truncation: Truncation | None = None
     padding: Padding | None = None
     pairs: bool = False
+    read_decoding: Callable[[], "Decoding"] | None = field(default=None, compare=False, repr=False)
+    """It is read only when it is wanted, since not every tokenizer's decoder is supported."""
 
     @property
     def added_tokens(self) -> tuple[AddedToken, ...]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 
 from . import spec
 from .errors import unknown_step
@@ -48,6 +48,13 @@ def with_origin(text: str, size: int) -> str:
     return marked
 
 
+def _joined(texts: Iterable[str]) -> str:
+    """As `"".join`, which would hold them all at once."""
+    texts = iter(texts)
+    batches = iter(lambda: list(islice(texts, 1 << 16)), [])
+    return "".join(map("".join, batches))
+
+
 def _cut(text: str, start: int, end: int) -> str:
     return with_origin(text[start:end], origin_size(text) - start)
 
@@ -77,9 +84,8 @@ class AddedPass:
         self._keys = Keys(self._tokens)
         self._spaces = set(map(chr, codes_in(named_class("space"))))
 
-    def __call__(self, text: str, *, plain_text: bool) -> list[str | int]:
+    def __call__(self, text: str, *, plain_text: bool) -> Iterator[str | int]:
         """Replaces tokens by their ids. One that is turned down still hides what it covers."""
-        parts: list[str | int] = []
         done = 0
         for start, end in self._keys.find(text):
             token = self._tokens[text[start:end]]
@@ -92,9 +98,12 @@ class AddedPass:
                 start -= 1
             while token.rstrip and text[end : end + 1] in self._spaces:
                 end += 1
-            parts += [_cut(text, done, start), token.id]
+            if start > done:
+                yield _cut(text, done, start)
+            yield token.id
             done = end
-        return [part for part in (*parts, _cut(text, done, len(text))) if part != ""]
+        if done < len(text):
+            yield _cut(text, done, len(text))
 
 
 class Step:
@@ -103,11 +112,11 @@ class Step:
     def __init__(self, step: spec.NormalizerStep | spec.PreTokenizerStep) -> None:
         self._step = step
 
-    def __call__(self, text: str) -> list[str]:
+    def __call__(self, text: str) -> Iterable[str]:
         origin = origin_size(text)
         match self._step:
             case spec.Split() as rule:
-                return [_cut(text, start, end) for start, end in _split(text, rule)]
+                return (_cut(text, start, end) for start, end in _split(text, rule))
             case spec.Strip(members, left, right):
                 blanks = "".join(map(chr, codes_in(members)))
                 start = len(text) - len(text.lstrip(blanks)) if left else 0
@@ -135,18 +144,23 @@ class Step:
             case spec.SortMarks(tables):
                 order = mark_order(tables)
                 runs = groupby(text, order.__contains__)
-                return "".join(
-                    c for _, run in runs for c in sorted(run, key=lambda c: order.get(c, 0))
+                return _joined(
+                    character
+                    for are_marks, run in runs
+                    for character in (sorted(run, key=order.__getitem__) if are_marks else run)
                 )
             case spec.Charsmap(rules):
-                parts, done = [], 0
-                for start, end in self._keys.find(text):
-                    parts += [text[done:start], rules[text[start:end]]]
-                    done = end
-                return "".join(parts) + text[done:]
+                return _joined(self._longest_keys_replaced(text, rules))
             case spec.Compose(tables):
-                return _compose(text, tables)
+                return _joined(_composed(text, tables))
         raise unknown_step(self._step)
+
+    def _longest_keys_replaced(self, text: str, rules: Mapping[str, str]) -> Iterator[str]:
+        done = 0
+        for start, end in self._keys.find(text):
+            yield text[done:start] + rules[text[start:end]]
+            done = end
+        yield text[done:]
 
     @cached_property
     def _keys(self) -> Keys:
@@ -161,23 +175,30 @@ def run_steps(steps: Sequence[Step], text: str) -> list[str]:
     return texts
 
 
-def _split(text: str, rule: spec.Split) -> list[tuple[int, int]]:
-    spans = []  # with whether each is a delimiter
+def _spans(text: str, rule: spec.Split) -> Iterator[tuple[int, int, bool]]:
+    """The matches and the text between them, with whether each is a delimiter."""
     done = 0
     for match in regex(rule.pattern).finditer(text):
-        spans += [(done, match.start(), rule.invert), (*match.span(), not rule.invert)]
+        yield done, match.start(), rule.invert
+        yield *match.span(), not rule.invert
         done = match.end()
-    spans.append((done, len(text), rule.invert))
+    yield done, len(text), rule.invert
 
-    pieces: list[tuple[int, int]] = []
-    before = None
-    for start, end, delimits in (span for span in spans if span[0] < span[1]):
-        if (before, delimits) in _JOINED.get(rule.behaviour, ()):
-            pieces[-1] = (pieces[-1][0], end)
+
+def _split(text: str, rule: spec.Split) -> Iterator[tuple[int, int]]:
+    piece, before = None, None
+    for start, end, delimits in _spans(text, rule):
+        if start == end:
+            continue
+        if piece and (before, delimits) in _JOINED.get(rule.behaviour, ()):
+            piece = (piece[0], end)
         elif not (delimits and rule.behaviour == "Removed"):
-            pieces.append((start, end))
+            if piece:
+                yield piece
+            piece = (start, end)
         before = delimits
-    return pieces
+    if piece:
+        yield piece
 
 
 def _replace(text: str, pattern: str, content: str) -> str:
@@ -191,36 +212,39 @@ def _replace(text: str, pattern: str, content: str) -> str:
     return with_origin(re.sub(pattern, lambda _: content, text), size)
 
 
-def _compose(text: str, tables: str) -> str:
+def _composed(text: str, tables: str) -> Iterator[str]:
     place = mark_order(tables).get
-    out: list[str] = []
-    starter = 0
+    held: list[str] = []  # from the latest character that is no mark
     for character in text:
-        reaches = bool(out) and (starter == len(out) - 1 or place(out[-1], 0) < place(character, 0))
-        if reaches and (composed := compositions(tables).get(out[starter] + character)):
-            out[starter] = composed
+        reaches = len(held) == 1 or (held and place(held[-1], 0) < place(character, 0))
+        if reaches and (composed := compositions(tables).get(held[0] + character)):
+            held[0] = composed
             continue
         if not place(character):
-            starter = len(out)
-        out.append(character)
-    return "".join(out)
+            yield from held
+            held = []
+        held.append(character)
+    yield from held
 
 
-def _map_graphemes(text: str, rules: Mapping[str, str]) -> str:
-    units: list[tuple[int, str]] = []  # how many characters give what
-    for grapheme in regex(_GRAPHEME).findall(text):
+def _grapheme_units(text: str, rules: Mapping[str, str]) -> Iterator[tuple[int, str]]:
+    """How many characters give what."""
+    for grapheme in (found[0] for found in regex(_GRAPHEME).finditer(text)):
         short = len(grapheme.encode()) < SHORT_GRAPHEME
         prefixes = (grapheme[:n] for n in range(1, len(grapheme) + 1) if short)
         if key := next(filter(rules.__contains__, prefixes), None):
-            units.append((len(grapheme), rules[key]))
+            yield len(grapheme), rules[key]
         else:
-            units += [(1, rules.get(character, character)) for character in grapheme]
+            yield from ((1, rules.get(character, character)) for character in grapheme)
+
+
+def _map_graphemes(text: str, rules: Mapping[str, str]) -> str:
     # The reference lines new characters up with old ones, but forgets deletions at the start.
     size, left = 0, origin_size(text)
-    for count, new in units:
+    for count, new in _grapheme_units(text, rules):
         if left <= 0:
             break
         if size or new:
             size += len(new) if count <= left else min(left, len(new))
             left -= count
-    return with_origin("".join(new for _, new in units), size)
+    return with_origin(_joined(new for _, new in _grapheme_units(text, rules)), size)

@@ -1,9 +1,11 @@
-"""The whole tokenizer, as one component."""
+"""The whole tokenizer and the whole decoder, each as one component."""
 
 from typing import Unpack
 
+from ..golden.errors import TokrtlError
 from ..golden.spec import Spec
-from .config import Build, Limits
+from .config import LIMITS, Build, Limits, refuse_hardware_options
+from .decoder.core import Detokenizer, detokenizer
 from .packing.store import ROM
 from .pipeline import encoder_stages
 from .stage import Row
@@ -14,6 +16,7 @@ class Core(Row):
 
     Parameters
         spec: the tokenizer, from `tokrtl.load_spec`.
+        count_only: it sends the number of a document's ids, and not the ids.
         limits: its limits on text, named as the options of `tokrtl.generate`.
 
     Members
@@ -23,7 +26,34 @@ class Core(Row):
 
     Timing
         Up to a byte a clock, and one clock for the end of each document.
+
+    For lanes, loaded tables and the options that add ports, see `tokrtl.VerilogCore`.
+    """
+
+    def __init__(self, spec: Spec, *, count_only: bool = False, **limits: Unpack[Limits]) -> None:
+        refuse_hardware_options(limits, allowed=LIMITS, taker="Core")
+        super().__init__(encoder_stages(spec, limits, ROM, Build(count_only=count_only)))
+
+
+class Decoder(Detokenizer):
+    """Turns packets of ids into packets of valid UTF-8.
+
+    Parameters
+        spec: the tokenizer, from `tokrtl.load_spec`.
+        byte_run: its limit, as the option of `tokrtl.generate`.
+
+    Members
+        i: a stream of `data` (32 bits), `keep`, `last` and `user` (8).
+        o: a stream of `data` (8 bits), `keep`, `last` and `user` (16).
+        The fields mean what the ports of `NAME_decoder` mean; `keep` is one bit.
+
+    Timing
+        One byte a clock.
     """
 
     def __init__(self, spec: Spec, **limits: Unpack[Limits]) -> None:
-        super().__init__(encoder_stages(spec, limits, ROM, Build()))
+        refuse_hardware_options(limits, allowed=LIMITS, taker="Decoder")
+        if spec.read_decoding is None:
+            raise TokrtlError("a decoder needs a spec from tokrtl.load_spec")
+        blueprint = detokenizer(spec.read_decoding(), limits)
+        super().__init__(*blueprint.args, **blueprint.kwargs)

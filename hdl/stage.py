@@ -8,6 +8,7 @@ from amaranth.lib import data, wiring
 
 from .items import NO_SIDEBAND, item_layout, stage_members
 from .packing.contents import Contents, contents_in
+from .tables.table import Table
 
 Arguments = ParamSpec("Arguments")
 
@@ -17,6 +18,9 @@ class Stage(wiring.Component):
 
     `contents` lists the tables of its `parts`, and `limits` names its limits and theirs.
     """
+
+    own_clocks = 3
+    """About what it adds to the latency of a short word, beside the tables that it reads."""
 
     def __init__(
         self,
@@ -30,6 +34,17 @@ class Stage(wiring.Component):
         self.limits = {*limits, *(name for part in parts for name in getattr(part, "limits", ()))}
         self._sideband, self._item = sideband, item_layout(sideband)
         super().__init__(stage_members(i or self._item, o or self._item))
+
+    @property
+    def latency(self) -> int:
+        """An estimate for a short word: its own clocks, and those of its tables and stages."""
+        parts = (
+            part
+            for held in vars(self).values()
+            for part in (held.values() if isinstance(held, dict) else [held])
+        )
+        inner = (part for part in parts if isinstance(part, Stage | Table) and part is not self)
+        return self.own_clocks + sum(part.latency for part in inner)
 
 
 class Blueprint:
@@ -74,6 +89,8 @@ def connect_in_a_row(m: Module, i: Any, stages: Mapping[str, Stage]) -> Any:
 
 class Row(Stage):
     """Several stages as one."""
+
+    own_clocks = 0
 
     def __init__(self, blueprints: Blueprints, *, sideband: data.Layout = NO_SIDEBAND) -> None:
         self._stages = build_all(blueprints, sideband)

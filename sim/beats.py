@@ -75,6 +75,9 @@ class Spool:
             self._count += 1
 
     def __iter__(self) -> Iterator[Beats]:
-        self._file.seek(0)
+        place = 0
         for _ in range(self._count):
-            yield np.load(self._file)
+            self._file.seek(place)
+            chunk = np.load(self._file)
+            place = self._file.tell()
+            yield chunk

@@ -1,6 +1,7 @@
 """Core against golden model against reference."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ..golden.finish import INVALID_UTF8
@@ -11,8 +12,9 @@ from ..golden.text import Step, run_steps, with_origin
 from .backends.backend import Backend
 from .decoding import DecoderComparison
 from .design import Design
-from .expected import as_sent, expected_items, expected_packet
-from .items import meaning
+from .expected import as_sent, expected_packet, expected_streams
+from .framing import count_packets
+from .items import mean_the_same
 from .packets import Packet
 from .progress import bar
 
@@ -70,38 +72,41 @@ def compare(
     design: Design,
     spec: Spec,
     reference: Reference,
-    documents: Sequence[Document],
+    documents: Collection[Document],
     backend: Backend,
 ) -> Comparison:
+    """It holds one document's ids at a time."""
     model, build = Model(spec), design.build
-
-    def goldens() -> Iterator[Packet]:
-        return (expected_packet(model, document, build) for document in documents)
-
-    sent, run = backend.run(design, documents, expected=goldens())
-    packets = list(sent)
+    goldens = (expected_packet(model, document, build) for document in documents)
+    sent, run = backend.run(design, documents, expected=goldens)
+    has_too_many = count_packets(run.beats) > len(documents)
     size = sum(document.size for document in documents)
-    different = 0
+    counts: Counter[str] = Counter()
     differences = []
     with bar("comparing", size) as progress:
-        for number, (document, golden) in enumerate(zip(documents, goldens(), strict=True)):
-            core = packets[number] if number < len(packets) else None
+        for number, document in enumerate(documents):
             tokens = reference.encode(document)
+            golden = expected_packet(model, document, build)
             trusted = as_sent(Packet.of(tokens or [], golden.status), build)
             golden_agrees = golden.flagged if tokens is None else golden == trusted
-            one_too_many = number == len(documents) - 1 and len(packets) > len(documents)
-            core_agrees = core is not None and (core == golden or core.flagged) and not one_too_many
+            trusted, tokens = golden if golden_agrees else trusted, None  # frees their memory
+            if core := next(sent, None):
+                counts["ids"] += sum(core.ids) if build.count_only else len(core.ids)
+                counts["flagged"] += core.flagged
+                counts["invalid_utf8"] += core.status & INVALID_UTF8
+            core_agrees = core is not None and (core == golden or core.flagged)
+            core_agrees &= not (has_too_many and number == len(documents) - 1)
             progress.update(document.size)
             if core_agrees and golden_agrees:
                 continue
-            different += 1
-            if different > EXPLAINED:
+            counts["different"] += 1
+            if counts["different"] > EXPLAINED:
                 continue
             texts = {} if build.count_only else spec.token_bytes()
             if golden_agrees:
                 stage = "not known outside simulation"
                 if backend.is_simulator:
-                    stage = _stage_unlike_golden(design, model, document, backend)
+                    stage = _stage_unlike_golden(design, model, document, golden, backend)
                 differences.append(_explain(texts, number, stage, core=core, golden=golden))
             else:
                 stage = _stage_unlike_reference(model, reference, document)
@@ -109,43 +114,45 @@ def compare(
     return Comparison(
         documents=len(documents),
         bytes=size,
-        ids=sum((sum if build.count_only else len)(packet.ids) for packet in packets),
+        ids=counts["ids"],
         clocks=run.clocks,
         bytes_per_clock=size / run.clocks if run.clocks else 0.0,
-        different=different,
-        flagged=sum(packet.flagged for packet in packets),
-        invalid_utf8=sum(packet.status & INVALID_UTF8 for packet in packets),
+        different=counts["different"],
+        flagged=counts["flagged"],
+        invalid_utf8=counts["invalid_utf8"],
         differences=differences,
         simulator=backend.name,
         reference=reference.library and f"{reference.library} {reference.version}",
     )
 
 
-def _stage_unlike_golden(design: Design, model: Model, document: Document, backend: Backend) -> str:
+def _stage_unlike_golden(
+    design: Design, model: Model, document: Document, golden: Packet, backend: Backend
+) -> str:
     packets, run = backend.run(design, [document], trace=True)
-    for stage, items in expected_items(model, document).items():
-        if stage in run.items and meaning(run.items[stage]) != meaning(items):
+    for stage, items in expected_streams(model, document):
+        if stage in run.items and not mean_the_same(run.items[stage], items):
             return stage
-    if list(packets) == [expected_packet(model, document, design.build)]:
+    if list(packets) == [golden]:
         return "none when the document runs alone"
     return "lanes, or what follows them" if design.build.lanes > 1 else "packets"
 
 
 def _stage_unlike_reference(model: Model, reference: Reference, document: Document) -> str:
     """Gives the reference's own components the golden model's input to them."""
-    spec, trace = model.spec, model.trace(document)
+    spec = model.spec
 
-    def texts_after(*stages: str) -> list[str]:
-        outputs = next(trace[stage] for stage in stages if stage in trace)
-        return [str(part) for output in outputs for part in output.parts if isinstance(part, str)]
+    def texts_after(*stages: str) -> Iterator[str]:
+        stage = next((stage for stage in stages if stage in model.stages), "utf8")
+        for half in document.halves:
+            parts = model.parts_after(stage, half, document.plain_text)
+            yield from (str(part) for part in parts if isinstance(part, str))
 
-    for text in texts_after("added_raw", "utf8") if spec.normalizer else ():
-        if reference.normalize(text) not in (
-            None,
-            "".join(map(str, model.stages["normalizer"](text))),
-        ):
+    for text in texts_after("added_raw") if spec.normalizer else ():
+        ours = "".join(map(str, model.stages["normalizer"](text)))
+        if reference.normalize(text) not in (None, ours):
             return "normalizer"
-    for text in texts_after("added", "normalizer", "added_raw", "utf8"):
+    for text in texts_after("added", "normalizer", "added_raw"):
         pieces = run_steps(list(map(Step, spec.pre_tokenizer)), with_origin(text, 1))
         if (theirs := reference.segment(text)) is None:
             return spec.model_name

@@ -1,6 +1,6 @@
 """Holds a decoder against the golden model and the reference."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..golden.decoder import Ids, decode, remaining
@@ -9,6 +9,7 @@ from ..golden.finish import BAD_ID, LIMIT_PASSED
 from ..golden.reference import Reference
 from .backends.backend import Backend
 from .design import Design
+from .framing import count_packets
 from .packets import Text
 
 AROUND = 30
@@ -36,34 +37,36 @@ def compare_decoder(
     design: Design,
     rules: Decoding,
     reference: Reference,
-    packets: Sequence[Ids],
+    packets: Collection[Ids],
     backend: Backend,
 ) -> DecoderComparison:
-    goldens = [Text(*decode(rules, packet)) for packet in packets]
+    goldens = (Text(*decode(rules, packet)) for packet in packets)
     sent, run = backend.run(design.decoder, packets, expected=goldens)
-    texts, clocks = list(sent), run.clocks
-    flagged = 0
+    has_too_many = count_packets(run.beats) > len(packets)
+    size = flagged = different = 0
     differences = []
-    for number, (packet, golden) in enumerate(zip(packets, goldens, strict=True)):
-        core = texts[number] if number < len(texts) <= len(packets) else None
-        trusted = reference.decode(remaining(rules, packet))
+    for number, packet in enumerate(packets):
+        core = None if has_too_many else next(sent, None)
+        golden, trusted = Text(*decode(rules, packet)), reference.decode(remaining(rules, packet))
         doubts = LIMIT_PASSED | BAD_ID & ~golden.status * design.build.loads
         is_flagged = core is not None and bool(core.status & doubts)
         flagged += is_flagged
-        core_agrees = core == golden or is_flagged
-        if not core_agrees or trusted not in (None, golden.text):
-            sides = {"core": core, "golden": golden}
-            if trusted is not None:
-                sides["reference"] = Text(trusted, golden.status)
+        size += len(core.text.encode()) if core else 0
+        if (core == golden or is_flagged) and trusted in (None, golden.text):
+            continue
+        different += 1
+        sides = {"core": core, "golden": golden}
+        if trusted is not None:
+            sides["reference"] = Text(trusted, golden.status)
+        if different <= EXPLAINED:
             differences.append(TextDifference(document=number, sides=_around_difference(sides)))
-    size = sum(len(text.text.encode()) for text in texts)
     return DecoderComparison(
         bytes=size,
-        clocks=clocks,
-        bytes_per_clock=size / clocks if clocks else 0.0,
-        different=len(differences),
+        clocks=run.clocks,
+        bytes_per_clock=size / run.clocks if run.clocks else 0.0,
+        different=different,
         flagged=flagged,
-        differences=differences[:EXPLAINED],
+        differences=differences,
     )
 
 

@@ -1,5 +1,8 @@
 """What the golden model expects of a core, in the core's own terms."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 from ..golden.model import Document, Model
 from ..hdl.config import Build
 from .framing import options_of
@@ -15,10 +18,11 @@ def expected_packet(model: Model, document: Document, build: Build) -> Packet:
     return as_sent(Packet.of(*model.encode(document)), build)
 
 
+def expected_streams(model: Model, document: Document) -> Iterator[tuple[str, Iterator[int]]]:
+    """Each stage, and the items that it should send. They are made as they are read."""
+    for stage, outputs in model.trace(document):
+        yield stage, chain.from_iterable(map(items_of, outputs, options_of(document)))
+
+
 def expected_items(model: Model, document: Document) -> dict[str, list[int]]:
-    """The items that each stage should send."""
-    expected = {}
-    for stage, outputs in model.trace(document).items():
-        halves = zip(outputs, options_of(document), strict=False)
-        expected[stage] = [item for output, bits in halves for item in items_of(output, bits)]
-    return expected
+    return {stage: list(items) for stage, items in expected_streams(model, document)}

@@ -6,6 +6,8 @@ are an independent check. A beat here has one *word*: a byte of text, or an id.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import starmap
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -29,6 +31,9 @@ from .packets import Packet, Text
 
 Given = TypeVar("Given")
 Sent = TypeVar("Sent", bound=Packet | Text)
+
+_shared_id = cache(int)
+"""One object for all equal ids, so that a long packet takes little memory."""
 
 
 def _with_user_fields(beat: data.StructLayout) -> data.StructLayout:
@@ -121,6 +126,10 @@ class Framing(ABC, Generic[Given, Sent]):
 
     def outputs(self, chunks: Iterable[Beats]) -> Iterator[Sent]:
         """The packets in what the core sent. One that has not ended is left out."""
+        return starmap(self._output, self.contents(chunks))
+
+    def contents(self, chunks: Iterable[Beats]) -> Iterator[tuple[list[Beats], int]]:
+        """The same in less memory: each packet's words, as chunks of beats, and its status."""
         begun: list[Beats] = []
         for beats in chunks:
             is_last, is_content = beats["last"] == 1, beats["keep"] == 1
@@ -133,9 +142,13 @@ class Framing(ABC, Generic[Given, Sent]):
             start = 0
             ends = np.cumsum(is_content)[is_last]
             for end, status in zip(ends.tolist(), statuses.tolist(), strict=True):
-                yield self._output([*begun, content[start:end]], status)
+                yield [*begun, content[start:end]], status
                 begun, start = [], end
             begun.append(content[start:])
+
+
+def count_packets(chunks: Iterable[Beats]) -> int:
+    return sum(int(beats["last"].sum()) for beats in chunks)
 
 
 def words_in_band(beats: Beats) -> Any:
@@ -177,7 +190,7 @@ class EncoderFraming(Framing[Document, Packet]):
     def _output(self, content: Sequence[Beats], status: int) -> Packet:
         packet = Packet([], status, [], [])
         for beats in content:
-            packet.ids.extend(beats["data"].tolist())
+            packet.ids.extend(map(_shared_id, beats["data"].tolist()))
             packet.type_ids.extend(beats["type_id"].tolist())
             packet.attention_mask.extend((1 - beats["padding"]).tolist())
         return packet

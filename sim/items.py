@@ -1,6 +1,8 @@
 """What the golden model's stages send, as the items of the hardware."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 from ..golden.finish import Token
@@ -13,23 +15,20 @@ from .framing import EncoderFraming, wide_beats
 TEXT, ID, END = (Kind[name].value for name in ("TEXT", "ID", "END"))  # type: ignore[misc]
 
 
-def items_of(output: Output, options: int) -> list[int]:
+def items_of(output: Output, options: int) -> Iterator[int]:
     """The items that carry one stage's output."""
-    items = []
+    common = pack(ITEM, options=options)
     for part in output.parts:
         if isinstance(part, Token):
             flags = {"padding": part.padding, "type_id": part.type_id}
-            items.append(pack(OUTPUT, value=part.id, kind=ID, **flags))
+            yield common | pack(OUTPUT, value=part.id, kind=ID, **flags)
         elif isinstance(part, int):
-            items.append(pack(ITEM, value=part, kind=ID))
+            yield common | pack(ITEM, value=part, kind=ID)
         else:
             origin = origin_size(part)
-            items += [
-                pack(ITEM, value=ord(character), first=n == 0, origin=n < origin)
-                for n, character in enumerate(part)
-            ]
-    items.append(pack(ITEM, value=output.status, kind=END))
-    return [item | pack(ITEM, options=options) for item in items]
+            for n, character in enumerate(part):
+                yield common | pack(ITEM, value=ord(character), first=n == 0, origin=n < origin)
+    yield common | pack(ITEM, value=output.status, kind=END)
 
 
 def is_end(item: int) -> bool:
@@ -45,16 +44,29 @@ class Meaning(NamedTuple):
 
 def meaning(items: Iterable[int]) -> list[Meaning]:
     """The items, without the bits that carry nothing."""
-    meant = []
+    return list(_meant(items))
+
+
+def mean_the_same(items: Iterable[int], others: Iterable[int]) -> bool:
+    """It reads no further than the first difference."""
+    return all(a == b for a, b in zip_longest(_meant(items), _meant(others)))
+
+
+def _meant(items: Iterable[int]) -> Iterator[Meaning]:
     after_text = False
     for item in items:
-        value, kind, first, origin, options = (
-            field_of(ITEM, name, item) for name in ("value", "kind", "first", "origin", "options")
-        )
-        flags = {TEXT: (int(first or not after_text),), ID: (first, origin)}.get(kind, ())
-        meant.append(Meaning(kind, value, flags, options))
-        after_text = kind == TEXT
-    return meant
+        meant = _meaning_of(item, after_text)
+        after_text = meant.kind == TEXT
+        yield meant
+
+
+@lru_cache(maxsize=1 << 16)
+def _meaning_of(item: int, after_text: bool) -> Meaning:
+    value, kind, first, origin, options = (
+        field_of(ITEM, name, item) for name in ("value", "kind", "first", "origin", "options")
+    )
+    flags = {TEXT: (int(first or not after_text),), ID: (first, origin)}.get(kind, ())
+    return Meaning(kind, value, flags, options)
 
 
 def text_payloads(document: Document) -> list[int]:

@@ -1,5 +1,6 @@
 import functools
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 import tokrtl
+from released import record
 from scripts.measure import sources
 from support import GPT2, ROOT, SMALL, saved, tiny_wordpiece
 
@@ -64,6 +66,17 @@ def loaded(core_of):
 def tiny_of(core_of, tmp_path_factory):
     source = saved(tiny_wordpiece(), tmp_path_factory.mktemp("tiny"))
     return lambda label, **options: core_of(f"tiny-{label}", source, **options)
+
+
+@pytest.fixture(scope="session")
+def wordpiece(tiny_of):
+    return tiny_of("rom")
+
+
+@pytest.fixture(scope="session")
+def unigram(core_of, tmp_path_factory):
+    tokenizer = record.unigram(random.Random(1), fallback=False)
+    return core_of("unigram", saved(tokenizer, tmp_path_factory.mktemp("unigram")))
 
 
 @pytest.fixture(scope="session")

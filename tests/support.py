@@ -8,6 +8,7 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 import tokrtl
+from tokrtl.folder.changes import hashes_of
 from tokrtl.golden.model import Document, Model
 from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
 from tokrtl.golden.readers.tokenizer_json import read_tokenizer_json
@@ -101,6 +102,14 @@ def exact(core, documents, **options):
     result = tokrtl.compare(core, documents, **options)
     assert (result.differences, result.different, result.flagged) == ([], 0, 0)
     return result
+
+
+def resealed(core):
+    """Makes the manifest vouch for files that a test has broken, as if tokrtl had written them."""
+    manifest = json.loads((core / "manifest.json").read_text())
+    manifest["sha256"] = hashes_of({file: (core / file).read_bytes() for file in manifest["files"]})
+    (core / "manifest.json").write_text(json.dumps(manifest))
+    return core
 
 
 def saved(tokenizer, folder):

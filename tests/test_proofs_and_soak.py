@@ -47,6 +47,7 @@ print(*(passes(Path("proof"), task) for task in TASKS[:2]))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("yowasp")
 def test_the_proofs_hold_and_fail_for_a_stage_that_ignores_ready(tmp_path):
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any, NoReturn, Unpack
 
 import typer
 from typer import Argument, Option
@@ -21,12 +21,13 @@ from ..golden.files import parse_text
 from ..golden.settings import Settings
 from ..hdl.config import Options
 from ..paths import read_file
-from ..run.inputs import Texts as Documents
+from ..run.encode import Request, run_encoder
 from ..sim.design import MEMORY_LATENCY
 from ..sim.progress import log
 from . import reports
-from .documents import parse_ids, read_documents
+from .documents import Documents, parse_ids, read_id_lines
 from .flags import with_core_options, with_vocabulary_options
+from .ids import print_ids
 
 app = typer.Typer(
     help="Compiles a model's tokenizer into synthesizable Verilog.",
@@ -68,22 +69,6 @@ def _report(data: Any, lines: Iterable[str | bytes], as_json: bool, *, ok: bool 
         raise typer.Exit(1)
 
 
-def _warn_of(labels: list[str], statuses: list[int]) -> None:
-    for label, status in zip(labels, statuses, strict=True):
-        if status:
-            log.warning("%s: status %d: %s", label, status, reports.status_text(status))
-
-
-def _documents(
-    files: list[Path] | None, texts: list[str] | None, lines: bool
-) -> tuple[list[str], Documents]:
-    if bool(files) == bool(texts):
-        raise TokrtlError("give either files or --text")
-    found = [entry for path in files or [] for entry in read_documents(path, lines=lines)]
-    found += [(f"text {n}", os.fsencode(text)) for n, text in enumerate(texts or [], 1)]
-    return [label for label, _ in found], [document for _, document in found]
-
-
 @app.command()
 @with_core_options
 def generate(
@@ -95,15 +80,7 @@ def generate(
 ) -> None:
     """Write the Verilog core of a tokenizer."""
     result = tokrtl.generate(source, output, name=name, **options)
-    bits = result.table_bits + result.decoder_table_bits
-    stages = [stage.name for stage in result.stages]
-    modules = [name] * ("packets" in stages) + [f"{name}_decoder"] * ("decoder" in stages)
-    summary = (
-        f"Wrote module {' and '.join(modules)} to {output}: {result.tokens:,} tokens "
-        f"({result.added_tokens:,} added), {bits:,} bits of tables"
-    )
-    summary += f", {result.external_bits:,} of them external" * bool(result.external_bits)
-    _report(result, [summary, *reports.fit_lines(result)], as_json)
+    _report(result, reports.generated_lines(result, name, output), as_json)
 
 
 @app.command()
@@ -120,18 +97,9 @@ def encode(
     as_json: Json = False,
 ) -> None:
     """Run a core in simulation or on a board, and print its ids, a line for each document."""
-    labels, documents = _documents(files, texts, lines)
-    result = tokrtl.encode(
-        directory,
-        documents,
-        plain_text=plain_text,
-        template=not no_template,
-        simulator=simulator,
-        image=image,
-        port=port,
-    )
-    _warn_of(labels, [packet.status for packet in result.documents])
-    _report(result, (" ".join(map(str, packet.ids)) for packet in result.documents), as_json)
+    documents = Documents(files, texts, lines=lines)
+    request = Request(plain_text, not no_template, simulator, image, port)
+    print_ids(run_encoder(directory, documents.all, request), documents.labels(), as_json=as_json)
 
 
 @app.command()
@@ -151,13 +119,13 @@ def decode(
         raise TokrtlError("give either files or --ids")
     lines = [(f"--ids {number}", line) for number, line in enumerate(ids or [], 1)]
     for path in files or []:
-        rows = parse_text(read_file(path), str(path)).rstrip().splitlines()
-        lines += [(f"{path}, line {number}", row) for number, row in enumerate(rows, 1)]
+        lines += read_id_lines(path)
     packets = [parse_ids(line, label) for label, line in lines]
     result = tokrtl.decode(
         directory, packets, keep_special=keep_special, simulator=simulator, image=image
     )
-    _warn_of([label for label, _ in lines], [text.status for text in result.documents])
+    for (label, _), text in zip(lines, result.documents, strict=True):
+        reports.warn_of_status(label, text.status)
     _report(result, (text.text.encode() for text in result.documents), as_json)
 
 
@@ -187,10 +155,10 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Compare a core with the golden model and the reference. Exit 1 on any difference."""
-    labels, documents = _documents(files, texts, lines)
+    documents = Documents(files, texts, lines=lines)
     result = tokrtl.compare(
         directory,
-        documents,
+        documents.all,
         plain_text=plain_text,
         template=not no_template,
         simulator=simulator,
@@ -204,7 +172,9 @@ def compare(
         captured=captured,
         decoder=of_decoder,
     )
-    _report(result, reports.comparison_lines(result, labels), as_json, ok=not result.different)
+    _report(
+        result, reports.comparison_lines(result, documents.label), as_json, ok=not result.different
+    )
 
 
 @app.command()
@@ -244,7 +214,8 @@ def stalls(
     as_json: Json = False,
 ) -> None:
     """Say which stages held the input back, and for how many clocks."""
-    result = tokrtl.encode(directory, _documents(files, texts, lines)[1], simulator=simulator)
+    documents = Documents(files, texts, lines=lines)
+    result = run_encoder(directory, documents.all, Request(simulator=simulator)).summary
     if result.simulator == "amaranth":
         raise TokrtlError("stalls are counted in Verilog: use Verilator or Icarus")
     data = {"bytes": result.bytes, "clocks": result.clocks, "stalls": result.stalls}
@@ -310,7 +281,21 @@ def main() -> None:
     log.setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # its retries would bury our one message
     try:
-        app(prog_name="tokrtl")
+        try:
+            app(prog_name="tokrtl")
+        finally:
+            sys.stdout.flush()
     except TokrtlError as error:
-        typer.echo(f"tokrtl: {error}", err=True)
-        sys.exit(2)
+        _fail(str(error))
+    except MemoryError:
+        _fail("out of memory")
+    except OSError as error:
+        # Python would try once more to write what is left, and complain at length.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        what = f"use {error.filename}" if error.filename else "write the output"
+        _fail(f"cannot {what}: {error.strerror or error}")
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(f"tokrtl: {message}", err=True)
+    sys.exit(2)

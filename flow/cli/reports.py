@@ -1,12 +1,14 @@
 """Results as text for people."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 from ..constraints.targets import find_target
-from ..folder.estimate import Inspection
+from ..folder.inspection import Inspection
 from ..run.encode import Encoding
 from ..sim.benches.runner import BenchTest
 from ..sim.comparison import Comparison, Side
+from ..sim.progress import log
 from ..speed.race import Benchmark
 from ..synth.result import Synthesis
 
@@ -25,9 +27,15 @@ def status_text(status: int) -> str:
     return "; ".join(text for bit, text in enumerate(STATUS_BITS) if status >> bit & 1) or "clear"
 
 
+def warn_of_status(label: str, status: int) -> None:
+    if status:
+        log.warning("%s: status %d: %s", label, status, status_text(status))
+
+
 def inspection_lines(result: Inspection) -> Iterator[str]:
     merges = f", {result.merges:,} merges" * (result.merges > 0)
-    yield f"{result.tokens:,} tokens ({result.added_tokens:,} added){merges}"
+    yield f"{result.tokens:,} token ids ({result.added_tokens:,} added){merges}"
+    yield from finishing_lines(result)
     yield f"{'stage':<12}{'table bits':>12}"
     for stage in result.stages:
         yield f"{stage.name:<12}{stage.table_bits:>12,}"
@@ -39,13 +47,32 @@ def inspection_lines(result: Inspection) -> Iterator[str]:
     yield from fit_lines(result)
 
 
+def generated_lines(result: Inspection, name: str, output: Path) -> Iterator[str]:
+    stages = [stage.name for stage in result.stages]
+    modules = {"packets": name, "decoder": f"{name}_decoder"}
+    written = " and ".join(module for stage, module in modules.items() if stage in stages)
+    bits = result.table_bits + result.decoder_table_bits
+    external = f", {result.external_bits:,} of them external" if result.external_bits else ""
+    yield (
+        f"Wrote module {written} to {output}: {result.tokens:,} token ids "
+        f"({result.added_tokens:,} added), {bits:,} bits of tables{external}"
+    )
+    yield from finishing_lines(result)
+    yield from fit_lines(result)
+
+
+def finishing_lines(result: Inspection) -> Iterator[str]:
+    return (f"{step}: {words}" for step, words in result.finishing.items())
+
+
 def fit_lines(result: Inspection) -> Iterator[str]:
     for fit in result.targets:
         excess = max(fit.brams - fit.brams_available, fit.urams - fit.urams_available)
         verdict = "fits" if fit.fits else f"does not fit, by {excess:,}"
         brams = f"an estimated {fit.brams} of {fit.brams_available} block RAMs"
         urams = f", {fit.urams} of {fit.urams_available} UltraRAMs" * (fit.urams > 0)
-        yield f"{fit.target}: {verdict} ({brams}{urams})"
+        remedy = f"; it would with {fit.would_fit_with}" if fit.would_fit_with else ""
+        yield f"{fit.target}: {verdict} ({brams}{urams}){remedy}"
 
 
 def _side_line(side: Side) -> str:
@@ -61,15 +88,15 @@ def _side_line(side: Side) -> str:
     )
 
 
-def comparison_lines(result: Comparison, labels: Sequence[str]) -> Iterator[str]:
+def comparison_lines(result: Comparison, label_of: Callable[[int], str]) -> Iterator[str]:
     for difference in result.differences:
-        yield f"{labels[difference.document]}: differs at token {difference.token:,}"
+        yield f"{label_of(difference.document)}: differs at token {difference.token:,}"
         yield f"  {'text':<10} {difference.text!r}"
         yield _side_line(difference.got)
         yield _side_line(difference.expected)
         yield f"  first stage that differs: {difference.stage}"
     for wrong in result.decoder.differences if result.decoder else ():
-        yield f"{labels[wrong.document]}: the decoder's text differs"
+        yield f"{label_of(wrong.document)}: the decoder's text differs"
         for name, side in wrong.sides.items():
             said = f"{side.text!r}  (status: {status_text(side.status)})" if side else "no packet"
             yield f"  {name:<10} {said}"
@@ -141,6 +168,8 @@ def synthesis_lines(result: Synthesis) -> Iterator[str]:
         yield f"{'UltraRAMs':<12}{result.urams:,} of {result.available['urams']:,}"
     for resource, excess in result.overflows.items():
         yield f"does not fit: it needs {excess:,} more {resource} than {result.target} has"
+    if result.would_fit_with:
+        yield f"its memories would fit, by an estimate, with {result.would_fit_with}"
     if not find_target(result.target).family.router:
         yield "not routed: these are Yosys's counts, and there is no timing"
     if result.fmax_mhz and result.constraint_mhz and (path := result.critical_path):
@@ -149,3 +178,6 @@ def synthesis_lines(result: Synthesis) -> Iterator[str]:
         yield f"critical path: {path.logic_ns} ns of logic, {path.routing_ns} ns of routing"
         yield f"  from {path.start}"
         yield f"  to   {path.end}"
+    for kind, path in result.port_paths.items():
+        total = path.logic_ns + path.routing_ns
+        yield f"ports, {kind + ':':<9}{total:.2f} ns, from {path.start} to {path.end}"

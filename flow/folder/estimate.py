@@ -1,34 +1,11 @@
-"""What a core is made of, and which targets have room for it."""
+"""How many block RAMs a core needs on each target, from the shapes of its memories."""
 
 from dataclasses import dataclass
-from typing import Unpack
 
 from ..constraints.targets import TARGETS
-from ..golden.spec import Bpe, Spec
-from ..hdl.config import Options
 from ..hdl.hardware import Elaboration
-from ..hdl.packing.contents import ExternalContents, LoadedContents, contents_in
+from ..hdl.packing.contents import ExternalContents, contents_in
 from ..hdl.packing.words import is_large
-from ..paths import PathLike
-from ..sources.source import load_source
-
-HOMES = {LoadedContents: "ram", ExternalContents: "external"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class TableSize:
-    name: str
-    width: int
-    depth: int
-    home: str = "rom"
-    """Or "ram", or "external"."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class StageSize:
-    name: str
-    table_bits: int
-    tables: list[TableSize]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,50 +18,12 @@ class Fit:
     fits: bool
     urams: int = 0
     urams_available: int = 0
+    would_fit_with: str | None = None
+    """If it does not fit: options with which it would, as they are typed."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Inspection:
-    tokens: int
-    merges: int
-    added_tokens: int
-    table_bits: int
-    """The encoder's. Lanes have a copy for every two of them; this counts one."""
-    decoder_table_bits: int
-    stages: list[StageSize]
-    targets: list[Fit]
-    external_bits: int = 0
-    """Of the tables of both, those that stay in external memory."""
-    working_bits: int = 0
-    """The stages' other memories: queues, rings and caches."""
-    image_bytes: int = 0
-
-
-def inspect(source: PathLike, **options: Unpack[Options]) -> Inspection:
-    """The stages and tables of the core that `source` would give. Nothing is written."""
-    vocabulary = load_source(source, options)
-    return describe(vocabulary.spec, vocabulary.hardware().elaborate("core"))
-
-
-def _merges(model: Bpe) -> int:
-    return len(model.pair_ranks) + sum(len(token) > 1 for token in model.token_ranks)
-
-
-def describe(spec: Spec, core: Elaboration) -> Inspection:
+def fits_of(core: Elaboration) -> list[Fit]:
     hardware = core.hardware
-    stages = [
-        StageSize(
-            name=name,
-            table_bits=sum(rom.bits for rom in stage.contents),
-            tables=[
-                TableSize(
-                    name=r.name, width=r.width, depth=len(r.words), home=HOMES.get(type(r), "rom")
-                )
-                for r in stage.contents
-            ],
-        )
-        for name, stage in hardware.stages.items()
-    ]
     working = core.working_memories()
     tables = [
         table
@@ -108,15 +47,4 @@ def describe(spec: Spec, core: Elaboration) -> Inspection:
                 fits=brams <= target.brams and urams <= target.urams,
             )
         )
-    return Inspection(
-        tokens=len(spec.token_bytes()),
-        merges=_merges(spec.model) if isinstance(spec.model, Bpe) else 0,
-        added_tokens=len(spec.added_tokens),
-        table_bits=sum(stage.table_bits for stage in stages if stage.name != "decoder"),
-        decoder_table_bits=sum(stage.table_bits for stage in stages if stage.name == "decoder"),
-        stages=stages,
-        targets=fits,
-        external_bits=sum(table.bits for table in hardware.layout.external),
-        working_bits=sum(width * depth for width, depth in working),
-        image_bytes=hardware.layout.size if hardware.build.loads else 0,
-    )
+    return fits

@@ -1,6 +1,5 @@
 """`generate`: from a source to a folder of Verilog."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -14,7 +13,8 @@ from ..hdl.stage import stages_of
 from ..paths import PathLike
 from ..sim.progress import log
 from ..sources.source import Source, load_source
-from .estimate import Inspection, describe
+from .changes import hashes_of
+from .inspection import Inspection, describe
 from .manifest import FORMAT_VERSION, MANIFEST
 from .names import check_name
 from .package.bench import bench_files
@@ -42,12 +42,13 @@ def generate(
     hardware = vocabulary.hardware()
     log.info("Writing Verilog")
     core = hardware.elaborate(name)
-    inspection = describe(vocabulary.spec, core)
+    inspection = describe(vocabulary, core)
 
     texts = export(core, vocabulary.vocabulary_id) | bench_files(core, vocabulary)
     texts[f"{name}.md"] = datasheet(core, vocabulary, inspection)
-    if hardware.build.registers:
-        texts[f"{name}.h"] = c_header(name, hardware.core_id, vocabulary.vocabulary_id)
+    texts[f"{name}.h"] = c_header(
+        name, hardware.core_id, vocabulary.vocabulary_id, has_registers=hardware.build.registers
+    )
     files = {file: text.encode() for file, text in texts.items()}
     if hardware.build.loads:
         files[f"{name}.img"] = hardware.layout.image(hardware.core_id, vocabulary.vocabulary_id)
@@ -61,10 +62,6 @@ def generate(
     return inspection
 
 
-def _hashes(files: Mapping[str, bytes]) -> dict[str, str]:
-    return {file: hashlib.sha256(data).hexdigest() for file, data in files.items()}
-
-
 def _manifest(
     name: str, source: Source, hardware: Hardware, sizes: Inspection, files: Mapping[str, bytes]
 ) -> dict[str, Any]:
@@ -74,7 +71,7 @@ def _manifest(
         "format_version": FORMAT_VERSION,
         "name": name,
         "options": dict(sorted({**source.options, **hardware.limits}.items())),
-        "source": {"sha256": _hashes(source.files)},
+        "source": {"sha256": hashes_of(source.files)},
         "reference": {"library": source.reference.library, "version": source.reference.version},
         "limits": {
             limit: {"value": value, "meaning": LIMITS[limit].help}
@@ -86,6 +83,7 @@ def _manifest(
         "stages": list(stages_of(hardware.encoder)) if hardware.encoder else [],
         "core_id": hardware.core_id,
         "files": list(files),
+        "sha256": hashes_of(files),
     }
     if hardware.build.loads:
         manifest["image"] = hardware.record.as_json()

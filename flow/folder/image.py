@@ -41,7 +41,7 @@ def write_image(
     folder = Folder.open(directory)
     vocabulary = other_vocabulary(folder, source, cast(Options, settings))
     name = Path(os.path.abspath(source))  # noqa: PTH100 (a link keeps its own name)
-    path = Path(output or f"{name.stem if name.suffix in FILE_SUFFIXES else name.name}.img")
+    path = Path(output or f"{name.stem if name.suffix.lower() in FILE_SUFFIXES else name.name}.img")
     if path.resolve() in {(folder.path / file).resolve() for file in folder.files}:
         raise TokrtlError(f"{path} is one of the core's own files: choose another with -o")
     data = image_of(folder, vocabulary)

@@ -12,6 +12,7 @@ from ..golden.options import are_among
 from ..hdl.config import ALL_OPTIONS, Build, Options, build_of
 from ..hdl.packing.record import LayoutRecord
 from ..paths import PathLike, explained, read_file
+from .changes import check_rom_sizes, check_unchanged
 from .names import check_name
 
 MANIFEST = "manifest.json"
@@ -26,6 +27,8 @@ class Folder:
     stages: list[str]
     options: Options
     source_files: list[str]
+    hashes: dict[str, str]
+    """Of each file, by its path in the folder. Formats 1 and 2 have only the source's."""
     core_id: int
     """0 in format 1."""
     record: LayoutRecord
@@ -77,17 +80,29 @@ class Folder:
 
     @classmethod
     def open(cls, directory: PathLike, *, whole: bool = True) -> Self:
-        """Reads the manifest. Unless `whole` is off, every file that it lists must be there."""
+        """Reads the manifest. Unless `whole` is off, it checks every file that is listed there."""
         path = Path(directory)
         with explained(f"open {path}"):
             if not (path / MANIFEST).exists():
                 lack = f"has no {MANIFEST}" if path.exists() else "does not exist"
                 raise TokrtlError(f"{path} {lack}: expected a folder from `tokrtl generate`")
             folder = cls._from_manifest(path)
-            for file in folder.files if whole else ():
-                if not (path / file).is_file() or not (path / file).stat().st_size:
-                    raise TokrtlError(f"{path / file} is missing or empty: generate the core again")
+            if whole:
+                folder._check_files()
         return folder
+
+    def _check_files(self) -> None:
+        for path in (self.path / file for file in self.files):
+            if not path.is_file() or not path.stat().st_size:
+                raise TokrtlError(f"{path} is missing or empty: generate the core again")
+        check_unchanged(self.path, self.hashes)
+        if self.hashes.keys().isdisjoint(self.files):
+            check_rom_sizes(self.path, self.verilog)
+
+    def check_source(self) -> None:
+        """For a command that reads nothing else."""
+        others = self.hashes.keys() - self.files
+        check_unchanged(self.path, {file: self.hashes[file] for file in sorted(others)})
 
     @classmethod
     def _from_manifest(cls, path: Path) -> Self:
@@ -108,7 +123,12 @@ class Folder:
                 words = (*files, *stages, *hashes)
                 are_plain = all(re.fullmatch(r"\w+(\.\w+)?", str(word), re.ASCII) for word in words)
                 core_id, record = manifest.get("core_id", 0), _record_in(manifest, format_version)
-                if are_plain and record and type(core_id) is int and core_id >> 32 == 0:
+                own = manifest.get("sha256") if format_version >= 3 else {}
+                has_hashes = isinstance(own, dict) and (
+                    format_version < 3 or own.keys() == {*map(str, files)}
+                )
+                has_id = type(core_id) is int and core_id >> 32 == 0
+                if are_plain and record and has_id and has_hashes:
                     return cls(
                         path=path,
                         name=name,
@@ -116,6 +136,7 @@ class Folder:
                         stages=stages,
                         options=cast(Options, options),
                         source_files=list(hashes),
+                        hashes=own | {f"{name}_source/{file}": h for file, h in hashes.items()},
                         core_id=core_id,
                         record=record,
                     )

@@ -10,11 +10,18 @@ from ..paths import explained
 from .manifest import MANIFEST, Folder
 
 STAGING = ".tokrtl-"
+JOURNAL = "names"
+"""While this file is in a staging folder, entries are being moved. It lists the new ones."""
 
 
 def own_entries(directory: Path) -> list[Path]:
-    """All that is in `directory`, which may be replaced because tokrtl put it there."""
+    """All that is in `directory`, which may be replaced because tokrtl put it there.
+
+    If a run was killed while it replaced them, the old ones are put back first.
+    """
     with explained(f"use {directory} as the output folder"):
+        for staging in directory.glob(f"{STAGING}*"):
+            _put_back(staging)
         entries = sorted(directory.iterdir()) if directory.exists() else []
         ours = {entry for entry in entries if entry.name.startswith(STAGING)}
         inner = []
@@ -41,23 +48,41 @@ def write_folder(directory: Path, files: Mapping[str, bytes]) -> None:
     old = own_entries(directory)
     with explained(f"write to {directory}"):
         directory.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=STAGING, dir=directory) as staging:
-            new, aside = Path(staging, "new"), Path(staging, "old")
+        with TemporaryDirectory(prefix=STAGING, dir=directory) as scratch:
+            staging = Path(scratch)
             for name, data in files.items():
-                (new / name).parent.mkdir(parents=True, exist_ok=True)
-                (new / name).write_bytes(data)
-            aside.mkdir()
-            moves = [(entry, aside / entry.name) for entry in old]
-            moves += [(entry, directory / entry.name) for entry in new.iterdir()]
-            done = []
+                (staging / "new" / name).parent.mkdir(parents=True, exist_ok=True)
+                (staging / "new" / name).write_bytes(data)
             try:
-                for origin, destination in moves:
-                    origin.rename(destination)
-                    done.append((origin, destination))
+                _swap(old, staging)
             except BaseException:
-                for origin, destination in reversed(done):
-                    destination.rename(origin)
+                _put_back(staging)
                 raise
+
+
+def _swap(old: list[Path], staging: Path) -> None:
+    """The manifest leaves first and arrives last, so a mix of two cores never opens."""
+    new = sorted((staging / "new").iterdir(), key=lambda entry: entry.name == MANIFEST)
+    (staging / JOURNAL).write_text("\n".join(entry.name for entry in new))
+    (staging / "old").mkdir()
+    for entry in sorted(old, key=lambda entry: entry.name != MANIFEST):
+        entry.rename(staging / "old" / entry.name)
+    for entry in new:
+        entry.rename(staging.parent / entry.name)
+    (staging / JOURNAL).unlink()
+
+
+def _put_back(staging: Path) -> None:
+    """Undoes as much of a swap as was done. It can itself be stopped, and run again."""
+    if not ((staging / JOURNAL).exists() and (staging / "old").exists()):
+        return
+    names = (staging / JOURNAL).read_text(errors="replace").split()
+    for entry in list(staging.parent.iterdir()):
+        if entry.name in names and not (staging / "new" / entry.name).exists():
+            entry.rename(staging / "new" / entry.name)
+    for entry in sorted((staging / "old").iterdir(), key=lambda entry: entry.name == MANIFEST):
+        entry.rename(staging.parent / entry.name)
+    (staging / JOURNAL).unlink()
 
 
 def make_afresh(path: Path) -> None:

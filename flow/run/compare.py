@@ -1,7 +1,9 @@
 """`compare`: a core, a board or a dump, against the golden model and the reference."""
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ from ..sim.decoding import compare_decoder
 from ..sim.design import MEMORY_LATENCY, Design, Traffic
 from ..sources.source import Source, own_vocabulary
 from .inputs import Texts, backend_for, design_of, documents_of, read_image
+from .lazy import Lazy
 
 
 def compare(
@@ -113,7 +116,7 @@ def _image_for(
     return image
 
 
-def _compare(subject: _Subject, vocabulary: Source, documents: Sequence[Document]) -> Comparison:
+def _compare(subject: _Subject, vocabulary: Source, documents: Collection[Document]) -> Comparison:
     design, backend, has_encoder, decodings = subject
     reference = vocabulary.reference
     encoded = documents if has_encoder else []
@@ -122,15 +125,21 @@ def _compare(subject: _Subject, vocabulary: Source, documents: Sequence[Document
         return result
 
     assert vocabulary.decoding
-    ids = [[token.id for token in reference.encode(document) or ()] for document in documents]
-    packets = [Ids(one, keep_special) for one in ids for keep_special in decodings]
-    decoded = compare_decoder(design, vocabulary.decoding, reference, packets, backend)
+    ids, ends = array("I"), array("Q", [0])
+    for document in documents:
+        ids.extend(token.id for token in reference.encode(document) or ())
+        ends.append(len(ids))
+
+    def packets() -> Iterator[Ids]:
+        return (Ids(ids[start:end], keeps) for start, end in pairwise(ends) for keeps in decodings)
+
+    decoded = compare_decoder(design, vocabulary.decoding, reference, Lazy(packets), backend)
     differences = [replace(d, document=d.document // len(decodings)) for d in decoded.differences]
     return replace(
         result,
         documents=len(documents),
         bytes=sum(document.size for document in documents),
-        ids=result.ids if has_encoder else sum(map(len, ids)),
+        ids=result.ids if has_encoder else len(ids),
         different=result.different + decoded.different,
         flagged=result.flagged + decoded.flagged,
         decoder=replace(decoded, differences=differences),

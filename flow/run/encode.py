@@ -1,10 +1,15 @@
 """`encode`: documents through a generated core."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..folder.manifest import Folder
 from ..golden.errors import TokrtlError
+from ..golden.model import Document
 from ..paths import PathLike, explained
+from ..sim.beats import Beats
+from ..sim.framing import Framing, count_packets
 from ..sim.packets import Packet
 from .inputs import Texts, backend_for, design_of, documents_of, read_image
 
@@ -36,21 +41,46 @@ def encode(
     `simulator` is "verilator", "icarus" or "amaranth"; by default, the fastest one installed. With
     `port`, the core is on the board at that serial port. `image` is loaded in place of its own.
     """
+    request = Request(plain_text, template, simulator, image, port)
+    summary, framing, beats = run_encoder(directory, documents, request)
+    return replace(summary, documents=list(framing.outputs(beats)))
+
+
+class Request(NamedTuple):
+    """The options of `encode`."""
+
+    plain_text: bool = False
+    template: bool = True
+    simulator: str | None = None
+    image: PathLike | None = None
+    port: str | None = None
+
+
+class Encoded(NamedTuple):
+    """A result whose packets are still `beats`, in a file. Its `summary` has no documents."""
+
+    summary: Encoding
+    framing: Framing[Document, Packet]
+    beats: Iterable[Beats]
+
+
+def run_encoder(directory: PathLike, documents: Texts, request: Request) -> Encoded:
     folder = Folder.open(directory)
     if not folder.build.has_encoder:
         raise TokrtlError(f"{folder.path} holds only a decoder: generate it without --decoder-only")
-    sent = documents_of(folder, documents, plain_text, template)
-    tables = read_image(folder, image)
-    design, backend = design_of(folder, tables), backend_for(simulator, port, image=tables)
+    sent = documents_of(folder, documents, request.plain_text, request.template)
+    tables = read_image(folder, request.image)
+    design = design_of(folder, tables)
+    backend = backend_for(request.simulator, request.port, image=tables)
     with explained("run the simulation"):
-        answers, run = backend.run(design, sent)
-        packets = list(answers)
-    if len(packets) != len(sent):
+        _, run = backend.run(design, sent)
+    if (packets := count_packets(run.beats)) != len(sent):
         raise TokrtlError(
-            f"the core sent {len(packets)} packets for {len(sent)} documents: "
+            f"the core sent {packets} packets for {len(sent)} documents: "
             f"the files in {design.folder} are damaged"
         )
     size = sum(document.size for document in sent)
-    return Encoding(
-        documents=packets, bytes=size, clocks=run.clocks, simulator=backend.name, stalls=run.stalls
+    summary = Encoding(
+        documents=[], bytes=size, clocks=run.clocks, simulator=backend.name, stalls=run.stalls
     )
+    return Encoded(summary, backend.framing(design), run.beats)

@@ -1,6 +1,6 @@
 """What a run needs: a folder as a design, its image, a backend, and texts as documents."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ..folder.manifest import Folder
@@ -16,28 +16,31 @@ from ..sim.backends.serial_port import SerialBoard
 from ..sim.design import STEADY, Design, Traffic
 from ..sim.progress import log
 from ..sources.source import own_vocabulary
+from .lazy import Lazy
 
 Texts = Iterable[str | bytes | tuple[str | bytes, str | bytes]]
 """Documents. In a core that takes pairs, each may be two halves."""
 
 
-def documents_of(folder: Folder, texts: Texts, plain_text: bool, template: bool) -> list[Document]:
+def documents_of(
+    folder: Folder, texts: Texts, plain_text: bool, template: bool
+) -> Collection[Document]:
     if isinstance(texts, str | bytes):
         raise TypeError("documents must be a list of texts, not one text")
+    kept = texts if isinstance(texts, Collection) else list(texts)
 
     def data(text: str | bytes) -> bytes:
         return text.encode(errors="surrogatepass") if isinstance(text, str) else text
 
-    documents = []
-    for text in texts:
+    def document(text: str | bytes | tuple[str | bytes, str | bytes]) -> Document:
         if isinstance(text, str | bytes):
-            documents.append(Document(data(text), plain_text, template))
-        elif folder.options.get("pairs"):
-            first, second = map(data, text)
-            documents.append(Document(first, plain_text, template, second))
-        else:
+            return Document(data(text), plain_text, template)
+        if not folder.options.get("pairs"):
             raise TokrtlError(f"the core in {folder.path} takes no pairs: generate it with --pairs")
-    return documents
+        first, second = map(data, text)
+        return Document(first, plain_text, template, second)
+
+    return Lazy(lambda: map(document, kept))
 
 
 def read_image(folder: Folder, path: PathLike | None) -> bytes | None:

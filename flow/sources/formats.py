@@ -50,39 +50,53 @@ def _may_be_hub_name(source: PathLike) -> bool:
         isinstance(source, str)
         and source.count("/") <= 1
         and not source.startswith(("/", ".", "~"))
-        and not source.endswith(FILE_SUFFIXES)
+        and not source.lower().endswith(FILE_SUFFIXES)
     )
 
 
 def source_files_in(folder: Path) -> list[Path]:
-    known = [folder / names[0] for names in FORMATS if (folder / names[0]).exists()]
-    others = [path for name in ("*.model", "*.tiktoken", BIN, AG_BPE) for path in folder.glob(name)]
+    known = [path for names in FORMATS if (path := _in_any_case(folder / names[0])).exists()]
+    others = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in (".model", ".tiktoken") or path.name.lower() in (BIN, AG_BPE)
+    ]
     return known or (others if len(others) == 1 else [])
+
+
+def _in_any_case(path: Path) -> Path:
+    """`path`, or if that does not exist a file beside it whose name differs only in case."""
+    others = () if path.exists() else sorted(path.parent.glob("*"))
+    return next((other for other in others if other.name.lower() == path.name), path)
 
 
 def _files(path: Path) -> dict[str, bytes]:
     """The file and those that go with it. It is told by its content, since people rename them."""
-    data = read_file(path)
-    if path.name == MERGES:
-        return {VOCAB: read_file(path.with_name(VOCAB)), MERGES: data}
+    data, name, suffix = read_file(path), path.name.lower(), path.suffix.lower()
+
+    def beside(other: str) -> Path:
+        return _in_any_case(path.with_name(other))
+
+    if name == MERGES or re.match(rb"(\xef\xbb\xbf)?#version", data):
+        return {VOCAB: read_file(beside(VOCAB)), MERGES: data}
     if is_sentencepiece(data):
         return {MODEL: data}
     if is_llama2_bin(data):
         return {BIN: data}
-    if is_rank_file(data) or (path.suffix == ".tiktoken" and data.strip()):
-        rules = path.with_name(RULES)
+    if is_rank_file(data) or (suffix == ".tiktoken" and data.strip()):
+        rules = beside(RULES)
         return {RANKS: data} | ({RULES: read_file(rules)} if rules.exists() else {})
-    if path.suffix in (".model", ".bin", ".tiktoken") and not data.lstrip().startswith(b"{"):
+    if suffix in (".model", ".bin", ".tiktoken") and not data.lstrip().startswith(b"{"):
         raise TokrtlError(f"{path} is empty or damaged, or is no {EXPECTED}")
-    if path.name == WORDS or re.search(rb"(?m)^(\xef\xbb\xbf)?\[(UNK|PAD|CLS)\]\r?$", data):
-        config = path.with_name(CONFIG)
+    if name == WORDS or re.search(rb"(?m)^(\xef\xbb\xbf)?\[(UNK|PAD|CLS)\]\r?$", data):
+        config = beside(CONFIG)
         return {WORDS: data} | ({CONFIG: read_file(config)} if config.exists() else {})
     try:
         content = parse_json(data, str(path))
     except TokrtlError as error:
         raise TokrtlError(f"{error}; expected a {EXPECTED}") from None
     if isinstance(content, dict) and content and all(type(v) is int for v in content.values()):
-        return {VOCAB: data, MERGES: read_file(path.with_name(MERGES))}
+        return {VOCAB: data, MERGES: read_file(beside(MERGES))}
     return {AG_BPE if is_ag_bpe(content) else JSON: data}
 
 

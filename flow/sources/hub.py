@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
 
 from ..golden.errors import TokrtlError
@@ -23,6 +23,8 @@ def download(model: str, choices: Sequence[Sequence[str]]) -> list[Path]:
             # With nothing in its cache, the library wraps the server's answer in its own error.
             answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
             if not isinstance(answer, HfHubHTTPError):
+                if paths := _cached(model, choices):
+                    return paths
                 cause = answer or "offline mode is on"
                 raise TokrtlError(
                     f"{neither} the Hub cannot be reached: no network connection ({cause})"
@@ -39,3 +41,18 @@ def download(model: str, choices: Sequence[Sequence[str]]) -> list[Path]:
             raise TokrtlError(f"cannot download {model} from the Hub: {error}") from None
     wanted = ", ".join(dict.fromkeys(names[0] for names in choices))
     raise TokrtlError(f"{neither} was not found on the Hub as a model that has one of {wanted}")
+
+
+def _cached(model: str, choices: Sequence[Sequence[str]]) -> list[Path]:
+    """The first of `choices` that is whole in the cache, if any is."""
+    is_sure = True
+    for names in choices:
+        # Each is a path, or a mark that the model has no such file, or None if that is not known.
+        found = [try_to_load_from_cache(model, name) for name in names]
+        paths = [Path(path) for path in found if isinstance(path, str)]
+        if len(paths) == len(names):
+            if not is_sure:
+                log.warning("Using the cached %s. Online, another file might win.", names[0])
+            return paths
+        is_sure &= found.count(None) + len(paths) < len(names)
+    return []

@@ -2,7 +2,8 @@
 
 import os
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack, cast
 
@@ -16,7 +17,16 @@ from ..golden.readers.vocab_txt import CONFIG
 from ..golden.reference import Reference
 from ..golden.settings import RANK_FILE, SETTINGS, WORD_LIST, Settings, apply_settings
 from ..golden.spec import Spec
-from ..hdl.config import ALL_OPTIONS, Build, Options, among, build_of, limits_of, settings_of
+from ..hdl.config import (
+    ALL_OPTIONS,
+    Build,
+    Options,
+    among,
+    build_of,
+    limits_of,
+    refuse_hardware_options,
+    settings_of,
+)
 from ..hdl.hardware import Hardware
 from ..hdl.packing.store import Store
 from ..hdl.pipeline import Pipelines
@@ -31,6 +41,8 @@ FOR_ONE_FORMAT = {name: option for name, option in SETTINGS.items() if option.on
 @dataclass(frozen=True, kw_only=True)
 class Source:
     spec: Spec
+    read: Spec
+    """As the files have it, before any option."""
     reference: Reference
     files: dict[str, bytes]
     """What was read, under the format's own file names."""
@@ -53,9 +65,13 @@ class Source:
 def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
     """Reads a tokenizer from a file, a folder, a Hub name or a tiktoken encoding's name.
 
-    `settings` are the options of `generate` that are not limits.
+    `settings` are the options of `generate` that change ids. A spec holds nothing of the hardware,
+    so the others are refused, and those of a generated folder are left out.
     """
-    return load_source(source, cast(Options, settings)).spec
+    check_types(ALL_OPTIONS, settings)
+    refuse_hardware_options(settings, allowed=SETTINGS, taker="load_spec")
+    found = load_source(source, cast(Options, settings))
+    return replace(found.spec, read_decoding=partial(read_decoding, found.reference))
 
 
 def own_vocabulary(folder: Folder) -> Source:
@@ -77,10 +93,11 @@ def load_source(
     with explained(f"read {path}"):
         if path.is_dir() and not source_files_in(path) and (path / MANIFEST).exists():
             folder = Folder.open(path, whole=False)
+            folder.check_source()
             stored = (
                 folder.options if core_options is None else among(FOR_ONE_FORMAT, folder.options)
             )
-            path, options = folder.source, _overridden(stored, options)
+            path, options = folder.source, overridden(stored, options)
         files, name = find_files(path, source)
     if core_options is not None:
         is_bare = RULES not in files and CONFIG not in files
@@ -96,13 +113,15 @@ def load_source(
     for key, option in FOR_ONE_FORMAT.items():
         if key in settings and OWN_FILES[option.only_for] not in files:
             raise TokrtlError(f"{option.flag} is for {option.only_for}: this source sets its own")
-    spec, reference = read_files(files, name, settings)
-    spec = apply_settings(spec, reference, settings)
+    read, reference = read_files(files, name, settings)
+    spec = apply_settings(read, reference, settings)
     decoding = read_decoding(reference) if build_of(options).has_decoder else None
-    return Source(spec=spec, reference=reference, files=files, options=options, decoding=decoding)
+    return Source(
+        spec=spec, read=read, reference=reference, files=files, options=options, decoding=decoding
+    )
 
 
-def _overridden(stored: Options, given: Options) -> Options:
+def overridden(stored: Options, given: Options) -> Options:
     """Turning an option off also drops the stored ones that refine it."""
     turned_off = {name for name, value in given.items() if ALL_OPTIONS[name].is_off(value)}
     kept = {name for name in stored if ALL_OPTIONS[name].refines not in turned_off}

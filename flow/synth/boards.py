@@ -6,7 +6,7 @@ from typing import Any
 from amaranth import Elaboratable, Module
 from amaranth.lib import io
 
-from ..constraints.boards import find_board
+from ..constraints.boards import Board, find_board
 from ..constraints.targets import find_target
 from ..folder.manifest import Folder
 from ..golden.errors import TokrtlError
@@ -16,6 +16,7 @@ from ..paths import PathLike
 from ..run.inputs import design_of
 from .result import Synthesis
 from .routed import place_and_route
+from .synthesize import with_remedy
 from .tools import Tools
 
 
@@ -43,8 +44,8 @@ def bridge_of(folder: Folder, divisor: int) -> Bridge:
 
 
 class _OnBoard(Elaboratable):
-    def __init__(self, bridge: Bridge) -> None:
-        self._bridge = bridge
+    def __init__(self, bridge: Bridge, board: Board) -> None:
+        self._bridge, self._board = bridge, board
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -53,6 +54,10 @@ class _OnBoard(Elaboratable):
         m.submodules.rx = rx = io.Buffer("i", uart.rx)
         m.submodules.tx = tx = io.Buffer("o", uart.tx)
         m.d.comb += [bridge.rx.eq(rx.i), tx.o.eq(bridge.tx)]
+        for resource, name in self._board.held_high:
+            pin = getattr(platform.request(resource, dir="-"), name)
+            m.submodules[f"{resource}_{name}"] = buffer = io.Buffer("o", pin)
+            m.d.comb += buffer.o.eq(1)
         return m
 
 
@@ -65,7 +70,7 @@ def build_board(directory: PathLike, board: str, *, seed: int = 1) -> Bitstream:
     folder = Folder.open(directory)
     bridge = bridge_of(folder, round(platform.default_clk_frequency / BAUD))
     top = f"{folder.name}_board"
-    files = platform.prepare(_OnBoard(bridge), name=top).files
+    files = platform.prepare(_OnBoard(bridge, known), name=top).files
     tools = Tools(folder, folder.board, router)
     out, pins = tools.out, f"pins.{router.constraints}"
     tools.write("top.il", files[f"{top}.il"])
@@ -80,4 +85,4 @@ def build_board(directory: PathLike, board: str, *, seed: int = 1) -> Bitstream:
     if result.fmax_mhz and result.fmax_mhz >= (result.constraint_mhz or 0):
         tools.must(router.packer, *router.packer_options, routed, f"{out}/{folder.name}.bit")
         path = str(folder.board / f"{folder.name}.bit")
-    return Bitstream(board=board, path=path, baud=BAUD, synthesis=result)
+    return Bitstream(board=board, path=path, baud=BAUD, synthesis=with_remedy(result, folder))

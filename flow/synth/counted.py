@@ -37,5 +37,8 @@ def count_cells(tools: Tools, folder: Folder, device: Target, top: str) -> Synth
         fmax_mhz=None,
         constraint_mhz=None,
         critical_path=None,
-        **used,
+        luts=used["luts"],
+        ffs=used["ffs"],
+        brams=used["brams"],
+        urams=used["urams"],
     )

@@ -1,6 +1,6 @@
 """What synthesis reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,3 +29,8 @@ class Synthesis:
     constraint_mhz: float | None
     critical_path: CriticalPath | None
     urams: int = 0
+    port_paths: dict[str, CriticalPath] = field(default_factory=dict)
+    """Of a core that was routed alone: the slowest path `in` from a port, `out` to one, and
+    `through` from one to another. Each port has a register beside the core, whose delay counts."""
+    would_fit_with: str | None = None
+    """If its memories do not fit: options with which, by the estimate, they would."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from ..constraints.families import RESOURCES, Router
@@ -11,8 +12,17 @@ from ..folder.package import package_templates
 from ..golden.files import parse_json
 from ..paths import read_file
 from ..sim.progress import log
+from .ports import PORT_CLOCK, add_port_registers
 from .result import CriticalPath, Synthesis
 from .tools import Tools
+
+PATH_KINDS = {
+    (False, False): "inside",
+    (True, False): "in",
+    (False, True): "out",
+    (True, True): "through",
+}
+"""By whether a path starts at a port, and whether it ends at one."""
 
 Usage = dict[str, tuple[int, int]]
 """Of each kind of cell, how many are used and how many there are."""
@@ -24,13 +34,23 @@ def route_alone(tools: Tools, device: Target, router: Router, top: str, seed: in
     clock = f"clock.{router.constraints}"
     tools.write(clock, package_templates.render(clock, name=top, mhz=CLOCK_MHZ))
     options = (f"--{router.constraints}", f"{tools.out}/{clock}", *router.alone)
-    return place_and_route(tools, device, router, seed, *options)
+    netlist = json.loads((tools.output / "netlist.json").read_text())
+    added = add_port_registers(netlist["modules"][top], router.flip_flop)
+    tools.write("ported.json", json.dumps(netlist))
+    del netlist
+    result = place_and_route(tools, device, router, seed, *options, netlist="ported.json")
+    return replace(result, ffs=result.ffs - added)
 
 
 def place_and_route(
-    tools: Tools, device: Target, router: Router, seed: int, *options: str
+    tools: Tools,
+    device: Target,
+    router: Router,
+    seed: int,
+    *options: str,
+    netlist: str = "netlist.json",
 ) -> Synthesis:
-    """Of the netlist.json that `tools` have written."""
+    """Of a `netlist` that `tools` have written."""
     log.info("Placing and routing with nextpnr, for some minutes")
 
     def usage() -> Usage:
@@ -39,7 +59,7 @@ def place_and_route(
     succeeded = tools.run(
         router.tool,
         *device.router_options,
-        *("--json", f"{tools.out}/netlist.json", "--report", f"{tools.out}/report.json"),
+        *("--json", f"{tools.out}/{netlist}", "--report", f"{tools.out}/report.json"),
         *("--seed", str(seed), "--timing-allow-fail", *router.options, *options),
         is_hopeless=lambda: bool(_overflows(router, usage())),
     )
@@ -56,7 +76,7 @@ def routed_mhz(folder: Folder) -> float | None:
         return None
     match parse_json(read_file(report), str(report)):
         case {"fmax": dict(clocks)}:
-            return next((round(float(one["achieved"]), 2) for one in clocks.values()), None)
+            return next((round(float(one["achieved"]), 2) for one in _own(clocks)), None)
     return None
 
 
@@ -76,7 +96,8 @@ def _overflows(router: Router, usage: Usage) -> dict[str, int]:
 def _summarize(device: Target, router: Router, usage: Usage, report: Any) -> Synthesis:
     overflows = _overflows(router, usage)
     counted = {name: usage[cell] for name, cell in router.cells.items()}
-    clock = next(iter(report["fmax"].values())) if report else None
+    clock = _own(report["fmax"])[0] if report else None
+    paths = _slowest_paths(report) if report else {}
     return Synthesis(
         target=device.name,
         fits=not overflows,
@@ -87,12 +108,25 @@ def _summarize(device: Target, router: Router, usage: Usage, report: Any) -> Syn
         available={name: room for name, (_, room) in counted.items()},
         fmax_mhz=round(clock["achieved"], 2) if clock else None,
         constraint_mhz=round(clock["constraint"], 2) if clock else None,
-        critical_path=_critical_path(report) if report else None,
+        critical_path=paths.pop("inside", None),
+        port_paths=paths,
     )
 
 
-def _critical_path(report: Any) -> CriticalPath:
-    [steps] = (p["path"] for p in report["critical_paths"] if p["from"] == p["to"] != "<async>")
+def _own(clocks: dict[str, Any]) -> list[Any]:
+    return [clock for name, clock in clocks.items() if name != PORT_CLOCK]
+
+
+def _slowest_paths(report: Any) -> dict[str, CriticalPath]:
+    paths = {}
+    for path in report["critical_paths"]:
+        if "<async>" not in (ends := (path["from"], path["to"])):
+            start, end = (clock.endswith(PORT_CLOCK) for clock in ends)
+            paths[PATH_KINDS[start, end]] = _path_of(path["path"])
+    return {kind: paths[kind] for kind in PATH_KINDS.values() if kind in paths}
+
+
+def _path_of(steps: list[Any]) -> CriticalPath:
     wires = [step for step in steps if step["type"] == "routing"]
     routing = sum(step["delay"] for step in wires)
     return CriticalPath(

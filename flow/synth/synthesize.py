@@ -1,8 +1,14 @@
 """`synthesize`: Yosys, then nextpnr where the family has one."""
 
+from dataclasses import replace
+
+from ..constraints.families import RESOURCES
 from ..constraints.targets import find_target
+from ..folder.estimate import fits_of
+from ..folder.fitting import with_remedies
 from ..folder.manifest import Folder
 from ..paths import PathLike
+from ..sources.source import own_vocabulary
 from .counted import count_cells
 from .result import Synthesis
 from .routed import route_alone
@@ -24,5 +30,22 @@ def synthesize(
     router = device.family.router
     tools = Tools(folder, folder.synthesis, router)
     if router is None:
-        return count_cells(tools, folder, device, top)
-    return route_alone(tools, device, router, top, seed)
+        result = count_cells(tools, folder, device, top)
+    else:
+        result = route_alone(tools, device, router, top, seed)
+    return with_remedy(result, folder)
+
+
+def with_remedy(result: Synthesis, folder: Folder) -> Synthesis:
+    """Where memory is short, with options that would save as many block RAMs as are lacking."""
+    lacking = result.overflows.get(RESOURCES["brams"], 0)
+    if not (lacking or RESOURCES["urams"] in result.overflows):
+        return result
+    source = own_vocabulary(folder)
+    fits = fits_of(source.hardware().elaborate("core"))
+    [fit] = (fit for fit in fits if fit.target == result.target)
+    room = min(fit.brams_available, fit.brams - lacking) if lacking else fit.brams_available
+    if room < 0:  # the Verilog is not what the source gives
+        return result
+    [fit] = with_remedies(source, [replace(fit, fits=False, brams_available=room)])
+    return replace(result, would_fit_with=fit.would_fit_with)

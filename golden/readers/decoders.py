@@ -7,6 +7,7 @@ from typing import Any
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from .. import decoding as d
+from ..bounds import check_growth
 from ..errors import UnsupportedError
 from ..reference import GoldenAlone, Reference, SentencePiece, Tiktoken, Tokenizers
 from ..spec import Map
@@ -65,6 +66,7 @@ def _of_tokenizers(tokenizer: Any) -> d.Decoding:
             rules = replace(rules, steps=(*rules.steps, _token_step(step)))
         else:
             rules = _after_joining(rules, _token_step(step), kind, joined_by)
+    check_growth([step.rule for step in rules.steps if isinstance(step, d.Rewrite)], "decoder")
     return rules
 
 

@@ -4,10 +4,21 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from ..bounds import check_growth
 from ..errors import TokrtlError, UnsupportedError
 from ..files import parse_json, parse_text
 from ..reference import Tokenizers
-from ..spec import AddedToken, Bpe, Compose, Map, PreTokenizerStep, SortMarks, Spec
+from ..spec import (
+    MAX_TOKEN_CHARACTERS,
+    AddedToken,
+    Bpe,
+    Compose,
+    Map,
+    NormalizerStep,
+    PreTokenizerStep,
+    SortMarks,
+    Spec,
+)
 from ..text import Step, run_steps
 from ..unicode import regex
 from . import models
@@ -39,20 +50,10 @@ def read_tokenizer_json(data: bytes, name: str) -> tuple[Spec, Tokenizers]:
     _refuse_unsupported(root)
     kind = models.model_type(root["model"])
     bpe = models.read_bpe(root["model"]) if kind == "BPE" else None
+    normalizer, pre_tokenizer = _text_steps(root, name)
     # From here on the file is well formed, and the reference gives its parts with all defaults.
     reference = Tokenizers.from_json(parse_text(data, name), name)
     loaded = reference.tokenizer
-
-    def steps(key: str) -> list[dict[str, Any]]:
-        component = getattr(loaded, key)
-        return (
-            []
-            if component is None
-            else flatten(json.loads(component.__getstate__()), _COMPONENTS[key][1])
-        )
-
-    normalizer = tuple(new for step in steps("normalizer") for new in read_normalizer(step))
-    pre_tokenizer = [new for step in steps("pre_tokenizer") for new in read_pre_tokenizer(step)]
     if bpe and _takes_bytes(bpe, pre_tokenizer):
         bpe, pre_tokenizer = over_bytes(bpe), pre_tokenizer[:-1]
     raw, normalized = _added_tokens(loaded, list(map(Step, normalizer)))
@@ -67,12 +68,46 @@ def read_tokenizer_json(data: bytes, name: str) -> tuple[Spec, Tokenizers]:
             if kind == "WordPiece"
             else models.read_unigram(json.loads(loaded.model.__getstate__()))
         ),
-        template=read_template(steps("post_processor")),
+        template=read_template(_steps(loaded, "post_processor")),
         truncation=read_truncation(loaded.truncation),
         padding=read_padding(loaded.padding),
     )
     _check_origin(spec)
     return spec, reference
+
+
+def _text_steps(
+    root: dict[str, Any], name: str
+) -> tuple[tuple[NormalizerStep, ...], list[PreTokenizerStep]]:
+    """The normalizer and the pre-tokenizer.
+
+    The reference normalizes added tokens as it loads a file, however much memory that takes. So
+    these parts are loaded alone first, and checked.
+    """
+    parts = {key: root.get(key) for key in ("normalizer", "pre_tokenizer")}
+    bare = json.dumps({**parts, "model": {"type": "BPE", "vocab": {}, "merges": []}})
+    loaded = Tokenizers.from_json(bare, name).tokenizer
+    normalizer = tuple(
+        new for step in _steps(loaded, "normalizer") for new in read_normalizer(step)
+    )
+    splits = [new for step in _steps(loaded, "pre_tokenizer") for new in read_pre_tokenizer(step)]
+    check_growth([*normalizer, *splits], "normalizer or pre-tokenizer")
+    steps, tokens = list(map(Step, normalizer)), root.get("added_tokens")
+    for token in tokens if steps and isinstance(tokens, list) else ():
+        match token:
+            case {"content": str(text), "normalized": True}:
+                longest = MAX_TOKEN_CHARACTERS
+                if len(text) > 16 * longest or len("".join(run_steps(steps, text))) > longest:
+                    raise UnsupportedError(
+                        f"the token {text[:20]!r}..., normalized to over {longest} characters,"
+                    )
+    return normalizer, splits
+
+
+def _steps(loaded: Any, key: str) -> list[dict[str, Any]]:
+    component = getattr(loaded, key)
+    state = None if component is None else json.loads(component.__getstate__())
+    return flatten(state, _COMPONENTS[key][1])
 
 
 def flatten(component: Any, members: str) -> list[dict[str, Any]]:

@@ -24,6 +24,8 @@ class Detokenizer(Stage):
         not wait for the end of a run of byte tokens.
     """
 
+    own_clocks = 4
+
     def __init__(
         self,
         texts: PackedTexts,
@@ -37,6 +39,10 @@ class Detokenizer(Stage):
         self._repair = Repair(joining, trim, latency=self._speller.latency, byte_run=byte_run)
         limits = ["byte_run"] if joining == "runs" else []
         super().__init__(texts, sideband=sideband, i=ID_BEAT_IN, o=BYTE_BEAT_OUT, limits=limits)
+
+    @property
+    def latency(self) -> int:
+        return int(self._speller.latency + self._speller.entry_latency + self.own_clocks)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -38,6 +38,7 @@ class Speller(wiring.Component):
             {name: texts.entry[name].width for name in ("start", "more")}
         )
         self.latency = self._text.latency + 1
+        self.entry_latency = self._entries.latency
         super().__init__(
             {"i": In(stream.Signature(ID_BEAT_IN)), "o": Out(pulses(SPELLED)), "room": In(1)}
         )

@@ -50,6 +50,8 @@ class Lanes(Stage):
         A byte a clock in each lane, and one item a clock out.
     """
 
+    own_clocks = 10
+
     def __init__(
         self,
         stages: Blueprints,
@@ -67,8 +69,13 @@ class Lanes(Stage):
         waiting = MOST_CHUNKS // 4 if tallies else buffer // TURNS_IN_A_QUEUE
         inbox, outbox = Blueprint(Inbox, width, depth), Blueprint(Outbox, waiting)
         self.lane = Lane({"inbox": inbox, **stages, "outbox": outbox}, sideband=sideband)
-        self.stages = {name: stages_of(self.lane)[name] for name in stages}
+        self._names = list(stages)
         super().__init__(self.lane, may_cut, sideband=sideband, i=text_beat(width))
+
+    @property
+    def stages(self) -> dict[str, Stage]:
+        """Those of one lane, without its queues."""
+        return {name: stages_of(self.lane)[name] for name in self._names}
 
     def elaborate(self, platform: Export) -> Module:
         m = Module()

@@ -30,6 +30,8 @@ class WordPieceMatcher(Stage):
         One item a clock.
     """
 
+    own_clocks = 9
+
     def __init__(
         self,
         tokens: PackedMatches,

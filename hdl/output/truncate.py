@@ -33,6 +33,8 @@ def _least(a: Any, b: Any) -> Any:
 class KeepFirst(Stage):
     """Cuts single documents on the right. Timing: one item a clock."""
 
+    own_clocks = 1
+
     def __init__(
         self, rule: Truncation, added: Sequence[int], *, sideband: data.Layout = NO_SIDEBAND
     ) -> None:
@@ -67,6 +69,8 @@ class HoldAndCut(Stage):
         One item a clock in. The next document comes in while one leaves, which takes a clock for
         each id and up to eight more.
     """
+
+    own_clocks = 11
 
     def __init__(
         self,

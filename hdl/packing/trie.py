@@ -9,13 +9,14 @@ from typing import Any
 from amaranth import Shape
 
 from ...golden.errors import UnsupportedError
+from ...golden.spec import MAX_TOKEN_CHARACTERS
 from .double_array import PackedArray, lay_out, pack_double_array
 from .paged import CodeTable, pack_codes
 from .sparse import SparseTable, pack_sparse
 from .store import Packer, Store
 from .words import Constants, pack_constants
 
-MAX_DEPTH = 256
+MAX_DEPTH = MAX_TOKEN_CHARACTERS
 MAX_CHARACTERS = 1 << 23
 LEAST_LETTERS = 31
 

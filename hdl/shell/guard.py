@@ -6,7 +6,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.finish import BAD_ID
+from ...golden.finish import BAD_ID, LIMIT_PASSED
 from ..items import OPTIONS
 from ..lib.streams import Queue, skid_into
 from ..lib.structs import fields_of, struct
@@ -31,7 +31,8 @@ class Guard(wiring.Component):
     """Carries tags past a core, and answers in its place when its tables are not `usable`.
 
     Every document that has not left by then ends at once, with status bit 3. `usable` may rise
-    only while `empty`.
+    only while `empty`. If the tag changes inside a packet, two flows have mixed, and the document
+    gets status bit 1.
 
     Members
         i, o: tagged beats. to_core, from_core: beats. moving: the core is not pausing.
@@ -82,15 +83,21 @@ class Guard(wiring.Component):
         m.d.sync += whole.eq(whole + (takes & ends) - leaves)
 
         has_tag = Signal(init=1)
+        is_mixed = Signal()
         if self._tag_bits:
             m.submodules.tags = tags = Queue(self._tag_bits, MOST_DOCUMENTS)
             m.d.comb += [tags.i.valid.eq(takes & ~arriving), tags.i.p.eq(i.p.tag)]
-            m.d.comb += [has_tag.eq(tags.o.valid), o.p.tag.eq(tags.o.p), tags.o.ready.eq(leaves)]
+            m.d.comb += [o.p.tag.eq(tags.o.p), tags.o.ready.eq(leaves)]
+            mixed = self._find_mixed(m, takes, in_packet, ends)
+            is_end = core.valid & core.p.last | ~self.usable
+            m.d.comb += [has_tag.eq(tags.o.valid & (mixed.valid | ~is_end)), mixed.ready.eq(leaves)]
+            m.d.comb += is_mixed.eq(mixed.p & is_end)
 
         m.d.comb += core.ready.eq(o.ready & has_tag)
         with m.If(self.usable):
             m.d.comb += o.valid.eq(core.valid & self.moving & has_tag)
             m.d.comb += [o.p[name].eq(value) for name, value in fields_of(core.p).items()]
+            m.d.comb += o.p.user.eq(core.p.user | Mux(is_mixed, LIMIT_PASSED, 0))
         with m.Else():
             # A packet of ids that has begun may not end with an empty beat.
             keeps = mid_answer & (len(o.p.data) > 8)
@@ -99,3 +106,14 @@ class Guard(wiring.Component):
         with m.If(o.valid & o.ready):
             m.d.sync += mid_answer.eq(~o.p.last)
         return m
+
+    def _find_mixed(self, m: Module, takes: Any, in_packet: Any, ends: Any) -> Any:
+        """A stream that says of each document whether the tag changed inside one of its packets."""
+        m.submodules.mixed = mixed = Queue(1, MOST_DOCUMENTS)
+        tag = Signal.like(self.i.p.tag, reset_less=True)
+        has_changed = Signal()
+        m.d.comb += mixed.i.p.eq(has_changed | in_packet & (self.i.p.tag != tag))
+        m.d.comb += mixed.i.valid.eq(takes & ends)
+        with m.If(takes):
+            m.d.sync += [tag.eq(self.i.p.tag), has_changed.eq(mixed.i.p & ~ends)]
+        return mixed.o

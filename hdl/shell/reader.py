@@ -103,13 +103,18 @@ class Reader(wiring.Component):
         size, ar, r = self._layout.size, self.bus.ar, self.bus.r
         base = Signal(64, reset_less=True)
         wanted = Signal(data.StructLayout({"valid": 1, "offset": range(size), "is_burst": 1}))
+        epoch = Signal(EPOCH_BITS, reset_less=True)
         advances = ar.ready | ~ar.valid
         with m.If(advances):
             read = delay(m, wanted, name="read", reset=True)
-            m.d.sync += ar.valid.eq(read.valid)
+            # No reset touches these registers: a read that is offered stays until it is taken.
+            is_offered = delay(m, read.valid, name="is_offered")
+            id_ = delay(m, epoch, name="id")
             address = delay(m, ((base[3:] + read.offset[3:]) << 3)[:64], name="address")
             is_burst = delay(m, read.is_burst, name="is_burst")
         m.d.comb += [
+            ar.valid.eq(is_offered),
+            ar.p.id.eq(id_),
             ar.p.addr.eq(address),
             ar.p.len.eq(Mux(is_burst, BURST_BYTES // BEAT_BYTES - 1, 0)),
             ar.p.size.eq((BEAT_BYTES - 1).bit_length()),
@@ -117,11 +122,9 @@ class Reader(wiring.Component):
             ar.p.cache.eq(NORMAL_BUFFERABLE),
         ]
 
-        epoch = Signal(EPOCH_BITS, reset_less=True)
         is_fresh = Signal(init=1)
         m.d.sync += is_fresh.eq(0)
         m.d.sync += epoch.eq(epoch + (is_fresh & ~delay(m, is_fresh, name="was_fresh")))
-        m.d.comb += ar.p.id.eq(epoch)
         arrives = r.valid & r.ready & (r.p.id == epoch) & ~is_fresh
         is_error = r.p.resp[1]
         with m.If(arrives):

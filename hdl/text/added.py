@@ -37,6 +37,8 @@ class AddedTokens(Stage):
         `lstrip` takes back up to `space_run` characters.
     """
 
+    own_clocks = 6
+
     def __init__(
         self,
         tokens: PackedTokens,

@@ -99,6 +99,8 @@ class Mapper(Stage):
         One clock for each item out, and for each one deleted.
     """
 
+    own_clocks = 7
+
     def __init__(
         self,
         name: str,

@@ -1,35 +1,76 @@
-"""Times `tokrtl generate`, and reports its peak memory."""
+"""`make benchmark`: the time and peak memory of `generate`, and of runs on much text."""
 
 import os
 import subprocess
 import sys
 import time
+from itertools import cycle, islice
+from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
 
 from . import sources
 
+MEGABYTE = 1_000_000
+REFERENCE_ALONE = """
+import sys, tokenizers
+tokenizers.Tokenizer.from_file(sys.argv[1]).encode(open(sys.argv[2], encoding="utf-8").read()).ids
+"""
 
-def generate(source: str, label: str) -> None:
-    with TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "tokrtl", "generate", source, "-o", folder]
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+
+def measure(label: str, *arguments: str | Path) -> None:
+    """Of Python with `arguments`."""
+    start = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen([sys.executable, *arguments], stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"generate failed for {label}")
-    print(f"{label}: {seconds:.1f} s, {usage.ru_maxrss / 1024:.0f} MB in the largest process")
+        sys.exit(f"{label} failed")
+    seconds, megabytes = time.perf_counter() - start, usage.ru_maxrss * 1024 / MEGABYTE
+    print(f"{label}: {seconds:.1f} s, {megabytes:.0f} MB in the largest process", flush=True)
+
+
+def generating(folder: Path) -> None:
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
+    names = (sources.GPT2, sources.WORDPIECE[0], sources.T5, sources.XLM_R, "o200k_base")
+    labelled = {name: name for name in names}
+    for count in (1_000, 12_500, 25_000, 50_000):
+        labelled[f"{count:,} added tokens"] = str(sources.with_added_tokens(count))
+    for label, source in labelled.items():
+        measure(label, "-m", "tokrtl", "generate", source, "-o", folder / "core")
+
+
+def running(folder: Path, text: Path) -> None:
+    """On GPT-2: 20 MB as one document, and 200 MB as documents of one line."""
+    core, lines = folder / "core", text.read_bytes().splitlines(keepends=True)
+    measure("generate", "-m", "tokrtl", "generate", sources.GPT2, "-o", core)
+    measure("building the simulator", "-m", "tokrtl", "encode", core, "--text", "a")
+    for megabytes, options in ((20, []), (200, ["--lines"])):
+        path = folder / "text.txt"
+        count = megabytes * MEGABYTE * len(lines) // text.stat().st_size
+        with path.open("wb") as file:
+            file.writelines(islice(cycle(lines), count))
+        if not options:
+            source = core / "tokenizer_source" / "tokenizer.json"
+            measure(f"tokenizers alone, {megabytes} MB", "-c", REFERENCE_ALONE, source, path)
+        for command in ("encode", "compare"):
+            label = " ".join([f"{command}, {megabytes} MB", *options])
+            measure(label, "-m", "tokrtl", command, core, path, *options)
+
+
+def main(
+    text: Annotated[
+        Path | None, typer.Argument(help="Measure runs on this text, repeated; not `generate`.")
+    ] = None,
+) -> None:
+    with TemporaryDirectory() as folder:
+        if text:
+            running(Path(folder), text)
+        else:
+            generating(Path(folder))
 
 
 if __name__ == "__main__":
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
-    for name in sys.argv[1:] or [
-        sources.GPT2,
-        sources.WORDPIECE[0],
-        sources.T5,
-        sources.XLM_R,
-        "o200k_base",
-    ]:
-        generate(name, name)
-    for count in () if sys.argv[1:] else (1_000, 12_500, 25_000, 50_000):
-        generate(str(sources.with_added_tokens(count)), f"{count:,} added tokens")
+    typer.run(main)

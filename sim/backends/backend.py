@@ -2,7 +2,7 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,7 +20,7 @@ class Run:
     """What came out, in chunks."""
     clocks: int = 0
     """From the first beat in to the last beat out."""
-    items: dict[str, list[int]] = field(default_factory=dict)
+    items: Mapping[str, Iterable[int]] = field(default_factory=dict)
     """In a traced run, the payloads that each stage sent."""
     latency: int = 0
     """In Verilog, from the first beat in to the first beat out."""

@@ -41,6 +41,8 @@ class Dump(Backend):
         expected: Iterable[Any] = (),
         trace: bool = False,
     ) -> tuple[Iterator[Any], Run]:
+        if not len(inputs):
+            return iter(()), Run([])
         framing, dump = self.framing(design), self._dump
         size = framing.layout_out["data"].width // 8
         if len(dump) % size:

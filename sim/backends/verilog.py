@@ -38,6 +38,8 @@ KINDS = {"beat": 0, "image": 1, "reset": 2}
 RECORD_HEAD = data.StructLayout({"kind": 2, "ends_beat": 1})
 RESET = data.StructLayout({"packets": 32, "delay": 16})
 
+UNKNOWN_AS_ONES = bytes.maketrans(b"xXzZ", b"ffff")
+
 _templates = Templates(__package__)
 
 
@@ -86,9 +88,10 @@ class VerilogSimulator(Backend):
             counts = _simulate([*command, "+trace"] if trace else command, here, records)
             try:
                 sent = Spool(_read_beats(here / "beats.out", framing.layout_out))
-                items = _read_items(here / "items.out", design.stages)
             except ValueError:
                 raise TokrtlError("the core sent unknown (X) bits: its files are damaged") from None
+            traced = design.stages if trace else []
+            items = {stage: _read_items(here / f"{stage}.items") for stage in traced}
         [clocks], [latency] = counts["clocks"], counts["latency"]
         stalls = dict(zip([*design.stages, "packets"], counts["stalls"], strict=True))
         return Run(sent, clocks, items, latency, stalls, counts["reset"])
@@ -193,12 +196,11 @@ def _read_beats(path: Path, layout: data.StructLayout) -> Iterator[Beats]:
             yield from_rows(rows[:, ::-1], layout)
 
 
-def _read_items(path: Path, stages: list[str]) -> dict[str, list[int]]:
-    items: dict[str, list[int]] = {stage: [] for stage in stages}
-    with path.open() as lines:
-        for stage, payload in map(str.split, lines):
-            items[stage].append(int(payload, 16))
-    return items
+def _read_items(path: Path) -> Iterator[int]:
+    """They are copied at once, since the file's folder goes, and parsed as they are read."""
+    with path.open("rb") as file:
+        lines = Spool(np.array(lines) for lines in iter(lambda: file.readlines(CHUNK), []))
+    return (int(line.translate(UNKNOWN_AS_ONES), 16) for chunk in lines for line in chunk.tolist())
 
 
 def run_compiler(command: Sequence[str], here: Path) -> str:

@@ -4,7 +4,7 @@ import random
 from typing import Any
 
 import cocotb
-from cocotb.triggers import ClockCycles
+from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 from cocotbext.axi.stream import define_stream
 
 from ...golden.finish import BAD_ID, LIMIT_PASSED
@@ -153,6 +153,39 @@ async def memory_error(dut: Any) -> None:
     await bench.tables.load(bench.tables.image)
     await bench.check(vectors[-6:])
     await bench.expect_silence()
+
+
+@cocotb.test()
+async def memory_waits_in_reset(dut: Any) -> None:
+    """A read that waits for `arready` stays through a reset, and its answer is then dropped."""
+    bench, vectors = await _started(dut)
+    for _ in range(3):
+        bench.tables.memory.ar_channel.pause = True
+        await ClockCycles(bench.clock, 3)
+        for vector in job()["vectors"]:
+            bench.send(vector)
+        await with_timeout(RisingEdge(dut.m_axi_arvalid), 1, "ms")
+        await ClockCycles(bench.clock, random.randrange(1, 9))
+        await bench.reset()
+        await ClockCycles(bench.clock, random.randrange(1, 9))
+        assert dut.m_axi_arvalid.value, "a read was withdrawn"
+        bench.tables.memory.ar_channel.pause = False
+        await bench.check(vectors[:3])
+
+
+@cocotb.test()
+async def tags_that_change(dut: Any) -> None:
+    """A packet whose tag changes gets status bit 1, and the next one is untouched."""
+    bench, vectors = await _started(dut, rough=True)
+    long = max(vectors, key=lambda vector: len(str(vector)))
+    for _ in range(3):
+        bench.mixes_tags = True
+        bench.send(long)
+        bench.mixes_tags = False
+        bench.send(vectors[0])
+        *_, status = await bench.receive_packet(len(str(long)))
+        assert status & LIMIT_PASSED, "two flows were mixed with no flag"
+        await bench.expect(vectors[0])
 
 
 @cocotb.test()

@@ -145,7 +145,12 @@ class CoreBench(Bench):
             self.registers = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), **reset)
         if self.build.loads:
             self.tables = Tables(dut, reset, self.registers, pauses=stalls)
+        if self.build.uses_axi:  # a memory that is not reset must see no read withdrawn
+            read = [dut.m_axi_arid, dut.m_axi_araddr, dut.m_axi_arlen]
+            steady = self.hold_steady(dut.m_axi_arvalid, dut.m_axi_arready, read, lambda: False)
+            cocotb.start_soon(steady)
         self._tags: deque[int] = deque()
+        self.mixes_tags = False
         self.words_in = self.words_out = 0
         self.statuses: list[int] = []
         self._slack = len(self.tables.image) // 100 if self.build.loads else 0
@@ -178,6 +183,7 @@ class CoreBench(Bench):
             self.send_packet(bytes.fromhex(half), options, is_first=number == 0)
 
     def send_packet(self, words: Iterable[int], options: int, *, is_first: bool = True) -> None:
+        """With `mixes_tags` on, its last beat has another tag than its first, if it has two."""
         size = 4 if job()["decodes"] else 1
         in_a_beat = self.source.byte_lanes // size
         sent = [(word, 1) for word in words]
@@ -189,11 +195,14 @@ class CoreBench(Bench):
             header = [(options, 1), *[(random.randrange(256), 1)] * (in_a_beat - 1)]
             sent, options = [*empty, *header, *sent], random.randrange(256)
         data, keep = zip(*sent or [(0, 0)], strict=True)
-        # Only the first beat's options and tag count, so the others carry different ones.
+        # Only the first beat's options count, so the others carry different ones.
         user = [options if n < in_a_beat else options ^ 0b111 for n in range(len(data))]
-        tags = [random.getrandbits(self.build.tag_bits) for _ in data]
-        tags = [tags[n // in_a_beat] for n in range(len(data))]
-        self._tags += [tags[keep.index(1) if self.build.in_band else 0]] * is_first
+        tag = random.getrandbits(self.build.tag_bits)
+        last_beat = (len(data) - 1) // in_a_beat
+        tags = [
+            tag ^ (self.mixes_tags and 0 < n // in_a_beat == last_beat) for n in range(len(data))
+        ]
+        self._tags += [tag] * is_first
         lanes = {"tkeep": keep, "tuser": user, "tid": tags}
         self.source.send_nowait(
             AxiStreamFrame(

@@ -98,8 +98,14 @@ def _encoder_benches(
 
 def _top_tests(design: Design, kind: str) -> str:
     build = design.build
-    kinds = [kind, *["image"] * build.loads, *["memory"] * build.uses_axi]
-    return f"({'|'.join(kinds + ['registers'] * build.registers)})_"
+    has = {
+        kind: True,
+        "image": build.loads,
+        "memory": build.uses_axi,
+        "registers": build.registers,
+        "tags": build.tag_bits,
+    }
+    return f"({'|'.join(filter(has.get, has))})_"
 
 
 def _stage_benches(

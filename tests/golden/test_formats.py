@@ -10,7 +10,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
 import random_tokenizers as random_
 import tokrtl
 from scripts.measure.sources import as_tokenizer_bin
-from support import AG_BPE, AS_SAVED, agrees, ids_of
+from support import AG_BPE, AS_SAVED, agrees, bpe_json, ids_of
 from tokrtl import TokrtlError
 from tokrtl.golden.decoder import Ids, decode
 from tokrtl.sources.source import load_source
@@ -135,3 +135,13 @@ def test_a_damaged_model_is_read_or_refused_and_nothing_else(read):
         except TokrtlError:
             refused += 1
     assert 0 < refused < 150
+
+
+@pytest.mark.parametrize(
+    ("vocab", "merges"), [("vocab.json", "merges.TXT"), ("VOCAB.JSON", "Merges.txt")]
+)
+def test_names_may_be_in_any_case(vocab, merges, tmp_path):
+    (tmp_path / vocab).write_text(json.dumps(bpe_json([("a", "b")])["model"]["vocab"]))
+    (tmp_path / merges).write_text("a b\n")
+    for source in (tmp_path, tmp_path / vocab, tmp_path / merges):
+        assert ids_of(tokrtl.load_spec(source), "ab") == [256]

@@ -1,10 +1,14 @@
+import json
+from unittest.mock import patch
+
 import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 import random_tokenizers as random_
 from support import agrees, bpe_json, ids_of, load, random_merges, random_piece, seeded
-from tokrtl.golden import model
+from tokrtl.golden import model, segment
 from tokrtl.golden.errors import UnsupportedError
 from tokrtl.sources.source import load_source
 
@@ -25,6 +29,7 @@ def test_one_pair_merges_at_a_time():
     assert ids_of(spec, "abab") == [spec.model.ids["aba"], spec.model.ids["b"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", random_.ALL_KINDS)
 @settings(max_examples=50)
 @given(rng=seeded)
@@ -45,3 +50,15 @@ def test_random_tokenizers_equal_the_reference(kind, rng, tmp_path):
 )
 def test_validity(data, valid):
     assert model.is_valid(data) == valid
+
+
+@settings(max_examples=40)
+@given(rng=seeded)
+def test_a_huge_piece_is_merged_in_stretches_with_the_same_ids(rng):
+    tokenizer = json.loads(Tokenizer(random_.model(rng, "character-bpe")).to_str())
+    try:
+        spec, reference = load(tokenizer)
+    except UnsupportedError:
+        reject()
+    with patch.object(segment, "STRETCH", 2):
+        agrees(spec, reference, [random_.text(rng, 60) for _ in range(5)])

@@ -9,10 +9,11 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 import random_tokenizers as random_
 import tokrtl
-from support import AG_BPE, SAMPLE, exact, saved, seeded
+from support import AG_BPE, SAMPLE, exact, resealed, saved, seeded
 from tokrtl.golden.errors import UnsupportedError
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", random_.ALL_KINDS)
 @settings(max_examples=1)
 @given(rng=seeded)
@@ -31,6 +32,7 @@ def test_random_tokenizers(kind, rng, tmp_path):
     assert not result.flagged or cut.strategy != "longest_first"
 
 
+@pytest.mark.slow
 def test_ag_bpe_is_compared_with_the_golden_model_alone(tmp_path, cli):
     tokrtl.generate(AG_BPE, tmp_path)
     result = cli("compare", tmp_path, SAMPLE, "--lines", "--simulator", "icarus")
@@ -42,6 +44,7 @@ WORDPIECE = models.WordPiece({"[UNK]": 0, "▁a": 1, "##b": 2, "▁": 3}, max_in
 UNIGRAM = models.Unigram([("<unk>", 0), ("▁", -1.5), ("a", -2), ("b", -3)], 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "table", "options"),
     [
@@ -66,5 +69,5 @@ def test_the_benches_pass_and_fail_where_a_table_is_broken(model, table, options
         path = broken / f"tokenizer_{name}.mem"
         words = path.read_text().split()
         path.write_text("".join(f"{int(word, 16) ^ 1:0{len(word)}x}\n" for word in words))
-    failed = {test.module for test in tokrtl.simulate(broken) if test.failure}
+    failed = {test.module for test in tokrtl.simulate(resealed(broken)) if test.failure}
     assert failed == {"tokenizer_normalizer", f"tokenizer_{table.split('_')[0]}", "tokenizer"}

@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 import tokrtl
 from support import GPT2, PROSE, exact
 
-pytestmark = [pytest.mark.hub, pytest.mark.xdist_group("gpt2")]
+pytestmark = [pytest.mark.hub, pytest.mark.slow, pytest.mark.xdist_group("gpt2")]
 
 
 def test_known_answers(gpt2, cli):

@@ -1,7 +1,10 @@
 """Real vocabularies. One of each family runs in Verilog; `make measure` runs them all."""
 
 import json
+import os
 import string
+import subprocess
+import sys
 
 import pytest
 from huggingface_hub import hf_hub_download
@@ -12,7 +15,7 @@ from scripts.measure import sources
 from support import PROSE, SAMPLE, agrees, exact, ids_of
 from tokrtl.sources.source import load_source
 
-pytestmark = pytest.mark.hub
+pytestmark = [pytest.mark.hub, pytest.mark.slow]
 
 TEXTS = [
     *SAMPLE.read_text().splitlines(),
@@ -54,7 +57,8 @@ def test_multilingual_bert(tmp_path):
 
 
 def test_t5(tmp_path):
-    tokrtl.generate(sources.T5, tmp_path)
+    remedies = [fit.would_fit_with for fit in tokrtl.generate(sources.T5, tmp_path).targets]
+    assert remedies == ["--tables axi", "--tables axi", "--tables load", None]
     exact(tmp_path, [*TEXTS, "z" * 3001], gaps=0.2, stalls=0.5)
     exact(tmp_path, [c * n for c in string.punctuation + "gnz0" for n in range(1, 60)])
     assert exact(tmp_path, [PROSE * 100]).bytes_per_clock > 0.99
@@ -90,3 +94,16 @@ def test_mistral_and_its_decoder(tmp_path, wheel):
     exact(tmp_path, [*TEXTS, *(" " * n + "a" for n in range(100))], gaps=0.2, stalls=0.5)
     result = exact(tmp_path, [PROSE * 100])
     assert min(result.bytes_per_clock, result.decoder.bytes_per_clock) > 0.95
+
+
+def test_a_model_with_no_tokenizer_json_loads_from_the_cache():
+    tokrtl.load_spec("dslim/bert-base-NER")
+    program = "import tokrtl; print(len(tokrtl.load_spec('dslim/bert-base-NER').model.ids))"
+    offline = os.environ | {"HF_HUB_OFFLINE": "1"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=offline) == b"28996\n"
+
+
+def test_long_runs_in_cl100k_are_not_flagged(tmp_path, wheel, monkeypatch):
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(wheel("tiktoken")))
+    tokrtl.generate("cl100k_base", tmp_path)
+    exact(tmp_path, [letter * 5000 + " end" for letter in "a~A7 \n水"])

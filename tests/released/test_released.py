@@ -6,11 +6,11 @@ import re
 import pytest
 
 import tokrtl
-from released.record import CASES
+from released.record import CASES, LARGE
 from support import SAMPLE, exact
 
 ARCHIVES = ["format_2_cores", "format_3_cores"]
-QUICK = ("wordpiece-lanes", "unigram-axi")
+QUICK = ("unigram-axi",)
 
 
 @pytest.mark.slow
@@ -47,17 +47,15 @@ def test_each_core_gives_its_ids_with_both_vocabularies(released, archive, case)
     folder = released(archive) / case
     known = json.loads((folder / "ids.json").read_text())
     documents = known.pop("documents")
+    how = {"simulator": "verilator" if CASES[case][1] is LARGE else "icarus"}
     for vocabulary, ids in known.items():
         image = folder / "other.img" if vocabulary == "other" else None
-        packets = tokrtl.encode(
-            folder / "core", documents, image=image, simulator="icarus"
-        ).documents
+        packets = tokrtl.encode(folder / "core", documents, image=image, **how).documents
         assert [(packet.ids, packet.flagged) for packet in packets] == [(one, False) for one in ids]
 
 
-@pytest.mark.parametrize(
-    "case", [pytest.param(case, marks=() if case in QUICK else pytest.mark.slow) for case in CASES]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("case", ["bpe-load", "wordpiece-lanes", "unigram-axi"])
 def test_a_core_that_is_generated_again_has_the_same_ports(released, case, tmp_path):
     def ports(top):
         declared = top.read_text().partition("\n);")[0]

@@ -6,10 +6,11 @@ import shutil
 import pytest
 
 import tokrtl
-from support import SAMPLE, SMALL, ids_of
+from support import SAMPLE, SMALL, exact, ids_of, resealed
 from tokrtl.golden import segment
 from tokrtl.golden.spec import Bpe
-from tokrtl.sim.backends import verilator
+from tokrtl.sim import framing
+from tokrtl.sim.backends import verilator, verilog
 
 TEXTS = [b"the merge<|endoftext|>", b"", b"bad \xff", "žluť 水".encode()]
 
@@ -18,6 +19,7 @@ def spoil(core, table, change):
     for path in core.glob(f"tokenizer_{table}*.mem"):
         words = path.read_text().split()
         path.write_text("".join(f"{change(int(word, 16)):0{len(word)}x}\n" for word in words))
+    resealed(core)
 
 
 def test_all_simulators_agree(small):
@@ -31,6 +33,7 @@ def test_all_simulators_agree(small):
         assert result.clocks == results[0].clocks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("programs", "simulator", "notice"),
     [((), "amaranth", "Amaranth's simulator"), (("iverilog", "vvp"), "icarus", "using Icarus")],
@@ -84,6 +87,7 @@ def test_a_wrong_golden_model_is_caught_by_the_reference(small, monkeypatch):
     assert (difference.expected.name, difference.stage) == ("reference", "bpe")
 
 
+@pytest.mark.slow
 def test_a_core_that_hangs_is_a_difference(copy):
     top = copy / "tokenizer.v"
     top.write_text(top.read_text().replace("packets_ready = m_axis_tready", "packets_ready = 1'b1"))
@@ -92,6 +96,7 @@ def test_a_core_that_hangs_is_a_difference(copy):
     assert (difference.got.status, difference.stage) == (None, "packets")
 
 
+@pytest.mark.slow
 def test_benches_fail_where_the_hardware_is_broken(copy, cli):
     spoil(copy, "merges_slots", lambda word: word ^ 1)
     result = cli("sim", copy, "--json", "--waves")
@@ -101,8 +106,33 @@ def test_benches_fail_where_the_hardware_is_broken(copy, cli):
     assert (copy / "tokenizer_waves" / "tokenizer_bpe.fst").stat().st_size > 1000
 
 
+@pytest.mark.slow
 def test_the_reset_bench_fails_without_a_reset(copy):
     top = copy / "tokenizer.v"
     top.write_text(top.read_text().replace("rst <= !aresetn", "rst <= 1'b0"))
     failed = [dataclasses.astuple(test)[:2] for test in tokrtl.simulate(copy) if test.failure]
     assert failed == [("tokenizer", "core_reset")]
+
+
+@pytest.mark.parametrize("core", ["small", "wordpiece", "unigram"])
+@pytest.mark.parametrize("simulator", ["verilator", "icarus"])
+def test_each_kind_of_model_in_each_simulator(core, simulator, request):
+    folder = request.getfixturevalue(core)
+    exact(folder, [*TEXTS, "ab x cab " * 9, "a" * 70], gaps=0.2, stalls=0.3, simulator=simulator)
+
+
+@pytest.mark.slow
+def test_a_damaged_simulator_is_built_again_whatever_the_temporary_folder(wordpiece, tmp_path, cli):
+    (tmp_path / "a b").mkdir()
+    places = {"TMPDIR": str(tmp_path / "a b"), "TOKRTL_CACHE": str(tmp_path / "cache")}
+    for _ in range(2):
+        result = cli("encode", wordpiece, "--text", "ab x", "--simulator", "verilator", **places)
+        assert result.stdout == "1 2 3\n"
+        [program] = (tmp_path / "cache").glob("harness-*")
+        program.write_bytes(program.read_bytes()[:1000])
+
+
+def test_a_document_of_many_chunks(small, monkeypatch):
+    for module in (framing, verilog):
+        monkeypatch.setattr(module, "CHUNK", 7)
+    assert exact(small, [SAMPLE.read_bytes(), *TEXTS]).documents == 5

@@ -1,6 +1,8 @@
 """The datasheet of one core, in Markdown. Nothing of the vocabulary goes into it but numbers."""
 
+from collections.abc import Iterable
 from fractions import Fraction
+from itertools import groupby
 
 from ...golden.bounds import most_ids
 from ...golden.decoder import piece_of
@@ -13,7 +15,7 @@ from ...hdl.packing.template import template_sizes
 from ...hdl.shell.ports import ports_of, top_ports
 from ...hdl.shell.registers import REGISTERS
 from ...sources.source import Source
-from ..estimate import Inspection
+from ..inspection import Inspection
 from . import package_templates
 
 
@@ -34,9 +36,19 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         limits=[(LIMITS[limit], value) for limit, value in hardware.limits.items()],
         registers=REGISTERS,
         may_cut=build.lanes > 1 and may_cut_at_spaces(spec),
+        special_ids=_as_ranges(token.id for token in spec.added_tokens if token.special),
+        other_added_ids=_as_ranges(token.id for token in spec.added_tokens if not token.special),
+        skipped_ids=_as_ranges(source.decoding.special) if source.decoding else None,
         most_ids=_most_ids(spec) if hardware.encoder else None,
         most_bytes=_most_bytes(source.decoding) if source.decoding else None,
     )
+
+
+def _as_ranges(ids: Iterable[int]) -> str:
+    """As in "0 to 3, 100"."""
+    runs = groupby(enumerate(sorted(set(ids))), lambda entry: entry[1] - entry[0])
+    ends = ([id_ for _, id_ in run] for _, run in runs)
+    return ", ".join(f"{a[0]} to {a[-1]}" if len(a) > 1 else str(a[0]) for a in ends) or "none"
 
 
 def _most_ids(spec: Spec) -> dict[str, str]:

@@ -43,6 +43,8 @@ class Engine(Stage):
         units: for long fragments. A merge `table` of one port is shared with another lane.
     """
 
+    own_clocks = 24
+
     def __init__(
         self,
         sizes: Sizes,

@@ -25,6 +25,8 @@ from ..unknowns import UnknownIds, byte_fallback, unknown_id
 class WholePieces(Stage):
     """Replaces each piece that is one of `tokens` by its id. Timing: one item a clock."""
 
+    own_clocks = 9
+
     def __init__(self, tokens: PackedMatches, *, sideband: data.Layout = NO_SIDEBAND) -> None:
         self._matches = LongestMatch(tokens, in_pieces=True)
         super().__init__(tokens, sideband=sideband)

@@ -31,6 +31,8 @@ class SmallEngine(Stage):
         See `Spines`: about eleven clocks a symbol in English.
     """
 
+    own_clocks = 50
+
     def __init__(
         self,
         sizes: Sizes,

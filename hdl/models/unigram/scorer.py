@@ -79,6 +79,8 @@ class BestPath(Stage):
     Any item that starts a piece, or is one, leaves with `first`.
     """
 
+    own_clocks = 18
+
     def __init__(
         self,
         tokens: PackedUnigram,

@@ -84,6 +84,8 @@ class ShortGraphemes(Stage):
         One item a clock.
     """
 
+    own_clocks = 9
+
     def __init__(
         self,
         name: str,

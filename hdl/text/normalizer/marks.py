@@ -38,6 +38,8 @@ class MarkSorter(Stage):
         A mark can pass `mark_run` - 1 others.
     """
 
+    own_clocks = 38
+
     def __init__(
         self, name: str, tables: str, *, mark_run: int, sideband: data.Layout = NO_SIDEBAND
     ) -> None:
@@ -101,6 +103,8 @@ class Composer(Stage):
     Limits
         A character can compose across `mark_run` others.
     """
+
+    own_clocks = 12
 
     def __init__(
         self, name: str, tables: str, *, mark_run: int, sideband: data.Layout = NO_SIDEBAND

@@ -27,6 +27,8 @@ class Stripper(Stage):
         It takes back up to `space_run` characters.
     """
 
+    own_clocks = 7
+
     def __init__(
         self, name: str, strip: Strip, *, space_run: int, sideband: data.Layout = NO_SIDEBAND
     ) -> None:
@@ -60,6 +62,8 @@ class Stripper(Stage):
 
 class RunReplacer(Stage):
     """Replaces each run of `least` or more `members` by `code`. Timing: one item a clock."""
+
+    own_clocks = 6
 
     def __init__(
         self,

@@ -104,11 +104,13 @@ class _LooksFarAhead(Exception):
 def compile_split(split: Split) -> Automaton | Lineage:
     program = Program(split.pattern)
     classes, holds = partition(program.sets)
-    threads = Threads(program, holds, split)
     try:
+        # The kind of machine decides what is in some images, so this try must never foresee more.
+        threads = Threads(program, holds, split, foresees=False)
         start = ((threads.start, ()),)
         return Automaton(classes, explore(start, len(holds) + 1, _with_labels(threads)))
     except _LooksFarAhead:
+        threads = Threads(program, holds, split, foresees=True)
         origin = ((threads.start, 0),)
         return Lineage(classes, explore(origin, len(holds) + 1, _with_groups(threads)))
 

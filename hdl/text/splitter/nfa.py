@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any, NamedTuple
 
@@ -125,14 +126,22 @@ class Move(NamedTuple):
 
 
 class Threads:
-    """`holds` says, for each class of character, which sets hold it. One more class ends a text."""
+    """`holds` says, for each class of character, which sets hold it. One more class ends a text.
+
+    A thread that is sure to match ends all worse ones. Unless `foresees` is on, no thread is taken
+    to be sure if it must first look ahead, as a possessive repeat does.
+    """
 
     start = BEGINNING
 
-    def __init__(self, program: Program, holds: list[list[bool]], split: Split) -> None:
+    def __init__(
+        self, program: Program, holds: list[list[bool]], split: Split, *, foresees: bool
+    ) -> None:
         self._program, self._split = program, split
         self._holds = [*holds, [False] * len(program.sets)]
         self._drops_matches = split.behaviour == "Removed" and not split.invert
+        nodes = range(len(program.nodes))
+        self._sure = self._always_match() if foresees else set(filter(self._has_matched, nodes))
 
     def advance(self, nodes: Sequence[int], class_: int) -> list[Move]:
         """The threads after a character, best first. The end of a text leaves only the winner."""
@@ -150,7 +159,7 @@ class Threads:
             moves.setdefault(UNMATCHED, Move(UNMATCHED, parent, self._label(rest, UNMATCHED)))
             break
         # Nothing that is worse than a finished match can win.
-        finished = next((n for n, node in enumerate(moves) if self._must_match(node)), len(moves))
+        finished = next((n for n, node in enumerate(moves) if node in self._sure), len(moves))
         return list(moves.values())[: finished + 1]
 
     def _run(
@@ -175,8 +184,21 @@ class Threads:
                 stack.append(then)
         return None
 
-    def _must_match(self, node: int) -> bool:
-        """Whether a thread at `node` comes to a match, whatever follows."""
+    def _always_match(self) -> set[int]:
+        """The nodes from which every character leads to a match, or to another such node."""
+        standing = {node.then for node in self._program.nodes if node.op == "take"}
+        ways_on: dict[int, list[set[int]]] = {node: [] for node in standing}
+        for node, class_ in product(standing, range(len(self._holds))):
+            moves: dict[int, Move] = {}
+            if self._run(node, class_, set(), moves, Move(0, 0, CONTINUE)) is None:
+                ways_on[node].append(set(moves))
+        sure = standing
+        while failing := {n for n in sure if any(map(sure.isdisjoint, ways_on[n]))}:
+            sure = sure - failing
+        return sure | {MATCHED, UNMATCHED, BEGINNING}
+
+    def _has_matched(self, node: int) -> bool:
+        """Whether a thread at `node` comes to a match with no look at what follows."""
         stack, seen = [node], set()
         while stack:
             op, operand, then = self._program.nodes[number := stack.pop()]

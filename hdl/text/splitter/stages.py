@@ -74,6 +74,8 @@ class Splitter(_Classifying):
         may need to place it: one, for GPT-2.
     """
 
+    own_clocks = 5
+
     def __init__(
         self,
         name: str,
@@ -130,6 +132,8 @@ class FarSplitter(_Classifying):
     Limits
         The winner must be known within `split_lookahead` characters.
     """
+
+    own_clocks = 14
 
     def __init__(
         self,

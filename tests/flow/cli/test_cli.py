@@ -1,13 +1,17 @@
 import codecs
 import json
+import subprocess
+import sys
 import threading
+from dataclasses import asdict
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from support import SAMPLE, SMALL
+import tokrtl
+from support import SAMPLE, SMALL, saved, tiny_wordpiece
 from tokrtl import TokrtlError
-from tokrtl.cli.documents import read_documents
+from tokrtl.cli.documents import Documents
 
 
 def refusal(result):
@@ -25,6 +29,7 @@ def test_compare_reports(small, cli):
     assert lines[0].split() == ["documents", str(SAMPLE.read_bytes().count(b"\n"))]
 
 
+@pytest.mark.slow
 def test_inspect_agrees_with_the_core(small, cli):
     report = json.loads(cli("inspect", SMALL, "--json").stdout)
     manifest = json.loads((small / "manifest.json").read_text())
@@ -77,6 +82,7 @@ def test_no_network(cli, tmp_path):
     assert "no network" in refusal(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [401, 403, 404])
 def test_an_unknown_hub_name(cli, tmp_path, status):
     class Hub(BaseHTTPRequestHandler):
@@ -93,7 +99,7 @@ def test_an_unknown_hub_name(cli, tmp_path, status):
 
 def documents(tmp_path, name, data, lines=False):
     (tmp_path / name).write_bytes(data)
-    return [document for _, document in read_documents(tmp_path / name, lines=lines)]
+    return list(Documents([tmp_path / name], None, lines=lines).all)
 
 
 @pytest.mark.parametrize("start", [b"", codecs.BOM_UTF8])
@@ -126,4 +132,58 @@ def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.txt").open("wb") as file:
         file.truncate(1 << 36)
     with pytest.raises(TokrtlError, match="256 MiB"):
-        list(read_documents(tmp_path / "huge.txt", lines=False))
+        Documents([tmp_path / "huge.txt"], None, lines=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.txt", b"", "is empty"),
+        ("a.txt", codecs.BOM_UTF8 + b"\r\n\n", "is empty"),
+        ("a.jsonl", b" \n", "is empty"),
+        ("a.txt", b"one\rtwo\r", "CR line ends"),
+        ("a.txt", b"one\rtwo\r\n", "CR line ends"),
+        ("a.jsonl", b'{"text": "a"}\r{"text": "b"}', "CR line ends"),
+    ],
+)
+def test_lines_that_are_not_there_are_no_success(tmp_path, name, data, cause):
+    with pytest.raises(TokrtlError, match=cause):
+        documents(tmp_path, name, data, lines=True)
+
+
+def test_the_json_of_encode_is_that_of_the_call(in_band, cli):
+    texts = ["ab x", "", "a " * 9]
+    said = cli("encode", in_band, *(f"--text={t}" for t in texts), "--json", "--simulator=icarus")
+    assert json.loads(said.stdout) == asdict(tokrtl.encode(in_band, texts, simulator="icarus"))
+
+
+def run_in_shell(script, *arguments):
+    command = ["sh", "-c", script, "sh", sys.executable, "-m", "tokrtl", *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert "Traceback" not in result.stderr and "Exception" not in result.stderr, result.stderr
+    return result
+
+
+def test_a_full_disk_under_the_output(small):
+    for more in ((), ("--json",)):
+        result = run_in_shell('"$@" > /dev/full', "encode", small, "--text", "a", *more)
+        assert "No space left on device" in refusal(result)
+
+
+def test_yosys_out_of_address_space(tmp_path):
+    source = saved(tiny_wordpiece(), tmp_path)
+    result = run_in_shell('ulimit -v 4000000; "$@"', "generate", source, "-o", tmp_path / "core")
+    assert "Yosys cannot write the module" in refusal(result)
+    assert "Cannot allocate memory" in refusal(result)
+
+
+def test_offline_the_cache_need_not_have_a_tokenizer_json(tmp_path, cli):
+    model = tmp_path / "hub" / "models--some--model"
+    (model / "refs").mkdir(parents=True)
+    (model / "refs" / "main").write_text("0" * 40)
+    (snapshot := model / "snapshots" / ("0" * 40)).mkdir(parents=True)
+    (snapshot / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\na\n")
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    result = cli("inspect", "some/model", "--cased", "--profile=small", **offline)
+    assert result.stdout.startswith("4 token ids")
+    assert "Using the cached vocab.txt" in result.stderr

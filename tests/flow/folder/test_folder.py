@@ -1,21 +1,26 @@
 import hashlib
+import itertools
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 import tokrtl
-from support import SMALL
+from support import SMALL, exact
 from tokrtl import TokrtlError
-from tokrtl.folder.writing import write_folder
+from tokrtl.folder.manifest import Folder
+from tokrtl.folder.writing import own_entries, write_folder
 
 
 def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+@pytest.mark.slow
 def test_a_folder_regenerates_itself_to_the_same_bytes(small, copy, cli):
     (copy / "tokenizer_synth").mkdir()
     (copy / "tokenizer_synth" / "stale.log").write_text("of the old core")
@@ -36,6 +41,7 @@ def test_the_manifest(small):
     assert manifest["table_bits"] == sum(int(depth) * int(width) for depth, width in roms)
 
 
+@pytest.mark.slow
 def test_a_named_core_works_from_another_folder(copy, tmp_path):
     tokrtl.generate(SMALL, copy, name="my_tok")
     core = copy.rename(tmp_path / "core")
@@ -103,7 +109,8 @@ def test_a_failed_write_leaves_the_old_core_whole(copy, monkeypatch, step, good_
         ({"stages": ["a); $finish; ("]}, "damaged"),
         ({"image": {"sizes": {"ids words": 1 << 40}, "layout": 0}}, "damaged"),
         ({"generator": "other"}, "not written by tokrtl"),
-        ({"files": ["tokenizer_gone.mem"]}, "tokenizer_gone.mem is missing"),
+        ({"files": ["gone.mem"], "sha256": {"gone.mem": ""}}, "gone.mem is missing"),
+        ({"sha256": {}}, "damaged"),
     ],
 )
 def test_a_damaged_folder_is_refused(copy, change, cause):
@@ -111,3 +118,85 @@ def test_a_damaged_folder_is_refused(copy, change, cause):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     with pytest.raises(TokrtlError, match=cause):
         tokrtl.encode(copy, ["a"])
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_kill_at_any_rename_leaves_a_folder_that_can_be_generated_again(copy, monkeypatch):
+    """Nothing runs after a kill, so neither the undoing nor the removal of the staging folder."""
+    before = contents(copy)
+    files = {str(name): data + b"\n" for name, data in before.items()}
+    rename, renames = Path.rename, 2 * len(list(copy.iterdir()))
+    for last in (0, 1, renames // 2, renames // 2 + 1, renames - 1):
+        calls = itertools.count()
+
+        def killing(*arguments, last=last, calls=calls):
+            if next(calls) >= last:
+                raise Killed
+            return rename(*arguments)
+
+        with monkeypatch.context() as patch, pytest.raises(Killed):
+            patch.setattr(Path, "rename", killing)
+            patch.setattr(TemporaryDirectory, "_rmtree", lambda *arguments, **options: None)
+            write_folder(copy, files)
+        assert (copy / "manifest.json").exists() == (last == 0)
+        own_entries(copy)
+        for staging in copy.glob(".tokrtl-*"):
+            shutil.rmtree(staging)
+        assert contents(copy) == before
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda core: tokrtl.encode(core, ["a"]),
+        lambda core: tokrtl.compare(core, ["a"]),
+        lambda core: tokrtl.decode(core, [[1]]),
+        lambda core: tokrtl.synthesize(core, "xck26"),
+        lambda core: tokrtl.build_board(core, "ulx3s"),
+        lambda core: tokrtl.benchmark(core, "a" * 30_000, mhz=100),
+        lambda core: tokrtl.write_image(core, core, core.parent / "image"),
+        tokrtl.simulate,
+        tokrtl.VerilogCore,
+    ],
+)
+def test_every_command_refuses_a_changed_table(copy, use):
+    cut_short(copy / "tokenizer_merges_slots.mem")
+    with pytest.raises(TokrtlError, match=r"has changed.*tokenizer_merges_slots\.mem"):
+        use(copy)
+
+
+def test_a_changed_image_is_refused(external, tmp_path):
+    core = shutil.copytree(external, tmp_path / "core")
+    cut_short(core / "tokenizer.img")
+    with pytest.raises(TokrtlError, match=r"has changed.*tokenizer\.img"):
+        tokrtl.encode(core, ["a"])
+
+
+@pytest.mark.parametrize(("archive", "case"), [("format_1", ""), ("format_2_cores", "rom/core")])
+def test_a_short_table_is_found_with_no_hashes(archive, case, released, tmp_path):
+    core = shutil.copytree(released(archive) / case, tmp_path / "core")
+    table = max(core.glob("*.mem"), key=lambda path: path.stat().st_size)
+    cut_short(table)
+    with pytest.raises(TokrtlError, match=table.name):
+        tokrtl.encode(core, ["a"])
+
+
+@pytest.mark.parametrize("file", ["tokenizer_utf8.v", "tokenizer_source/tokenizer.json"])
+def test_an_edit_on_purpose_gets_a_warning(copy, file, caplog):
+    (copy / file).write_bytes((copy / file).read_bytes() + b"\n")
+    Folder.open(copy)
+    assert caplog.messages == [f"{copy / file} has changed since the core was generated."]
+
+
+def test_a_checkout_with_crlf_is_no_change(copy, caplog):
+    for path in (path for path in copy.rglob("*") if path.is_file()):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert exact(copy, ["the text"], simulator="icarus").ids > 0
+    assert "changed" not in caplog.text

@@ -32,6 +32,7 @@ def like_small(merges, **options):
     return bpe_json(merges, decoder=decoder, **options)
 
 
+@pytest.mark.slow
 def test_one_core_takes_one_vocabulary_after_another(loaded, tmp_path):
     """The run of dashes leaves rounds in the memo, which are false in the next vocabulary."""
     other = saved(
@@ -51,6 +52,7 @@ def test_one_core_takes_one_vocabulary_after_another(loaded, tmp_path):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "seed", "build"),
     [
@@ -66,6 +68,7 @@ def test_other_families_take_another_vocabulary(kind, seed, build, tmp_path):
     assert exact(tmp_path / "core", documents, source=other, memory_latency=9, **ICARUS).ids > 0
 
 
+@pytest.mark.slow
 def test_the_commands(tiny_of, tmp_path, cli, monkeypatch):
     core = tiny_of("load", tables="load")
     other = saved(tiny_wordpiece("e", "##b", "a"), tmp_path)
@@ -78,6 +81,7 @@ def test_the_commands(tiny_of, tmp_path, cli, monkeypatch):
     assert "own files" in cli("image", core, other, "-o", core / "tokenizer.img").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tables", ["load", "axi"])
 def test_a_bad_image_gives_the_status_and_no_ids(tables, tiny_of, external, in_band, tmp_path):
     core = tiny_of("load", tables="load") if tables == "load" else external
@@ -142,3 +146,13 @@ def test_bad_options_are_refused(options, cause):
 def test_a_core_with_roms_takes_no_image(small, tmp_path):
     with pytest.raises(TokrtlError, match="in ROM"):
         tokrtl.write_image(small, SMALL, tmp_path / "i")
+
+
+@pytest.mark.parametrize("options", [{"pairs": True}, {"truncate_side": "left"}])
+def test_headroom_covers_the_ids_that_truncation_holds(options, tmp_path):
+    core, cut = tmp_path / "core", {"max_length": 8, **options}
+    source = saved(tiny_wordpiece(*"abcdefg"), tmp_path)
+    tokrtl.generate(source, core, tables="load", headroom=100, **cut)
+    for tokens in ("abcdefgh", "ha"):
+        other = saved(tiny_wordpiece(*tokens), tmp_path)
+        assert exact(core, ["h a " * 6], source=other, **ICARUS).ids == 8

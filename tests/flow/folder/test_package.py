@@ -27,6 +27,7 @@ def passed(result):
     return result.returncode == 0 and "PASS" in result.stdout
 
 
+@pytest.mark.slow
 def test_the_same_source_gives_the_same_bytes_anywhere(loaded, tmp_path, cli):
     options = ("--tables", "load", "--headroom", "20", "--decoder", "--registers")
     source = shutil.copy(SMALL, tmp_path / "renamed.json")
@@ -36,6 +37,7 @@ def test_the_same_source_gives_the_same_bytes_anywhere(loaded, tmp_path, cli):
     assert run(tmp_path, "diff", "-r", loaded, "b").returncode == 0
 
 
+@pytest.mark.slow
 def test_the_bench_passes_under_fusesoc_and_fails_if_any_word_of_a_table_changes(copy, tmp_path):
     core = copy.rename(tmp_path / "core")
     fusesoc = (Path(sys.executable).with_name("fusesoc"), "--cores-root", core, "run", "--target")
@@ -50,6 +52,7 @@ def test_the_bench_passes_under_fusesoc_and_fails_if_any_word_of_a_table_changes
     assert "FAIL: tokenizer_merges_slots.mem" in result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("top", ["tokenizer", "tokenizer_decoder"])
 def test_the_bench_loads_the_image_and_fails_if_it_changes(in_band, top, tmp_path):
     assert passed(icarus(in_band, tmp_path, top))
@@ -65,6 +68,7 @@ def test_the_bench_drives_a_wide_input(counting, tmp_path):
     assert passed(icarus(counting, tmp_path))
 
 
+@pytest.mark.slow
 def test_the_bench_passes_under_verilator(external, tmp_path):
     options = (
         "--binary",
@@ -79,6 +83,7 @@ def test_the_bench_passes_under_verilator(external, tmp_path):
     assert passed(run(external, tmp_path / "Vtokenizer_tb"))
 
 
+@pytest.mark.slow
 def test_lint_is_clean(loaded, in_band, external, counting):
     cores = (loaded, in_band, external, counting)
     for core, top in ((loaded, "_decoder"), *((core, "") for core in cores)):
@@ -89,6 +94,7 @@ def test_lint_is_clean(loaded, in_band, external, counting):
         assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_two_cores_pasted_from_their_datasheets_work_in_one_design(tmp_path):
     design, files = "", []
     for name, tokens in (("no", ("a", "b")), ("null_", ("b", "a"))):
@@ -120,17 +126,32 @@ def test_the_tcl_hands_paths_to_vivado_as_text(copy, tmp_path):
         proc unknown {args} { return }
         proc get_property {args} { return 64 }
         proc add_files {flag files} { foreach file $files { puts [file exists $file] } }
+        proc set_msg_config {args} { puts $args }
         proc synth_design {args} { puts $args }
         set script [lindex $argv 0]
         set argv {}
         source $script
     """)
-    *found, synthesis = run(
+    *found, strictness, synthesis = run(
         tmp_path, "tclsh", "vivado.tcl", core / "tokenizer.tcl"
     ).stdout.splitlines()
     listed = (core / "tokenizer.f").read_text().split()
     assert found == ["1"] * (len(listed) + len(list(core.glob("*.mem"))))
     assert synthesis == "-mode out_of_context -top tokenizer"
+    assert strictness == "-id {Synth 8-4445} -new_severity ERROR"
+
+    (core / "tokenizer_ids.mem").unlink()
+    result = run(tmp_path, "tclsh", "vivado.tcl", core / "tokenizer.tcl")
+    assert (result.returncode, "tokenizer_ids.mem is missing" in result.stderr) == (1, True)
+
+
+@pytest.mark.slow
+def test_fusesoc_defines_the_macro_for_ultraram(loaded, tmp_path):
+    fusesoc = (Path(sys.executable).with_name("fusesoc"), "--cores-root", loaded, "run", "--setup")
+    assert run(tmp_path, *fusesoc, "--target", "synth", "tokrtl:cores:tokenizer").returncode == 0
+    scripts = "".join(path.read_text() for path in tmp_path.rglob("tokrtl*.tcl"))
+    assert re.search(r"verilog_define \{TOKRTL_URAM=1", scripts)
+    assert re.search(r"source \S*tokenizer_checks.tcl", scripts)
 
 
 def test_the_c_header(loaded, tmp_path):
@@ -139,11 +160,20 @@ def test_the_c_header(loaded, tmp_path):
         int main(void) {
             uint32_t registers[64] = {[TOKENIZER_REG_BYTES / 4] = 5, 7};
             return tokenizer_read64(registers, TOKENIZER_REG_BYTES) != (7ull << 32 | 5)
-                || TOKENIZER_REG_BYTES != 0x28 || TOKENIZER_COMMAND_LOAD != 2;
+                || TOKENIZER_REG_BYTES != 0x28 || TOKENIZER_COMMAND_LOAD != 2
+                || TOKENIZER_OPTION_NO_TEMPLATE != 2 || TOKENIZER_STATUS_TRUNCATED != 4
+                || TOKENIZER_IN_BAND_ID != 0x3FFFFFFF || TOKENIZER_IN_BAND_PADDING != 1u << 31
+                || TOKENIZER_IN_BAND_TYPE_ID != 1u << 30 || TOKENIZER_TUSER_TYPE_ID != 1 << 9;
         }""")
     flags = ("-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic")
     subprocess.run(["gcc", *flags, "-I", loaded, "main.c"], cwd=tmp_path, check=True)
     assert run(tmp_path, "./a.out").returncode == 0
+
+
+def test_a_core_with_no_registers_has_a_header_too(small):
+    header = (small / "tokenizer.h").read_text()
+    assert ("TOKENIZER_OPTION_PAIR" in header, "TOKENIZER_REG_" in header) == (True, False)
+    assert run(small, "gcc", "-fsyntax-only", "-Wall", "tokenizer.h").stderr == ""
 
 
 def test_no_token_gets_into_any_file(tmp_path):

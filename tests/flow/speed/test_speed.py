@@ -20,6 +20,7 @@ def test_no_part_of_the_text_is_used_twice():
     assert work.warm_up and work.documents
 
 
+@pytest.mark.slow
 def test_the_core_and_each_peer_get_a_row(small, monkeypatch):
     monkeypatch.setattr(race, "RUNS", 1)
     monkeypatch.setattr(race, "PEERS", ["tokenizers", "tiktoken", "sentencepiece", "no-such-peer"])

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from tokrtl import TokrtlError
 from tokrtl.sim.backends import serial_port
 
 
+@pytest.mark.slow
 def test_a_board_is_compared_as_a_simulation_is(tiny_of, small, tmp_path, cli):
     options = {"pairs": True, "max_length": 700, "pad": True, "pad_id": 3}
     core = tiny_of("board", tables="load", **options)
@@ -39,12 +41,23 @@ def test_ports_with_no_board(small, tmp_path, monkeypatch):
         tokrtl.encode(small, ["a"], port=os.ttyname(silent))
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("yowasp")
 def test_a_bitstream(tiny_of, tmp_path, cli):
     core = shutil.copytree(tiny_of("least", profile="small"), tmp_path / "core")
     result = json.loads(cli("build", core, "--board", "ulx3s", "--json").stdout)
     assert result["synthesis"]["fmax_mhz"] > result["synthesis"]["constraint_mhz"] == 25
     assert b"LFE5U-85F" in Path(result["path"]).read_bytes()[:100]
+    netlist = json.loads((core / "tokenizer_board" / "netlist.json").read_text())
+    top, pins = (
+        netlist["modules"]["tokenizer_board"],
+        (core / "tokenizer_board" / "pins.lpf").read_text(),
+    )
+    [gpio0] = re.findall(r'COMP "(\w+)" SITE "L2"', pins)
+    [driver] = (
+        c for c in top["cells"].values() if c["connections"].get("O") == top["ports"][gpio0]["bits"]
+    )
+    assert driver["connections"]["I"] == ["1"]
 
 
 def test_what_a_board_cannot_take(external, small):

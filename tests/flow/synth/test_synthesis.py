@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-pytestmark = pytest.mark.xdist_group("yowasp")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("yowasp")]
 
 MEMORY = """
-module tokenizer (input aclk, input [8:0] word, output reg [8:0] sum);
+module tokenizer (input aclk, aresetn, input [8:0] word, output reg [8:0] sum, output ready);
+    assign ready = aresetn && sum[0];
     reg [8:0] words [0:{blocks} * 2048 - 1];
     reg [8:0] read;
     reg [$clog2({blocks} * 2048) - 1:0] at = 0;
@@ -26,6 +27,8 @@ def test_a_routed_design(copy, cli):
     report = json.loads(result.stdout)
     assert (result.returncode, report["fits"], report["brams"]) == (0, True, 2)
     assert report["luts"] > 0 and report["ffs"] > 0 and report["constraint_mhz"] == 100
+    assert list(report["port_paths"]) == ["in", "out", "through"]
+    assert "aresetn" in report["port_paths"]["through"]["start"]
     path = report["critical_path"]
     assert path["logic_ns"] + path["routing_ns"] == pytest.approx(1000 / report["fmax_mhz"], 0.05)
 

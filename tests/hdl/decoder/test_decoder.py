@@ -7,7 +7,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalize
 import random_tokenizers as random_
 import tokrtl
 from scripts.measure.decoders import first_byte_clocks, through_and_back
-from support import AG_BPE, ROUGH, SAMPLE, SMALL, saved
+from support import AG_BPE, ROUGH, SAMPLE, SMALL, resealed, saved
 from tokrtl import TokrtlError
 from tokrtl.folder.manifest import Folder
 from tokrtl.run.inputs import design_of
@@ -51,6 +51,7 @@ def both(core_of):
     return core_of("both", SMALL, decoder=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [*DECODERS, "sentencepiece", "sentencepiece-bpe", "ranks", "ag-bpe"]
 )
@@ -92,6 +93,7 @@ def test_an_encoder_wired_to_its_decoder(both):
     assert through_and_back(both, texts, "icarus") == texts
 
 
+@pytest.mark.slow
 def test_the_command(both, cli, tmp_path):
     ids = cli(
         "encode",
@@ -114,12 +116,13 @@ def test_the_command(both, cli, tmp_path):
     assert json.loads(result.stdout)["documents"] == [{"text": "é<|endoftext|>", "status": 8}]
 
 
+@pytest.mark.slow
 def test_the_benches_and_compare_see_a_broken_decoder(tmp_path, cli):
     tokrtl.generate(SMALL, tmp_path, decoder_only=True)
     assert [test.failure for test in tokrtl.simulate(tmp_path)] == [None] * 5
     table = tmp_path / "tokenizer_decoder_text.mem"
     table.write_text(table.read_text().replace("65", "66"))
-    assert any(test.failure for test in tokrtl.simulate(tmp_path))
+    assert any(test.failure for test in tokrtl.simulate(resealed(tmp_path)))
     result = cli("compare", tmp_path, "--text", "the", "--simulator", "icarus")
     assert (result.returncode, "'thf'" in result.stdout) == (1, True)
     with pytest.raises(TokrtlError, match="only a decoder"):

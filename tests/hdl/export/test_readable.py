@@ -40,7 +40,7 @@ def test_states_have_names(external):
 def test_source_locations_are_relative_and_true(small):
     text = "".join(path.read_text() for path in small.glob("*.v"))
     assert str(ROOT) not in text and "site-packages" not in text
-    [(file, line)] = re.findall(r"= skid_in__o__payload__keep &.*// (\S+):(\d+)", text)
+    file, line = re.search(r"= skid_in__o__payload__keep &.*// (\S+):(\d+)", text).groups()
     assert "i.p.keep & ~last_byte_done" in (ROOT / file).read_text().splitlines()[int(line) - 1]
 
 

@@ -28,6 +28,7 @@ BERT = {
 }
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(seeded)
 def test_cuts_that_are_allowed_change_no_ids(rng):

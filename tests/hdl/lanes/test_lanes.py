@@ -23,6 +23,7 @@ def three(core_of):
     return core_of("three-lanes", SMALL, lanes=3, lane_buffer=1024)
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("lanes")
 def test_three_lanes_take_three_bytes_a_clock_from_one_document_or_many(three):
     text = b"the there " * 6000
@@ -46,12 +47,14 @@ def test_a_reset_empties_every_lane(three):
     assert (fault, counts["resets"] > 2, counts["bytes"] > 5000) == (None, True, True)
 
 
+@pytest.mark.slow
 def test_the_benches_pass_with_every_option(counting):
     tests = {test.test: test.failure for test in tokrtl.simulate(counting)}
     assert {"image_faults", "registers_count", "core_reset"} <= tests.keys()
     assert set(tests.values()) == {None}
 
 
+@pytest.mark.slow
 def test_an_image_says_whether_its_documents_may_be_cut(tmp_path):
     def with_token(text):
         return saved(tiny_wordpiece(added_tokens=[added_token(text)]), tmp_path)
@@ -64,6 +67,7 @@ def test_an_image_says_whether_its_documents_may_be_cut(tmp_path):
     assert (cut.ids, whole.ids, cut.clocks < 600 < whole.clocks) == (300, 150, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "seed"), [("wordpiece", 1), ("unigram", 2)])
 def test_random_tokenizers_in_lanes(kind, seed, tmp_path):
     rng = random.Random(seed)

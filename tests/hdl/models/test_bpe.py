@@ -65,6 +65,7 @@ def test_codes_order_merges_as_rounds_of_every_occurrence_do(rng):
     assert merge(piece, Bpe(ids=model.ids, pair_ranks=ranks)) == merge(piece, model)
 
 
+@pytest.mark.slow
 @settings(max_examples=2)
 @given(seeded)
 def test_tied_ranks_in_slots_and_in_long_pieces(rng):
@@ -78,6 +79,7 @@ def test_tied_ranks_in_slots_and_in_long_pieces(rng):
     check_stage(MergeEngine(spec), spec, "bpe", texts)
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(seeded, st.booleans())
 def test_random_vocabularies(rng, ill_ordered):
@@ -106,6 +108,7 @@ def random_core(request, core_of, tmp_path_factory):
     return core_of(request.param, source), merges
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(seeded, st.sampled_from([0, 0.5, 0.95]), st.sampled_from([0, 0.5, 0.95]))
 def test_verilog_of_random_vocabularies(random_core, rng, gaps, stalls):
@@ -119,6 +122,7 @@ def test_verilog_of_random_vocabularies(random_core, rng, gaps, stalls):
     assert (result.differences, result.flagged) == ([], 0)
 
 
+@pytest.mark.slow
 def test_several_long_piece_units_keep_the_order_and_work_at_once(monkeypatch, tmp_path):
     monkeypatch.setattr(engine, "LARGE_VOCABULARY", 0)
     rng = random.Random(1)
@@ -162,6 +166,7 @@ def test_a_slower_table_changes_no_ids(monkeypatch):
     assert check_stage(MergeEngine(spec), spec, "bpe", ["aaab aa " * 20, "ab" * 33]) > 600
 
 
+@pytest.mark.slow
 def test_past_the_look_ahead_is_flagged_and_the_next_document_is_untouched(tmp_path):
     # Each pair outranks the one before it, so the first token hangs on the last letter.
     letters = [chr(code) for code in range(0x21, 0x7F)]

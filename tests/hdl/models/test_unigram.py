@@ -43,6 +43,7 @@ def test_rounding_is_that_of_floating_point():
     simulator.run()
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(seeded)
 def test_random_vocabularies_whose_scores_tie(rng):

@@ -26,6 +26,7 @@ def source(tmp_path):
     return saved(tokenizer, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -47,6 +48,7 @@ def test_lengths_around_every_boundary(source, tmp_path, options):
     exact(tmp_path / "core", documents, simulator="icarus", template=False, stalls=0.6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["only_first", "only_second"])
 def test_what_the_reference_cannot_truncate_is_flagged(source, tmp_path, strategy):
     tokrtl.generate(source, tmp_path / "core", pairs=True, max_length=8, truncation=strategy)
@@ -58,6 +60,7 @@ def test_what_the_reference_cannot_truncate_is_flagged(source, tmp_path, strateg
     assert result.flagged == sum(sum(pair) > 5 and pair[kept_whole] >= 5 for pair in lengths)
 
 
+@pytest.mark.slow
 def test_a_pair_from_the_command_line(source, tmp_path, cli):
     cli("generate", source, "-o", tmp_path / "core", "--pairs", "--max-length", 8, "--pad")
     (tmp_path / "a.jsonl").write_text(

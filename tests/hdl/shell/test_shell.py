@@ -22,15 +22,22 @@ def failures(core):
     return {test.test: test.failure for test in tokrtl.simulate(core)}
 
 
+@pytest.mark.slow
 def test_the_benches_pass_in_band(in_band):
     results = failures(in_band)
-    assert {"image_faults", "registers_count", "decoder_reset"} <= results.keys()
+    assert {
+        "image_faults",
+        "registers_count",
+        "decoder_reset",
+        "tags_that_change",
+    } <= results.keys()
     assert set(results.values()) == {None}
 
 
+@pytest.mark.slow
 def test_the_benches_pass_with_external_tables(external):
     results = failures(external)
-    assert "memory_error" in results
+    assert {"memory_error", "memory_waits_in_reset"} <= results.keys()
     assert set(results.values()) == {None}
 
 

@@ -33,6 +33,7 @@ def spec_with(normalizer):
     return load(json.loads(tokenizer.to_str()))[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NORMALIZERS)
 def test_hardware_equals_golden_equals_reference(name):
     normalizer, rng = NORMALIZERS[name](), random.Random(1)

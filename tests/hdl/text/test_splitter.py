@@ -1,6 +1,8 @@
 import random
+import unicodedata
 from itertools import product
 
+import numpy as np
 import pytest
 import tiktoken
 from tokenizers import Regex, pre_tokenizers
@@ -69,7 +71,7 @@ def test_the_same_pieces_as_oniguruma(pattern):
         )
         for text in texts(3000 if len(pattern) > 40 else 200):
             expected = [piece for piece, _ in theirs.pre_tokenize_str(text)]
-            assert pieces_by(machine, text) == Step(split)(text) == expected, ascii(text)
+            assert pieces_by(machine, text) == [*Step(split)(text)] == expected, ascii(text)
 
 
 @pytest.mark.parametrize("pattern", SPLITS, ids=lambda pattern: pattern[:12])
@@ -84,7 +86,7 @@ def test_the_same_pieces_as_tiktoken(pattern):
     machine = compile_split(split)
     for text in samples:
         expected = [encoding.decode([id_]) for id_ in encoding.encode(text)]
-        assert pieces_by(machine, text) == Step(split)(text) == expected, ascii(text)
+        assert pieces_by(machine, text) == [*Step(split)(text)] == expected, ascii(text)
 
 
 def spec_of(*patterns):
@@ -99,6 +101,7 @@ def stage_of(spec, lookahead=4000):
     ).build()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*PATTERNS, "deepseek"])
 def test_the_hardware_with_pauses_and_at_an_item_a_clock(name):
     spec = spec_of(*DEEPSEEK) if name == "deepseek" else spec_of(PATTERNS[name])
@@ -107,6 +110,7 @@ def test_the_hardware_with_pauses_and_at_an_item_a_clock(name):
     assert check_stage(stage_of(spec), spec, stage, ["  'r 'll.1\n  中AB" * 30]) <= 480 + 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("blanks", "status"), [(39, 0), (40, 0), (45, 2), (300, 2)])
 def test_blanks_after_a_newline_up_to_the_limit_and_past_it(blanks, status):
     spec = spec_of(PATTERNS["o200k"])
@@ -118,6 +122,44 @@ def test_blanks_after_a_newline_up_to_the_limit_and_past_it(blanks, status):
     assert steady == rough
     assert (steady[len(first) - 1].value, steady[len(first) :]) == (status, second)
     assert status or steady[: len(first)] == first
+
+
+def longest_wait(machine, text):
+    """The most characters in a row after which several ways to split are still open."""
+    state = waiting = longest = 0
+    for class_ in machine.classes[list(map(ord, text))].tolist():
+        state, descents = machine.steps[state][class_]
+        waiting = waiting + 1 if len({descent.parent for descent in descents}) > 1 else 0
+        longest = max(longest, waiting)
+    return longest
+
+
+def is_documented_to_wait(name, before, run):
+    """As docs/interface.md has it, under `--split-lookahead`."""
+    kinds_before, kinds = ({unicodedata.category(c) for c in text} for text in (before, run))
+    if run.isspace() and not {"\r", "\n"} & set(run):
+        return bool({"\r", "\n"} & set(before))
+    is_caseless = any(kind in ("Lm", "Lo") or kind[0] == "M" for kind in kinds_before)
+    return name in ("o200k", "tekken") and is_caseless and kinds <= {"Lu", "Lt"}
+
+
+@pytest.mark.parametrize("name", [*PATTERNS, "deepseek"])
+def test_long_runs_of_every_class_wait_only_where_the_docs_say(name):
+    machine = compile_split(spec_of(PATTERNS.get(name, DEEPSEEK[-1])).pre_tokenizer[0])
+    letters = [chr(code) for code in np.unique(machine.classes, return_index=True)[1]]
+    pairs = ["".join(pair) for pair in product(letters, repeat=2)]
+    waits = [
+        (before, run)
+        for before, run in product(["", *letters, *(f"a{letter}" for letter in letters)], pairs)
+        if not isinstance(machine, Automaton) and longest_wait(machine, before + run * 10) > 8
+    ]
+    assert [wait for wait in waits if not is_documented_to_wait(name, *wait)] == []
+    assert (("\n", "  ") in waits) == (name != "gpt2")
+
+
+def test_a_possessive_repeat_is_not_held_back():
+    spec = spec_of(PATTERNS["cl100k"])
+    check_stage(stage_of(spec, 40), spec, "split", [run * 60 + " end" for run in "a~ \n7水"])
 
 
 @pytest.mark.parametrize(

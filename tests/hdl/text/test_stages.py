@@ -34,6 +34,7 @@ def test_utf8_takes_a_byte_a_clock():
     assert decode(["aé水🧭".encode() * 10] * 5, STEADY) <= 5 * 101 + 3
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(seeded)
 def test_added_tokens(rng):

@@ -1,0 +1,41 @@
+"""Puts a register on every port of a netlist, so that the router times the paths from and to them.
+
+These registers have a clock of their own, so their paths are reported apart from fmax.
+"""
+
+from itertools import count
+from typing import Any
+
+from ..constraints.families import Cell
+
+CORE_CLOCK, PORT_CLOCK = "aclk", "port_clock"
+
+
+def add_port_registers(module: dict[str, Any], flip_flop: Cell) -> int:
+    """Changes `module`, which is in Yosys's JSON. Gives the number of registers that it adds."""
+    ports, cells = module["ports"], module["cells"]
+    used = {bit for cell in cells.values() for bits in cell["connections"].values() for bit in bits}
+    known = used | {bit for net in module["netnames"].values() for bit in net["bits"]}
+    new_bits = count(1 + max(bit for bit in known if isinstance(bit, int)))
+    clock, before = next(new_bits), len(cells)
+    for name in (name for name in ports if name != CORE_CLOCK):
+        port = ports[name]
+        for place, inner in enumerate(port["bits"]):
+            if isinstance(inner, int) and inner in used:  # neither a constant nor ignored
+                port["bits"][place] = outer = next(new_bits)
+                d, q = (outer, inner) if port["direction"] == "input" else (inner, outer)
+                cells[f"port {name}[{place}]"] = _register(flip_flop, clock, d, q)
+        module["netnames"].pop(name, None)
+    ports[PORT_CLOCK] = {"direction": "input", "bits": [clock]}
+    module["netnames"][PORT_CLOCK] = {"bits": [clock]}
+    return len(cells) - before
+
+
+def _register(kind: Cell, clock: int, d: int, q: int) -> dict[str, Any]:
+    inputs = {kind.clock: [clock], kind.d: [d], **{pin: ["0"] for pin in kind.tied_low}}
+    return {
+        "type": kind.type,
+        "parameters": dict(kind.parameters),
+        "port_directions": dict.fromkeys(inputs, "input") | {kind.q: "output"},
+        "connections": inputs | {kind.q: [q]},
+    }
