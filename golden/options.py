@@ -25,6 +25,8 @@ class Option:
     """The option without which it means nothing."""
     not_with: Mapping[str, Any] = field(default_factory=dict)
     """Values of other options that it cannot go with."""
+    choice_not_with: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The same, for single choices of this option."""
     only_for: str = ""
     """The one kind of source that takes it."""
     of_vocabulary: bool = False
@@ -98,6 +100,11 @@ def _check_company(option: Option, options: Mapping[str, Option], values: dict[s
     for name, refused in option.not_with.items():
         if values[name] == refused:
             raise TokrtlError(f"{option.flag} cannot go with {with_value(name, refused)}")
+    own = values[option.name]
+    for name, refused in (option.choice_not_with.get(own, {}) if option.choices else {}).items():
+        if values[name] == refused:
+            mine = with_value(option.name, own)
+            raise TokrtlError(f"{mine} cannot go with {with_value(name, refused)}")
     # Where the source decides, `apply_settings` makes this check.
     main = options.get(option.refines)
     if main and main.default is not None and main.is_off(values[main.name]):

@@ -70,7 +70,12 @@ class BuildOptions(TypedDict, total=False):
         ),
     ]
     profile: Annotated[
-        Literal["fast", "small"], Option("a byte a clock, or the least area", default="fast")
+        Literal["fast", "steady", "small"],
+        Option(
+            "a byte a clock on most text, a byte a clock on any text, or the least area",
+            default="fast",
+            choice_not_with={"steady": {"tables": "axi"}},
+        ),
     ]
     in_band: Annotated[bool, Option("options and status go in tdata", default=False)]
     tag_bits: Annotated[int, Option("carries a tag of N bits through, in tid", default=0, most=64)]
@@ -143,6 +148,10 @@ class Build(SimpleNamespace):
     @property
     def is_small(self) -> bool:
         return bool(self.profile == "small")
+
+    @property
+    def is_steady(self) -> bool:
+        return bool(self.profile == "steady")
 
     @property
     def has_shell(self) -> bool:

@@ -14,6 +14,7 @@ from .lanes.lanes import in_lanes
 from .limits import with_defaults
 from .models.bpe.engine import merge_engine
 from .models.bpe.small import small_engine
+from .models.bpe.steady.engine import steady_engine
 from .models.unigram.scorer import UnigramSteps, scorer_steps
 from .models.wordpiece import wordpiece_matcher
 from .output.counts import Counts, Tally
@@ -99,12 +100,15 @@ def _text_stages(spec: Spec, given: Limits, store: Store, build: Build) -> Bluep
     if spec.normalizer:
         stages["normalizer"] = normalizer(spec, given)
     add_tokens("added", spec.normalized_tokens)
-    can_occur = _add_pre_tokenizer(stages, spec, limits["split_lookahead"])
+    can_occur = _add_pre_tokenizer(stages, spec, limits["split_lookahead"], build)
 
     lookahead = limits["piece_lookahead"]
     match spec.model:
         case Bpe() if build.is_small:
             model = small_engine(spec.model, store, lookahead=lookahead)
+        case Bpe() if build.is_steady:
+            highest_id = spec.highest_id()
+            model = steady_engine(spec.model, store, lookahead=lookahead, highest_id=highest_id)
         case Bpe():
             model = merge_engine(spec.model, store, lookahead=lookahead, in_lane=build.lanes > 1)
         case WordPiece():
@@ -117,14 +121,18 @@ def _text_stages(spec: Spec, given: Limits, store: Store, build: Build) -> Bluep
     return stages | {spec.model_name: model}
 
 
-def _add_pre_tokenizer(stages: Blueprints, spec: Spec, lookahead: int) -> Callable[[str], bool]:
+def _add_pre_tokenizer(
+    stages: Blueprints, spec: Spec, lookahead: int, build: Build
+) -> Callable[[str], bool]:
     """Gives a test of whether a piece could then hold a text."""
     is_split = False
     starters: set[str] = set()
     for name, step in spec.pre_tokenizer_stages().items():
         if isinstance(step, Split):
             machine = compile_split(step)
-            stages[name] = splitter(name, machine, refines=is_split, lookahead=lookahead)
+            stages[name] = splitter(
+                name, machine, refines=is_split, lookahead=lookahead, keeps_rate=build.is_steady
+            )
             is_split = True
             starters |= machine.always_first() if isinstance(machine, Automaton) else set()
         else:

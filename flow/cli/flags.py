@@ -38,6 +38,8 @@ def rules_of(option: Option) -> list[str]:
         rules.append(f"needs {turned_on(ALL_OPTIONS[option.refines])}")
     if option.not_with:
         rules.append(f"not with {one_of([with_value(*pair) for pair in option.not_with.items()])}")
+    for choice, others in option.choice_not_with.items():
+        rules.append(f"{choice} not with {one_of([with_value(*pair) for pair in others.items()])}")
     return rules
 
 

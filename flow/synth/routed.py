@@ -14,7 +14,7 @@ from ..paths import read_file
 from ..sim.progress import log
 from .ports import PORT_CLOCK, add_port_registers
 from .result import CriticalPath, Synthesis
-from .tools import Tools
+from .tools import Stuck, Tools
 
 PATH_KINDS = {
     (False, False): "inside",
@@ -56,13 +56,21 @@ def place_and_route(
     def usage() -> Usage:
         return read_usage(tools.log_of(router.tool).read_text())
 
-    succeeded = tools.run(
-        router.tool,
-        *device.router_options,
-        *("--json", f"{tools.out}/{netlist}", "--report", f"{tools.out}/report.json"),
-        *("--seed", str(seed), "--timing-allow-fail", *router.options, *options),
-        is_hopeless=lambda: bool(_overflows(router, usage())),
-    )
+    def run(*how: str, stuck: str = "") -> bool:
+        return tools.run(
+            router.tool,
+            *device.router_options,
+            *("--json", f"{tools.out}/{netlist}", "--report", f"{tools.out}/report.json"),
+            *("--seed", str(seed), "--timing-allow-fail", *how, *options),
+            is_hopeless=lambda: bool(_overflows(router, usage())),
+            stuck=stuck,
+        )
+
+    try:
+        succeeded = run(*router.options, stuck=router.stuck)
+    except Stuck:
+        log.info("The placer does not settle: starting again with another")
+        succeeded = run(*router.safer_options)
     if not succeeded and not _overflows(router, usage()):
         raise tools.failure(router.tool)
     report = json.loads((tools.output / "report.json").read_text()) if succeeded else None

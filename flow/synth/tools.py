@@ -20,6 +20,10 @@ MILESTONES = re.compile(
 )
 
 
+class Stuck(Exception):
+    """A tool would never have finished."""
+
+
 class Tools:
     """They see a /tmp of their own, so they run in the folder, on relative paths.
 
@@ -51,9 +55,16 @@ class Tools:
             raise self.failure(tool)
 
     def run(
-        self, tool: str, *arguments: str, is_hopeless: Callable[[], bool] = lambda: False
+        self,
+        tool: str,
+        *arguments: str,
+        is_hopeless: Callable[[], bool] = lambda: False,
+        stuck: str = "",
     ) -> bool:
-        """Stops the tool, and fails, at the first milestone where it `is_hopeless`."""
+        """Stops the tool, and fails, at the first milestone where it `is_hopeless`.
+
+        It does so too at a line that matches `stuck`, and raises `Stuck`.
+        """
         package = self._packages[tool]
         call = f"import sys, {package} as tool; sys.exit(tool.run_{tool}(sys.argv[1:]))"
         with (
@@ -70,6 +81,9 @@ class Tools:
         ):
             for line in process.stdout or ():
                 record.write(line)
+                if stuck and re.match(stuck, line):
+                    process.kill()
+                    raise Stuck
                 if milestone := MILESTONES.match(line):
                     if is_hopeless():
                         process.kill()

@@ -67,3 +67,15 @@ def within(value: Any, low: int, high: int) -> Any:
         terms.append(value[free:] == low >> free)
         low += 1 << free
     return Cat(terms).any()
+
+
+def any_of(values: Sequence[Any]) -> Any:
+    """The OR of `values`, through a tree; of none, 0."""
+    if len(values) < 2:
+        return values[0] if values else Const(0)
+    return any_of(values[: len(values) // 2]) | any_of(values[len(values) // 2 :])
+
+
+def exceeds(a: Any, b: Any) -> Any:
+    """`a > b` as the sign of a subtraction. That is one carry chain, and `>` gets a second test."""
+    return (b - a)[-1]

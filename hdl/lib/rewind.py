@@ -8,6 +8,7 @@ from .memory import Ram
 from .streams import delay
 
 SLACK = 16
+NO_SEED, NO_HOP = Const(0), Const(0, 0)
 
 
 class Scan(NamedTuple):
@@ -27,18 +28,32 @@ class Rewind:
     Its user appends at `newest` and moves `final` forward, never over `undecided` positions behind.
     Each new stretch up to `final` is scanned backward, for a verdict on each item, and then read
     forward. A scan may take in several stretches, so it must come out the same either way.
+
+    Parameters
+        keeps_rate: there is room to append while the longest stretch is scanned.
+        in_flight: so many items may still be appended once there is no `room`.
     """
 
-    def __init__(self, m: Module, item: Any, note: Any, *, undecided: int) -> None:
+    def __init__(
+        self,
+        m: Module,
+        item: Any,
+        note: Any,
+        *,
+        undecided: int,
+        keeps_rate: bool = False,
+        in_flight: int = 0,
+    ) -> None:
         self._m = m
-        self._size = size = 1 << (undecided + SLACK).bit_length()
+        waiting = 2 * undecided if keeps_rate else undecided
+        self._size = size = 1 << (waiting + in_flight + SLACK).bit_length()
         self.newest, self.final, self.sent = (
             Signal(range(size), name=name) for name in ("newest", "final", "sent")
         )
         self.room = Signal()
         self.idle = Signal()
         self._items, self._notes = Ram(m, "items", item, size), Ram(m, "notes", note, size)
-        m.d.sync += self.room.eq((self.newest - self.sent)[: len(self.sent)] < size - 4)
+        m.d.sync += self.room.eq((self.newest - self.sent)[: len(self.sent)] < size - 4 - in_flight)
 
     def append(self, item: Any, note: Any, moves: Any) -> None:
         """Gives the item the position after `newest`."""
@@ -49,8 +64,8 @@ class Rewind:
         self._items.write(self.newest, delay(m, item, name="item"), moved)
         self._notes.write(self.newest, delay(m, note, name="note"), moved)
 
-    def scan_backward(self, seed: Any = Const(0)) -> Scan:  # noqa: B008 (it is a constant)
-        """`seed` must change together with `final`."""
+    def scan_backward(self, seed: Any = NO_SEED, *, hop: Any = NO_HOP) -> Scan:
+        """`seed` must change together with `final`. The scan passes over `hop` positions."""
         m, final = self._m, self.final
         at, bottom, top = (Signal.like(final, name=name) for name in ("at", "bottom", "top"))
         scanning = Signal()
@@ -60,7 +75,7 @@ class Rewind:
             m.d.sync += [scanning.eq(final != top), is_top.eq(1)]
             m.d.sync += [at.eq(final), top.eq(final), bottom.eq(top + 1)]
         with m.Else():
-            m.d.sync += [at.eq(at - 1), is_top.eq(0)]
+            m.d.sync += [at.eq(at - 1 - hop), is_top.eq(0)]
         return Scan(
             valid=delay(m, scanning, 2, name="scanned", reset=True),
             at=delay(m, at, 2, name="scanned_at"),
@@ -70,8 +85,13 @@ class Rewind:
             seed=delay(m, seed, 3, name="seed"),
         )
 
-    def read_forward(self, scan: Scan, verdict: Any, ready: Any) -> tuple[Any, Any, Any]:
-        """Stores the scan's verdicts. Gives whether there is an item, the item and its verdict."""
+    def read_forward(
+        self, scan: Scan, verdict: Any, ready: Any, *, hop: Any = NO_HOP
+    ) -> tuple[Any, Any, Any]:
+        """Stores the scan's verdicts. Gives whether there is an item, the item and its verdict.
+
+        In a clock that is `ready`, it passes over `hop` positions.
+        """
         m = self._m
         verdicts = Ram(m, "verdicts", len(verdict), self._size)
         verdicts.write(scan.at, verdict, scan.valid)
@@ -87,7 +107,7 @@ class Rewind:
         with m.If(ready):
             m.d.sync += reading.eq(self.sent != judged)
             with m.If(self.sent != judged):
-                m.d.sync += self.sent.eq(following)
+                m.d.sync += self.sent.eq(following + hop)
         item, verdict = self._items.read(following, ready), verdicts.read(following, ready)
         with m.If(ready):
             valid = delay(m, reading, name="has_read", reset=True)

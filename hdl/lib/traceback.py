@@ -9,6 +9,12 @@ from amaranth.lib.wiring import In, Out
 from .memory import Ram
 from .rewind import Rewind
 from .streams import delay, skid_into
+from .structs import struct
+
+VISITED_BITS = 3
+VISITED = 1 << VISITED_BITS
+"""The positions of a long token that a hop leaves to be visited. Both passes need four clocks to
+act on what they read, so they visit four at each end."""
 
 
 def step_layout(token: Any, longest: int) -> data.StructLayout:
@@ -25,7 +31,9 @@ class Traceback(wiring.Component):
     scanned backward to mark the path, and then read forward to send it.
 
     Parameters
-        is_steady: each step is on `i` for a clock before it is valid. The logic is then shallower.
+        is_early: each step is on `i` for a clock before it is valid. The logic is then shallower.
+        keeps_rate: it never holds its input back for long, and hops over the inside of long tokens.
+        in_flight: if not 0, `i` is always ready, and takes so many steps once there is no `room`.
 
     Members
         i: steps. o: tokens. cut: the next step will be taken as the piece's last, because the
@@ -39,10 +47,17 @@ class Traceback(wiring.Component):
     """
 
     def __init__(
-        self, token: Any, *, longest: int, lookahead: int, is_steady: bool = False
+        self,
+        token: Any,
+        *,
+        longest: int,
+        lookahead: int,
+        is_early: bool = False,
+        keeps_rate: bool = False,
+        in_flight: int = 0,
     ) -> None:
-        self._token = token
-        self._clocks_ahead = 1 if is_steady else 0
+        self._token, self._keeps_rate, self._in_flight = token, keeps_rate, in_flight
+        self._clocks_ahead = 1 if is_early else 0
         self._longest = longest
         self._patience = lookahead + longest + 1
         super().__init__(
@@ -51,6 +66,7 @@ class Traceback(wiring.Component):
                 "o": Out(stream.Signature(token)),
                 "cut": Out(1),
                 "idle": Out(1),
+                "room": Out(1),
             }
         )
 
@@ -58,20 +74,42 @@ class Traceback(wiring.Component):
         m = Module()
         # The oldest position that is not final is a root of the checkpoint before the present one.
         undecided = 2 * self._patience + self._longest
-        ring = Rewind(m, self._token, range(self._longest + 1), undecided=undecided)
-        m.d.comb += self.i.ready.eq(ring.room)
+        ring = Rewind(
+            m,
+            self._token,
+            range(self._longest + 1),
+            undecided=undecided,
+            keeps_rate=self._keeps_rate,
+            in_flight=self._in_flight,
+        )
+        m.d.comb += [self.room.eq(ring.room), self.i.ready.eq(1 if self._in_flight else ring.room)]
         length = self._find_final(m, ring.newest, ring.final)
         ring.append(self.i.p.token, length, self.i.valid & self.i.ready)
 
-        scan = ring.scan_backward()
-        inside = Signal.like(scan.note)  # positions still to pass before the next token's end
+        hops = self._keeps_rate and self._longest > VISITED
+        hop = range(self._longest - VISITED + 1 if hops else 1)
+        hop_back, hop_forward = Signal(hop), Signal(hop)
+        scan = ring.scan_backward(hop=hop_back)
+        inside = Signal.like(scan.note)  # positions still to visit before the next token's end
         ends_token = scan.is_top | (inside == 0)
+        is_long = scan.note[VISITED_BITS:].any() if hops else 0
         with m.If(scan.valid):
-            m.d.sync += inside.eq(Mux(ends_token, scan.note, inside) - 1)
+            m.d.sync += inside.eq(Mux(ends_token, Mux(is_long, VISITED, scan.note), inside) - 1)
+        m.d.sync += hop_back.eq(Mux(scan.valid & ends_token & is_long, scan.note - VISITED, 0))
+        # The same hop is noted at the token's first position, for the way forward.
+        hopped = Signal(hop, reset_less=True)
+        with m.If(ends_token):
+            m.d.sync += hopped.eq(Mux(is_long, scan.note - VISITED, 0))
+        verdict = data.StructLayout({"ends_token": 1, "hop": hop})
+        noted = struct(
+            verdict, ends_token=ends_token, hop=Mux(~ends_token & (inside == 1), hopped, 0)
+        )
 
         o = skid_into(m, self.o)
-        valid, token, on_path = ring.read_forward(scan, ends_token, o.ready)
-        m.d.comb += [o.valid.eq(valid & on_path), o.p.eq(token)]
+        valid, token, read = ring.read_forward(scan, noted.as_value(), o.ready, hop=hop_forward)
+        with m.If(o.ready):
+            m.d.sync += hop_forward.eq(Mux(valid, verdict(read).hop, 0))
+        m.d.comb += [o.valid.eq(valid & verdict(read).ends_token), o.p.eq(token)]
         m.d.comb += self.idle.eq(ring.idle & ~self.o.valid)
         return m
 

@@ -60,6 +60,8 @@ class Merges:
     sizes: Sizes
     symbols: list[str]
     """Every byte; or no character, for those that are dropped, and then the known characters."""
+    texts: list[str]
+    """Of each code. A gap among the codes has none."""
     pairs: dict[tuple[int, int], int]
     """The merge of each pair of codes, as bits."""
     joinable: set[tuple[int, int]]
@@ -107,6 +109,7 @@ def _by_rank_1(store: Store, name: str, model: Bpe) -> Merges:
     return Merges(
         sizes=sizes,
         symbols=symbols,
+        texts=texts,
         pairs={
             (codes[a], codes[b]): pack(merge, tie=ties[a, b], rank=ranks[a, b]) for a, b in kept
         },

@@ -102,7 +102,7 @@ class PackedHash:
     miss: int
 
 
-def _shape(entries: int, key_bits: int, slack: int) -> HashShape:
+def shape_for(entries: int, key_bits: int, slack: int) -> HashShape:
     """The tightest shape, or with `slack` a roomier one."""
     wanted = entries * (102 + 2 * slack) // 100 + 2
     column_bits = max(wanted.bit_length() - ROW_BITS, 0)
@@ -133,14 +133,14 @@ def _invertible_masks(bits: int, rng: random.Random) -> list[int]:
     return masks
 
 
-def _scramble(keys: Keys, masks: list[int]) -> Keys:
+def scramble(keys: Keys, masks: list[int]) -> Keys:
     scrambled = np.zeros_like(keys)
     for bit, mask in enumerate(masks):
         scrambled |= (np.bitwise_count(keys & mask) & 1).astype(np.int64) << bit
     return scrambled
 
 
-def _displace(scrambled: Keys, shape: HashShape, rng: random.Random) -> Keys | None:
+def displace(scrambled: Keys, shape: HashShape, rng: random.Random) -> Keys | None:
     """A displacement for each bucket that gives every key its own slot; big buckets go first."""
     homes, numbers = shape.home(scrambled), shape.bucket(scrambled)
     if len(np.unique(numbers << shape.home_bits | homes)) < len(scrambled):
@@ -170,9 +170,9 @@ def _search(keys: Keys, key_bits: int) -> tuple[HashShape, list[int], Keys]:
     attempt = 0
     while True:
         rng = random.Random(attempt)
-        shape = _shape(len(keys), key_bits, attempt // ATTEMPTS_A_SHAPE)
+        shape = shape_for(len(keys), key_bits, attempt // ATTEMPTS_A_SHAPE)
         masks = _invertible_masks(key_bits, rng)
-        if (displacements := _displace(_scramble(keys, masks), shape, rng)) is not None:
+        if (displacements := displace(scramble(keys, masks), shape, rng)) is not None:
             return shape, masks, displacements
         attempt += 1
 
@@ -182,8 +182,8 @@ def _search_seed(name: str, keys: Keys, shape: HashShape, masks: list[int]) -> t
     for attempt in range(SEEDS):
         rng = random.Random(attempt)
         seed = rng.getrandbits(shape.key_bits)
-        scrambled = _scramble(stirred(keys, seed), masks)
-        if (displacements := _displace(scrambled, shape, rng)) is not None:
+        scrambled = scramble(stirred(keys, seed), masks)
+        if (displacements := displace(scrambled, shape, rng)) is not None:
             return seed, displacements
     raise TokrtlError(f"the table {name} is too full to hash; generate a core with more --headroom")
 
@@ -216,7 +216,7 @@ def _with_own_network(
     keys, values = _as_arrays(entries)
     shape, masks, displacements = _search(keys, key_bits)
     slot = store.fields(f"{name}_slots", value=value_bits, check=shape.check_bits)
-    words = _slot_words(slot, shape, _scramble(keys, masks), displacements, values, miss)
+    words = _slot_words(slot, shape, scramble(keys, masks), displacements, values, miss)
     buckets = displacements.tolist()
     return PackedHash(
         seed=None,
@@ -243,12 +243,12 @@ def _with_seed_1(
     keys, values = _as_arrays(entries)
     room = store.count(name, "entries", max(len(keys), LEAST_ENTRIES))
     latency = external_latency(store, name, room * (value_bits + key_bits // 2), FAR, main=main)
-    best = _sparse_shape(room, key_bits) if latency else _shape(room, key_bits, 1)
+    best = _sparse_shape(room, key_bits) if latency else shape_for(room, key_bits, 1)
     shape = HashShape(**store.constant(name, "shape", asdict(best)))
     masks = store.constant(name, "masks", _invertible_masks(key_bits, random.Random(0)))
     seed, displacements = _search_seed(name, keys, shape, masks)
     slot = store.fields(f"{name}_slots", value=value_bits, check=shape.check_bits)
-    scrambled = _scramble(stirred(keys, seed), masks)
+    scrambled = scramble(stirred(keys, seed), masks)
     words = _slot_words(slot, shape, scrambled, displacements, values, miss)
     width = (shape.displacements - 1).bit_length()
     return PackedHash(

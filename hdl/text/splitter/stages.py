@@ -127,7 +127,8 @@ class FarSplitter(_Classifying):
     and a backward pass reads its labels. In most text this happens at every character.
 
     Timing
-        One item a clock.
+        One item a clock. Unless it `keeps_rate`, text that is undecided for over half of the limit
+        may take two.
 
     Limits
         The winner must be known within `split_lookahead` characters.
@@ -142,9 +143,10 @@ class FarSplitter(_Classifying):
         *,
         refines: bool,
         split_lookahead: int,
+        keeps_rate: bool = False,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
-        self._lookahead = split_lookahead
+        self._lookahead, self._keeps_rate = split_lookahead, keeps_rate
         super().__init__(name, lineage, refines, sideband, ["split_lookahead"])
 
     def elaborate(self, platform: Any) -> Module:
@@ -169,7 +171,9 @@ class FarSplitter(_Classifying):
         m.d.comb += source.ready.eq(stepped.i.ready)
 
         i, o = stepped.o, skid_into(m, self.o)
-        ring = Rewind(m, self._item, note, undecided=self._lookahead + 1)
+        ring = Rewind(
+            m, self._item, note, undecided=self._lookahead + 1, keeps_rate=self._keeps_rate
+        )
         item, kind = i.p.item, i.p.note.kind
         moves = i.valid & ring.room
         undecided = Signal(range(self._lookahead + 2))
@@ -205,8 +209,20 @@ class FarSplitter(_Classifying):
 
 
 def splitter(
-    name: str, machine: Automaton | Lineage, *, refines: bool, lookahead: int
+    name: str,
+    machine: Automaton | Lineage,
+    *,
+    refines: bool,
+    lookahead: int,
+    keeps_rate: bool = False,
 ) -> Blueprint:
     if isinstance(machine, Automaton):
         return Blueprint(Splitter, name, machine, refines=refines)
-    return Blueprint(FarSplitter, name, machine, refines=refines, split_lookahead=lookahead)
+    return Blueprint(
+        FarSplitter,
+        name,
+        machine,
+        refines=refines,
+        split_lookahead=lookahead,
+        keeps_rate=keeps_rate,
+    )

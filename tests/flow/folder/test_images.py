@@ -135,7 +135,8 @@ def test_too_many_merges_are_refused(loaded, tmp_path):
         ({"tables": "ram"}, "rom, load or axi"),
         ({"tables": "load", "headroom": -1}, "0 to 1,000"),
         ({"tag_bits": 65}, "0 to 64"),
-        ({"profile": "tiny"}, "fast or small"),
+        ({"profile": "tiny"}, "fast, steady or small"),
+        ({"profile": "steady", "tables": "axi"}, "steady cannot go with --tables axi"),
     ],
 )
 def test_bad_options_are_refused(options, cause):

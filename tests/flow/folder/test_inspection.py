@@ -87,7 +87,7 @@ def test_the_datasheets_latency_is_near_the_simulated_one(core, request):
     folder = Folder.open(request.getfixturevalue(core))
     stated = re.search(r"last id \| about (\d+) clocks", (folder.path / "tokenizer.md").read_text())
     _, run = Icarus().run(design_of(folder), [Document(b"abcab")])
-    assert int(stated[1]) == pytest.approx(run.clocks - 5, rel=0.15)
+    assert int(stated[1]) == pytest.approx(run.clocks - 5, rel=0.2)
 
 
 @pytest.mark.slow

@@ -43,7 +43,7 @@ class Unit(wiring.Component):
             {"code": sizes.code_bits, "last": 1, "cut": 1, "sideband": sideband}
         )
         self._traceback = Traceback(
-            token, longest=max(2, sizes.longest), lookahead=lookahead, is_steady=not is_only_engine
+            token, longest=max(2, sizes.longest), lookahead=lookahead, is_early=not is_only_engine
         )
         super().__init__(
             {

@@ -1,0 +1,1 @@
+"""The steady engine: BPE at a symbol a clock, on any text."""

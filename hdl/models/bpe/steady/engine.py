@@ -1,0 +1,174 @@
+"""The steady engine: its parts in a row."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, wiring
+
+from .....golden.spec import Bpe
+from ....items import NO_SIDEBAND, STATUS_BITS, Kind, carried, carrying, is_text
+from ....lib.annotate import after_text
+from ....lib.history import History
+from ....lib.registers import own_register
+from ....lib.streams import delay
+from ....lib.structs import struct
+from ....lib.traceback import Traceback
+from ....limits import flagged
+from ....packing.bpe import PackedIds, pack_dropped, pack_ids
+from ....packing.merges import number_merges
+from ....packing.steady import PackedSteady, pack_steady, usual_moment
+from ....packing.store import Store
+from ....stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row
+from ....tables.by_length import MatchesByLength
+from ....tables.words import word_table
+from ..cutter import Dropper
+from ..front import front_steps
+from ..ids import CodeIds
+from .spine import STEPS, Spine
+
+
+class SteadyEngine(Stage):
+    """Byte-pair encodes pieces of any length. No answer from a memory leads to another read.
+
+    `MatchesByLength` finds the tokens that end at each symbol, `Spine` picks the last token of the
+    text so far, and `Traceback` follows those backward.
+
+    Parameters
+        front: the stages before it. value_bits: enough for a code, an id or a status.
+
+    Timing
+        A symbol a clock, whatever the text.
+
+    Limits
+        The ids are exact if no token depends on more than the `lookahead` symbols of its piece that
+        follow its start. Otherwise they are exact, or bit 1 of the status is set.
+    """
+
+    def __init__(
+        self,
+        front: Blueprints,
+        tables: PackedSteady,
+        ids: PackedIds,
+        *,
+        value_bits: int,
+        lookahead: int,
+        sideband: data.Layout = NO_SIDEBAND,
+    ) -> None:
+        self._front, self._tables = build_all(front, sideband), tables
+        self._matches = matches = MatchesByLength("tokens", tables.tokens)
+        self._exceptions = [(n, word_table(words)) for n, words in tables.exceptions.items()]
+        self._lookup_clocks = max((table.latency + 1 for _, table in self._exceptions), default=0)
+        self._token = carrying(sideband, value=value_bits, kind=Kind)
+        in_flight = matches.latency + self._lookup_clocks + STEPS + 1
+        self._traceback = Traceback(
+            self._token,
+            longest=max(2, tables.tokens.longest),
+            lookahead=lookahead,
+            keeps_rate=True,
+            in_flight=in_flight,
+        )
+        self._ids = CodeIds(ids, sideband)
+        self.own_clocks = in_flight + 12
+        parts = (*self._front.values(), tables, ids)
+        super().__init__(*parts, sideband=sideband, limits=["piece_lookahead"])
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.matches = matches = self._matches
+        m.submodules.traceback = traceback = self._traceback
+        m.submodules.ids = ids = self._ids
+        i = connect_in_a_row(m, wiring.flipped(self.i), self._front)
+        moves = i.valid & i.ready
+        was_text, is_symbol = after_text(m, i.p, moves), moves & is_text(i.p)
+        joins = is_symbol & was_text & ~i.p.first
+        m.d.comb += [
+            i.ready.eq(traceback.room),
+            # Once a text has ended, idle clocks are steps too, and push its last symbols out.
+            matches.step.eq(moves | ~was_text),
+            matches.symbol.eq(i.p.value),
+            matches.is_symbol.eq(is_symbol),
+            matches.joins.eq(joins),
+        ]
+        spine = self._add_spine(m)
+
+        # Items go beside their symbols, and meet their last tokens.
+        clocks, steps = matches.clocks + self._lookup_clocks, matches.steps + STEPS
+        step = own_register(m, platform, spine.steps_next, name="step")
+        token = struct(self._token, value=i.p.value, kind=i.p.kind, **carried(i.p))
+        item = History(m, step, delay(m, token, clocks, name="item"), steps, name="item")[steps]
+        joined = History(m, step, delay(m, joins, clocks, name="joins"), steps, name="joins")
+        are_items = Signal(steps)
+        is_item = delay(m, moves, clocks, name="is_item", reset=True)
+        with m.If(step):
+            m.d.sync += are_items.eq(Cat(is_item, are_items))
+
+        is_last, sent = ~joined[steps - 1], traceback.i
+        status = flagged(m, item, sent.valid, traceback.cut & ~is_last).value
+        m.d.comb += [
+            sent.valid.eq(step & are_items[-1]),
+            sent.p.token.eq(item),
+            sent.p.token.value.eq(Mux(is_text(item), spine.last.code, status)),
+            sent.p.length.eq(spine.last.length | ~is_text(item)),
+            sent.p.last.eq(is_last),
+        ]
+        found = traceback.o
+        m.d.comb += [
+            ids.i.valid.eq(found.valid),
+            ids.i.p.eq(
+                struct(ids.i.p.shape(), value=found.p.value, kind=found.p.kind, **carried(found.p))
+            ),
+            found.ready.eq(ids.i.ready),
+        ]
+        wiring.connect(m, ids.o, wiring.flipped(self.o))
+        return m
+
+    def _add_spine(self, m: Module) -> Spine:
+        """Gives it the matches, with the moments of those that are exceptions."""
+        matches, tables, later = self._matches, self._tables, self._lookup_clocks
+        exceptions, given = dict(self._exceptions), {}
+        for n in (1, *matches.splits):
+            match = matches.of_length(n)
+            value = tables.values[n](match.value) if n > 1 else None
+            fields = {"split": match.split, "code": match.slot if value is None else value.code}
+            given[n] = {
+                name: delay(m, field, later, name=f"{name}_{n}")
+                for name, field in {"found": match.found, **fields}.items()
+            }
+            given[n] |= {"grows": Cat(), "needs": Cat()}
+            if value is not None and n in exceptions:
+                given[n] |= self._moments(m, n, exceptions[n], value)
+        widths = {
+            n: {name: len(field) for name, field in fields.items()} for n, fields in given.items()
+        }
+        m.submodules.spine = spine = Spine(
+            matches.splits, widths, code_bits=tables.code_bits, place_bits=tables.place_bits
+        )
+        m.d.comb += spine.steps_next.eq(
+            delay(m, matches.steps_next, later, name="steps", reset=True)
+        )
+        for n, fields in given.items():
+            m.d.comb += spine.of_length(n).eq(struct(spine.of_length(n).shape(), **fields))
+        return spine
+
+    def _moments(self, m: Module, length: int, table: Any, value: Any) -> dict[str, Any]:
+        """Of the token with `value`, `_lookup_clocks` later."""
+        m.submodules[f"exceptions{length}"] = table
+        m.d.comb += table.request.p[0].eq(value.exception)
+        read = delay(m, value, table.latency, name=f"value_{length}")
+        row = self._tables.moments(table.response.p[0])
+        usual = usual_moment(read.code, self._tables.place_bits)[: len(row.grows)]
+        clocks = self._lookup_clocks - table.latency
+        return {
+            name: delay(m, Mux(read.exception, row[name], usual), clocks, name=f"{name}_{length}")
+            for name in ("grows", "needs")
+        }
+
+
+def steady_engine(model: Bpe, store: Store, *, lookahead: int, highest_id: int) -> Blueprint:
+    merges = number_merges(store, "merges", model)
+    tables = pack_steady(store, "tokens", merges)
+    front = front_steps(model, merges, store)
+    front["dropper"] = Blueprint(Dropper, pack_dropped(store, "dropped", merges))
+    value_bits = max(STATUS_BITS, tables.code_bits, store.bits("tokens_path", "id", highest_id))
+    ids = pack_ids(store, "ids", merges)
+    return Blueprint(SteadyEngine, front, tables, ids, value_bits=value_bits, lookahead=lookahead)
