@@ -77,6 +77,13 @@ class BuildOptions(TypedDict, total=False):
             choice_not_with={"steady": {"tables": "axi"}},
         ),
     ]
+    target: Annotated[
+        str,
+        Option(
+            "shapes ROMs for the block RAMs of that part, and puts small ones in LUTs",
+            metavar="TARGET",
+        ),
+    ]
     in_band: Annotated[bool, Option("options and status go in tdata", default=False)]
     tag_bits: Annotated[int, Option("carries a tag of N bits through, in tid", default=0, most=64)]
     registers: Annotated[bool, Option("adds AXI4-Lite registers", default=False)]

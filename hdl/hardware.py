@@ -13,18 +13,30 @@ from .fingerprint import fingerprint
 from .lanes.lanes import LANES_A_COPY, Lanes
 from .limits import with_defaults
 from .packing.contents import Contents
-from .packing.store import ROM, LoadedStore
+from .packing.shaping import Blocks
+from .packing.store import LoadedStore, Store
 from .pipeline import SIDEBAND, Pipelines
 from .stage import Row, Stage, stages_of
 
 
 class Hardware:
-    """`record` says how loaded tables are laid out. With ROMs it is empty."""
+    """`record` says how loaded tables are laid out. With ROMs it is empty.
 
-    def __init__(self, spec: Spec, decoding: Decoding | None, limits: Limits, build: Build) -> None:
+    ROMs are shaped for `blocks`, if there are any.
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        decoding: Decoding | None,
+        limits: Limits,
+        build: Build,
+        blocks: Blocks | None = None,
+    ) -> None:
+        self._blocks = blocks
         loaded = LoadedStore(uses_axi=build.uses_axi, headroom=build.headroom)
         self._pipelines = Pipelines.of(
-            spec, decoding, limits, build, loaded if build.loads else ROM
+            spec, decoding, limits, build, loaded if build.loads else Store(blocks)
         )
         self.build, self.pairs, self.record = build, spec.pairs, loaded.record
         self.layout = self._pipelines.image_layout()
@@ -66,7 +78,13 @@ class Hardware:
     def elaborate(self, name: str) -> "Elaboration":
         """Each stage as a module of the core `name`."""
         build = self.build
-        platform = Export(name, self.layout.loaded, is_small=build.is_small, pauses=build.uses_axi)
+        platform = Export(
+            name,
+            self.layout.loaded,
+            is_small=build.is_small,
+            pauses=build.uses_axi,
+            blocks=self._blocks,
+        )
         tops = []
         if self.encoder:
             tops.append(_top(name, self.encoder, stages_of(self.encoder), platform))

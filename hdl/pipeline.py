@@ -114,7 +114,9 @@ def _text_stages(spec: Spec, given: Limits, store: Store, build: Build) -> Bluep
         case WordPiece():
             model = wordpiece_matcher(spec.model, store, can_occur)
         case Unigram():
-            steps = scorer_steps(spec.model, store, limits, spec.highest_id())
+            steps = scorer_steps(
+                spec.model, store, limits, spec.highest_id(), keeps_rate=build.is_steady
+            )
             model = Blueprint(UnigramSteps, steps)
         case _:
             raise unknown_step(spec.model)

@@ -1,5 +1,6 @@
 """How many block RAMs a core needs on each target, from the shapes of its memories."""
 
+import math
 from dataclasses import dataclass
 
 from ..constraints.targets import TARGETS
@@ -28,14 +29,14 @@ def fits_of(core: Elaboration) -> list[Fit]:
     tables = [
         table
         for table in contents_in(*hardware.parts)
-        if not isinstance(table, ExternalContents)
+        if not (isinstance(table, ExternalContents) or core.platform.is_logic(table))
         for _ in range(hardware.copies_of(table))
     ]
     fits = []
     for target in TARGETS:
         rest = [table for table in tables if not (target.urams and is_large(table))]
         shapes = [(table.width, len(table.words)) for table in rest] + working
-        brams = sum(target.family.blocks_for(width, depth) for width, depth in shapes)
+        brams = math.ceil(sum(target.family.blocks_for(width, depth) for width, depth in shapes))
         urams = len(tables) - len(rest)
         fits.append(
             Fit(

@@ -14,6 +14,9 @@ from ..sim.progress import log
 from ..sources.source import Source, overridden
 from .estimate import Fit, fits_of
 
+SHAPING_SAVES = 1.3
+"""`--target` is not tried for a core that is more than so many times too large."""
+
 
 def with_remedies(source: Source, fits: list[Fit]) -> list[Fit]:
     """Each try packs the tables again, so targets share them, and the first that fits is taken."""
@@ -35,12 +38,21 @@ def with_remedies(source: Source, fits: list[Fit]) -> list[Fit]:
                     return flags
         return None
 
-    return [fit if fit.fits else replace(fit, would_fit_with=remedy(fit)) for fit in fits]
+    # Whoever names a target does not care about the others.
+    wanted = source.options.get("target")
+    return [
+        fit
+        if fit.fits or wanted not in (None, fit.target)
+        else replace(fit, would_fit_with=remedy(fit))
+        for fit in fits
+    ]
 
 
 def _changes(build: Build, fit: Fit) -> Iterator[dict[str, object]]:
     """Those that cost the least speed come first."""
     has_urams = find_target(fit.target).urams > 0
+    if not (build.loads or build.target) and fit.brams <= SHAPING_SAVES * fit.brams_available:
+        yield {"target": fit.target}
     if has_urams and not build.loads:
         yield {"tables": "load"}
     for lanes in (count for count in (16, 8, 4, 2, 1) if count < build.lanes):
@@ -48,6 +60,9 @@ def _changes(build: Build, fit: Fit) -> Iterator[dict[str, object]]:
     one_lane: dict[str, object] = {"lanes": 1} if build.lanes > 1 else {}
     if one_lane and has_urams and not build.loads:
         yield one_lane | {"tables": "load"}
+    if build.is_steady:
+        one_lane |= {"profile": "fast"}
+        yield one_lane
     if not build.uses_axi:
         yield one_lane | {"tables": "axi"}
     if not build.is_small:

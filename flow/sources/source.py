@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack, cast
 
+from ..constraints.targets import find_target
 from ..folder.manifest import MANIFEST, Folder
 from ..golden.decoding import Decoding
 from ..golden.errors import TokrtlError
@@ -54,8 +55,9 @@ class Source:
         return zlib.crc32(b"".join(self.files.values()))
 
     def hardware(self, build: Build | None = None) -> Hardware:
-        limits = limits_of(self.options)
-        return Hardware(self.spec, self.decoding, limits, build or build_of(self.options))
+        limits, build = limits_of(self.options), build or build_of(self.options)
+        blocks = find_target(build.target).family.blocks if build.target else None
+        return Hardware(self.spec, self.decoding, limits, build, blocks)
 
     def pipelines(self, store: Store) -> Pipelines:
         limits, build = limits_of(self.options), build_of(self.options)
@@ -109,6 +111,8 @@ def load_source(
         options = among(core_options.keys() - unfit, core_options) | options
 
     checked(ALL_OPTIONS, options)
+    if target := options.get("target"):
+        find_target(target)
     settings = settings_of(options)
     for key, option in FOR_ONE_FORMAT.items():
         if key in settings and OWN_FILES[option.only_for] not in files:

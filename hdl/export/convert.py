@@ -113,5 +113,5 @@ def _pass_mem_dir(verilog: str, module: Elaborated) -> str:
     verilog = re.sub(r"(?m)^(module \w+)\s*\(", r'\1 #(parameter MEM_DIR = ".") (', verilog)
     instance = rf"(?m)^(  {module.name}_\w+) +(\w+) +\("
     verilog = re.sub(instance, r"\1 #(.MEM_DIR(MEM_DIR)) \2 (", verilog)
-    rom = rf"(?m)^  {module.platform.name}_rom #\(.*\n"
+    rom = rf"(?m)^  {module.platform.name}_(?:logic_)?rom #\(.*\n"
     return re.sub(rom, r"\g<0>    .MEM_DIR(MEM_DIR),\n", verilog)

@@ -9,6 +9,7 @@ from amaranth.hdl import Fragment, MemoryInstance
 from amaranth.lib import data
 
 from ..packing.contents import Contents, ExternalContents, LoadedContents
+from ..packing.shaping import Blocks
 
 
 def write_layout(tables: Sequence[LoadedContents]) -> data.StructLayout:
@@ -56,6 +57,8 @@ class Export:
     pauses: bool = False
     """The stages have a clock enable, the link `moving`."""
     in_lane: bool = False
+    blocks: Blocks | None = None
+    """Those of the part that the core is shaped for."""
 
     roms: list[Contents] = field(init=False, default_factory=list)
     links: dict[str, Any] = field(init=False, default_factory=dict)
@@ -88,6 +91,9 @@ class Export:
     def reset_next(self) -> Any:
         """In a lane: its reset, a clock early."""
         return self._link("reset_next", 1)
+
+    def is_logic(self, table: Contents) -> bool:
+        return self.blocks is not None and self.blocks.is_logic(table)
 
     def number_of(self, contents: LoadedContents) -> int:
         return [table.name for table in self.loaded].index(contents.name)

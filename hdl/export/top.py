@@ -1,10 +1,12 @@
 """A core as Verilog-2005: a readable top module, a module for each stage, and .mem files."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from amaranth import Value
 
 from ..hardware import Elaboration, Hardware, Top
+from ..packing.contents import Contents
 from ..packing.words import is_large
 from ..shell.ports import added_ports, channels_of, plain_ports_of, ports_of, top_ports
 from ..shell.shell import Shell
@@ -32,7 +34,8 @@ def export(core: Elaboration, vocabulary_id: int) -> dict[str, str]:
         modules += [shell] if shell else []
         tops[top.name] = _top_module(core.hardware, top, shell)
 
-    verilog = primitives(core.platform) | to_verilog(modules) | tops
+    roms = (rom for module in modules for rom in module.platform.roms)
+    verilog = primitives(core.platform, roms) | to_verilog(modules) | tops
     files = {f"{module}.v": HEADER + TIMESCALE + text for module, text in verilog.items()}
     files[f"{name}.f"] = "".join(f"{file}\n" for file in files)
     for module in modules:
@@ -40,10 +43,14 @@ def export(core: Elaboration, vocabulary_id: int) -> dict[str, str]:
     return files
 
 
-def primitives(platform: Export) -> dict[str, str]:
+def primitives(platform: Export, roms: Iterable[Contents] = ()) -> dict[str, str]:
     """The modules that are written by hand, by name."""
     fields = {"name": platform.name, "pauses": platform.pauses}
-    texts = {kind: _templates.render(f"{kind}.v", **fields) for kind in ("rom", "register")}
+    texts = {
+        kind: _templates.render(f"{kind}.v", **fields, kind=kind) for kind in ("rom", "register")
+    }
+    if any(map(platform.is_logic, roms)):
+        texts["logic_rom"] = _templates.render("rom.v", **fields, kind="logic_rom")
     if platform.loaded:
         texts["ram"] = _templates.render("ram.v", **fields, kind="ram")
     if any(map(is_large, platform.loaded)):

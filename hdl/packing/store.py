@@ -13,6 +13,7 @@ from amaranth.lib import data
 
 from ...golden.errors import TokrtlError
 from .record import LayoutRecord
+from .shaping import Blocks
 
 LEAST_DEPTH, BLOCK_DEPTH = 16, 512
 EXTERNAL_BITS = 1 << 16
@@ -48,7 +49,10 @@ class Packer(Generic[Arguments, Packed]):
 
 
 class Store:
-    """ROMs, and logic that is just large enough for one vocabulary."""
+    """ROMs, perhaps shaped for `blocks`, and logic that is just large enough for one vocabulary."""
+
+    def __init__(self, blocks: Blocks | None = None) -> None:
+        self.blocks = blocks
 
     def version_of(self, table: str, packer: Packer[..., Any]) -> Callable[..., Any]:
         return packer.rom
@@ -105,6 +109,7 @@ class LoadedStore(Store):
     """
 
     def __init__(self, *, uses_axi: bool, headroom: int = 0) -> None:
+        super().__init__()
         self._uses_axi, self._headroom = uses_axi, headroom
         self.record = LayoutRecord()
 

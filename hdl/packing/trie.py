@@ -64,12 +64,15 @@ def _alphabet(keys: Sequence[str]) -> dict[int, int]:
     return {ord(letter): number for number, letter in enumerate(ordered, 1)}
 
 
-def _trie_1(store: Store, name: str, roots: Roots) -> tuple[PackedTrie, NodeValues]:
-    keys = [key for root in roots for key in root]
+def check_sizes(keys: Sequence[str]) -> None:
     if len(longest := max(keys, key=len, default="")) > MAX_DEPTH:
         raise UnsupportedError(f"the token {longest[:20]!r}..., over {MAX_DEPTH} characters,")
     if sum(map(len, keys)) > MAX_CHARACTERS:
         raise UnsupportedError(f"a set of tokens with over {MAX_CHARACTERS:,} characters")
+
+
+def _trie_1(store: Store, name: str, roots: Roots) -> tuple[PackedTrie, NodeValues]:
+    check_sizes(keys := [key for root in roots for key in root])
     if not keys:
         keys = ["\ud800"]  # no text has a surrogate
         roots = [{keys[0]: 0}] * len(roots)

@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate
 
 from ...golden.errors import UnsupportedError
 from ...golden.spec import Unigram
+from .by_length import PackedLengths, excess_logic, pack_by_length, splits_of
+from .paged import CodeTable, pack_codes
+from .parts import parts_of
 from .sparse import SparseTable, pack_sparse
 from .store import Packer, Store
-from .trie import PackedTrie, pack_trie
+from .trie import PackedTrie, check_sizes, pack_trie
 from .words import Constants, pack_constants
 
 MAX_FRACTION_BITS = 72
@@ -34,12 +38,30 @@ class FixedPoint:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PackedTokens:
+    """Tokens by their length. A slot's value says whether it holds a token, and not a helper."""
+
+    letters: CodeTable
+    singles: int
+    """The letters from 1 to this are tokens."""
+    by_length: PackedLengths
+
+    @property
+    def offsets(self) -> list[int]:
+        """As those of a trie: a token's *number* is its slot plus the offset of its length."""
+        counts = {one.length: one.slots.count for one in self.by_length.lengths} | {
+            1: self.singles + 1
+        }
+        return [0, *accumulate(counts.get(n, 0) for n in range(1, self.by_length.longest + 1))]
+
+
+@dataclass(frozen=True, kw_only=True)
 class PackedUnigram:
-    trie: PackedTrie
-    scores: list[SparseTable]
-    """For each level of the trie, by slot."""
+    tokens: PackedTrie | PackedTokens
+    scores: list[SparseTable | None]
+    """For each length, by slot; None if there is no such token."""
     ids: SparseTable
-    """By the number of a node."""
+    """By the number of a token."""
     unknown_score: Constants
     id_bits: int
     numbers: FixedPoint
@@ -74,30 +96,79 @@ def _narrowest(store: Store, model: Unigram, *, longest: int, piece_length: int)
     )
 
 
-def _unigram_1(store: Store, name: str, model: Unigram, *, piece_length: int) -> PackedUnigram:
+def _in_trie_1(store: Store, name: str, model: Unigram, *, piece_length: int) -> PackedUnigram:
     texts = list(model.ids)
     trie, tokens = pack_trie(store, name, [{text: n for n, text in enumerate(texts)}])
-    numbers = _narrowest(store, model, longest=len(trie.levels), piece_length=piece_length)
+    return _with_scores(store, name, model, trie, [*tokens], piece_length)
+
+
+def _by_length(store: Store, name: str, model: Unigram, *, piece_length: int) -> PackedUnigram:
+    """This takes less memory than a trie. A vocabulary that needs too much logic gets a trie."""
+    texts = [text for text in model.ids if text]
+    check_sizes(texts)
+    parts = parts_of(texts)
+    if not parts or excess_logic(splits := splits_of(parts)):
+        return _in_trie_1(store, name, model, piece_length=piece_length)
+    singles = sorted(text for text in texts if len(text) == 1)
+    others = sorted({letter for text in texts for letter in text} - {*singles})
+    letters = {letter: number for number, letter in enumerate([*singles, *others], 1)}
+    letter_bits = len(letters).bit_length()
+    by_length, slots = pack_by_length(
+        store,
+        name,
+        parts,
+        splits,
+        letters,
+        symbol_bits=letter_bits,
+        values={text: text in model.ids for text in parts},
+        value_bits=dict.fromkeys(splits, 1),
+    )
+    codes = {ord(letter): number for letter, number in letters.items()}
+    packed = PackedTokens(
+        letters=pack_codes(store, f"{name}_letters", codes, letter_bits),
+        singles=len(singles),
+        by_length=by_length,
+    )
+    tokens: list[dict[int, int]] = [{} for _ in range(by_length.longest)]
+    for number, text in enumerate(model.ids):
+        if text:
+            tokens[len(text) - 1][slots[text]] = number
+    levels = [level if level or not n else None for n, level in enumerate(tokens)]
+    return _with_scores(store, name, model, packed, levels, piece_length)
+
+
+def _with_scores(
+    store: Store,
+    name: str,
+    model: Unigram,
+    packed: PackedTrie | PackedTokens,
+    tokens: list[dict[int, int] | None],
+    piece_length: int,
+) -> PackedUnigram:
+    """`tokens` has, for each length and slot, a token's place in the vocabulary."""
+    texts, offsets = list(model.ids), packed.offsets
+    numbers = _narrowest(store, model, longest=len(tokens), piece_length=piece_length)
     scores = [numbers.encode(model.scores[text]) for text in texts] or [0]
-    score_tables = [
-        pack_sparse(
-            store,
-            f"{name}_scores{depth}",
-            {slot: scores[token] for slot, token in ending.items()},
-            width=numbers.score_bits,
-            keys=level.size,
-        )
-        for depth, (level, ending) in enumerate(zip(trie.levels, tokens, strict=True), 1)
-    ]
+    score_tables: list[SparseTable | None] = [None] * len(tokens)
     ids = [model.ids[text] for text in texts] or [0]
+    by_number = {}
+    for n, level in enumerate(tokens):
+        if level is not None:
+            score_tables[n] = pack_sparse(
+                store,
+                f"{name}_scores{n + 1}",
+                {slot: scores[token] for slot, token in level.items()},
+                width=numbers.score_bits,
+                keys=offsets[n + 1] - offsets[n],
+            )
+            by_number |= {offsets[n] + slot: ids[token] for slot, token in level.items()}
     id_bits = store.bits(f"{name}_ids", "id", max(1, *ids))
-    by_node = {node: ids[token] for node, token in trie.by_number(tokens).items()}
     unknown = [numbers.encode(model.unknown_score)]
     return PackedUnigram(
-        trie=trie,
+        tokens=packed,
         scores=score_tables,
         ids=pack_sparse(
-            store, f"{name}_ids", by_node, width=id_bits, keys=trie.offsets[-1], main=True
+            store, f"{name}_ids", by_number, width=id_bits, keys=offsets[-1], main=True
         ),
         unknown_score=pack_constants(store, f"{name}_unknown_score", unknown, numbers.score_bits),
         id_bits=id_bits,
@@ -106,4 +177,4 @@ def _unigram_1(store: Store, name: str, model: Unigram, *, piece_length: int) ->
     )
 
 
-pack_unigram = Packer("unigram", _unigram_1)
+pack_unigram = Packer("unigram", _in_trie_1, rom=_by_length)

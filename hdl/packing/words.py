@@ -1,9 +1,11 @@
 """Tables with a word at each address, and constants. All other tables are made of these."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from .contents import Contents, ExternalContents, LoadedContents
+from .shaping import columns_of, cut_into_columns, strips_for
 from .store import Packer, Store
 
 BLOCK_WIDTHS = {9: 36, 10: 18, 11: 9, 12: 4, 13: 2, 14: 1}
@@ -44,6 +46,13 @@ class RomWords(Words):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SideBySide(Words):
+    """ROMs that each hold some bits of every word, the low ones first."""
+
+    strips: list[RomWords]
+
+
+@dataclass(frozen=True, kw_only=True)
 class RamWords(Words):
     """An address is, from the low bits up, a place in a row, a row, and a bank."""
 
@@ -67,17 +76,37 @@ def _in_rom(
     ports: int = 1,
     external_latency: int = 0,
 ) -> Words:
-    bank_bits = _bank_bits(len(words), width)
+    if (blocks := store.blocks) is None:
+        return _in_banks(name, words, width, ports, _bank_bits(len(words), width), _columns)
+    strips = []
+    for low, bits, bank_depth in strips_for(len(words), width, blocks):
+        part = [word >> low & (1 << bits) - 1 for word in words]
+        own_name, bank_bits = f"{name}_high" if low else name, bank_depth.bit_length() - 1
+        cut = partial(columns_of, blocks=blocks)
+        strips.append(_in_banks(own_name, part, bits, ports, bank_bits, cut))
+    if len(strips) == 1:
+        return strips[0]
+    return SideBySide(width=width, depth=len(words), ports=ports, strips=strips)
+
+
+def _in_banks(
+    name: str,
+    words: Sequence[int],
+    width: int,
+    ports: int,
+    bank_bits: int,
+    columns: Callable[[str, Sequence[int], int], list[Contents]],
+) -> RomWords:
     size = 1 << bank_bits
     banks = []
     for start in range(0, len(words), size):
         bank_name = f"{name}_{start // size}" if len(words) > size else name
-        banks.append(_columns(bank_name, words[start : start + size], width))
+        banks.append(columns(bank_name, words[start : start + size], width))
     return RomWords(width=width, depth=len(words), ports=ports, banks=banks, bank_bits=bank_bits)
 
 
 def _bank_bits(depth: int, width: int) -> int:
-    """The depth of bank that wastes the fewest blocks. A large ROM has the deepest, and so few."""
+    """With no target: the depth that wastes the fewest blocks. A large ROM has the deepest."""
 
     def blocks(words: int) -> int:
         return words and -(-width // BLOCK_WIDTHS[max(9, (words - 1).bit_length())])
@@ -90,14 +119,7 @@ def _bank_bits(depth: int, width: int) -> int:
 
 def _columns(name: str, words: Sequence[int], width: int) -> list[Contents]:
     """A deep bank, cut so narrow that synthesis will not use shallow blocks and a multiplexer."""
-    if len(words) <= 1 << 11 or width <= COLUMN_BITS:
-        return [Contents(name, width, list(words))]
-    columns = []
-    for low in range(0, width, COLUMN_BITS):
-        bits = min(COLUMN_BITS, width - low)
-        part = [word >> low & (1 << bits) - 1 for word in words]
-        columns.append(Contents(f"{name}_bit{low}", bits, part))
-    return columns
+    return cut_into_columns(name, words, width, width if len(words) <= 1 << 11 else COLUMN_BITS)
 
 
 def _in_image_1(

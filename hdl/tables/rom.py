@@ -10,7 +10,7 @@ from ..lib.bits import select
 from ..lib.registers import own_register
 from ..lib.streams import delay
 from ..packing.contents import Contents, contents_in
-from ..packing.words import RomWords
+from ..packing.words import RomWords, SideBySide
 from .table import Table
 
 
@@ -55,6 +55,26 @@ class Rom(Table):
         return m
 
 
+class Strips(Table):
+    """The word at an address, from several ROMs. Timing: that of the slowest."""
+
+    def __init__(self, words: SideBySide) -> None:
+        self._strips = list(map(Rom, words.strips))
+        self.contents = contents_in(words)
+        self.latency = max(strip.latency for strip in self._strips)
+        super().__init__(words.key_bits, words.width, words.ports)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        for number, strip in enumerate(self._strips):
+            m.submodules[f"strip{number}"] = strip
+            keys = delay(m, self.request.p, self.latency - strip.latency, name="keys")
+            m.d.comb += strip.request.p.eq(keys)
+        ports = range(self.ports)
+        self.answer(m, [Cat(strip.response.p[port] for strip in self._strips) for port in ports])
+        return m
+
+
 def read_rom(m: Module, platform: Any, contents: Contents, addresses: list[Any]) -> list[Any]:
     """The word at each address, one clock later."""
     depth = len(contents.words)
@@ -71,7 +91,7 @@ def read_rom(m: Module, platform: Any, contents: Contents, addresses: list[Any])
     address_bits = contents.key_bits
     words = [Signal(contents.width, name=f"{contents.name}_word") for _ in addresses]
     m.submodules[contents.name] = Instance(
-        f"{platform.name}_rom",
+        f"{platform.name}_{'logic_rom' if platform.is_logic(contents) else 'rom'}",
         p_FILE=f"{platform.name}_{contents.name}.mem",
         p_WIDTH=contents.width,
         p_DEPTH=depth,

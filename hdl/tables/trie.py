@@ -32,6 +32,13 @@ def character_of(item: Any) -> Any:
     return struct(CHARACTER, value=item.value, kind=item.kind, first=item.first)
 
 
+def node_number(m: Module, node: Any, offsets: list[int]) -> Any:
+    """One number for a `slot` of any `length`, two clocks later."""
+    by_length = list(map(Const, [0, *offsets[:-1]]))
+    offset = delay(m, select(node.length, by_length), name="offset")
+    return delay(m, offset + delay(m, node.slot, name="node_slot"), name="number")
+
+
 class Trie(wiring.Component):
     """Walks from every item of a stream that cannot be stalled.
 
@@ -55,7 +62,7 @@ class Trie(wiring.Component):
         self.latency = self._letters.latency + 2 + sum(level.latency + 1 for level in self.levels)
         slot_bits = max(level.base_bits for level in self.levels)
         self.node = data.StructLayout({"slot": slot_bits, "length": range(self.depth + 1)})
-        self._offsets = [0, *packed.offsets[:-1]]  # by length
+        self.offsets = packed.offsets
         match = data.StructLayout({"slot": slot_bits, "ends": 1})
         super().__init__(
             {
@@ -64,11 +71,6 @@ class Trie(wiring.Component):
                 "o": Out(pulses(self.node)),
             }
         )
-
-    def number(self, m: Module, node: Any) -> Any:
-        """One number for a node of any level, two clocks later."""
-        offset = delay(m, select(node.length, list(map(Const, self._offsets))), name="offset")
-        return delay(m, offset + delay(m, node.slot, name="node_slot"), name="number")
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -151,7 +153,7 @@ class LongestMatch(Table):
             trie.i.valid.eq(self.request.valid),
             trie.i.p.eq(self.request.p[0]),
             values.request.valid.eq(delay(m, trie.o.valid, 2, name="asks", reset=True)),
-            values.request.p[0].eq(trie.number(m, trie.o.p)),
+            values.request.p[0].eq(node_number(m, trie.o.p, trie.offsets)),
             self.response.valid.eq(values.response.valid),
             self.response.p[0].eq(struct(self.match, value=values.response.p[0], length=length)),
         ]

@@ -4,10 +4,10 @@ from typing import Any
 
 from amaranth import Const, Module, Signal
 
-from ..packing.words import Constants, ExternalWords, InLogic, RamWords, RomWords, Words
+from ..packing.words import Constants, ExternalWords, InLogic, RamWords, RomWords, SideBySide, Words
 from .external import ExternalTable
 from .ram import RamTable, written
-from .rom import Rom
+from .rom import Rom, Strips
 from .table import Table
 
 
@@ -15,6 +15,8 @@ def word_table(words: Words) -> Table:
     match words:
         case RomWords():
             return Rom(words)
+        case SideBySide():
+            return Strips(words)
         case RamWords():
             return RamTable(words)
         case ExternalWords():

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from . import sources
 
@@ -42,19 +43,23 @@ def generating(folder: Path) -> None:
         measure(label, "-m", "tokrtl", "generate", source, "-o", folder / "core")
 
 
-def running(folder: Path, text: Path) -> None:
-    """On GPT-2: 20 MB as one document, and 200 MB as documents of one line."""
-    core, lines = folder / "core", text.read_bytes().splitlines(keepends=True)
-    measure("generate", "-m", "tokrtl", "generate", sources.GPT2, "-o", core)
-    measure("building the simulator", "-m", "tokrtl", "encode", core, "--text", "a")
-    for megabytes, options in ((20, []), (200, ["--lines"])):
-        path = folder / "text.txt"
+def running(folder: Path, text: Path, parts: list[str]) -> None:
+    """GPT-2 gets 20 MB as one document. 200 MB of lines would take it over half an hour, so those
+    go to a WordPiece core of three tokens."""
+    core, path, lines = folder / "core", folder / "text.txt", text.read_bytes().splitlines(True)
+    tiny = Tokenizer(models.WordPiece({"[UNK]": 0, "a": 1, "##t": 2}))
+    tiny.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tiny.save(str(folder / "tiny.json"))
+    runs = {"whole": (sources.GPT2, 20, []), "lines": (str(folder / "tiny.json"), 200, ["--lines"])}
+    for source, megabytes, options in (runs[part] for part in parts or runs):
+        measure("generate", "-m", "tokrtl", "generate", source, "-o", core)
+        measure("building the simulator", "-m", "tokrtl", "encode", core, "--text", "a")
         count = megabytes * MEGABYTE * len(lines) // text.stat().st_size
         with path.open("wb") as file:
             file.writelines(islice(cycle(lines), count))
         if not options:
-            source = core / "tokenizer_source" / "tokenizer.json"
-            measure(f"tokenizers alone, {megabytes} MB", "-c", REFERENCE_ALONE, source, path)
+            own = core / "tokenizer_source" / "tokenizer.json"
+            measure(f"tokenizers alone, {megabytes} MB", "-c", REFERENCE_ALONE, own, path)
         for command in ("encode", "compare"):
             label = " ".join([f"{command}, {megabytes} MB", *options])
             measure(label, "-m", "tokrtl", command, core, path, *options)
@@ -64,10 +69,11 @@ def main(
     text: Annotated[
         Path | None, typer.Argument(help="Measure runs on this text, repeated; not `generate`.")
     ] = None,
+    part: Annotated[list[str] | None, typer.Option(help="whole or lines")] = None,
 ) -> None:
     with TemporaryDirectory() as folder:
         if text:
-            running(Path(folder), text)
+            running(Path(folder), text, part or [])
         else:
             generating(Path(folder))
 

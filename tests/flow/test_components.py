@@ -21,7 +21,11 @@ from tokrtl.sim.beats import from_numbers
 from tokrtl.sim.framing import DecoderFraming, EncoderFraming, wide_beats
 
 HARDWARE = {
-    name: True if option.kind is bool else option.choices[-1] if option.choices else option.most
+    name: True
+    if option.kind is bool
+    else option.choices[-1]
+    if option.choices
+    else option.most or "xck26"
     for name, option in (BUILD_OPTIONS | LIMITS).items()
 }
 """A value for each option that is not its default."""

@@ -21,7 +21,8 @@ from ...stage import Blueprint, Blueprints, Row, Stage
 from ...tables.trie import character_of
 from ...text.mapper import code_map, mapper
 from ..unknowns import UnknownAsText, UnknownIds, byte_fallback, unknown_id
-from .viterbi import QUESTION, Viterbi
+from .finders import QUESTION
+from .viterbi import Viterbi
 
 
 class UnigramSteps(Row):
@@ -57,13 +58,21 @@ class UnigramScorer(UnigramSteps):
 
 
 def scorer_steps(
-    model: Unigram, store: Store, limits: dict[str, int], highest_id: int
+    model: Unigram,
+    store: Store,
+    limits: dict[str, int],
+    highest_id: int,
+    *,
+    keeps_rate: bool = False,
 ) -> Blueprints:
     # What waits in the traceback is an id, a status, or for byte fallback a code point.
     value_bits = ID_BITS if model.byte_ids else max(8, store.bits("unigram_path", "id", highest_id))
     tokens = pack_unigram(store, "unigram", model, piece_length=limits["piece_length"])
     lookahead = limits["path_lookahead"]
-    stages = {"path": Blueprint(BestPath, tokens, value_bits=value_bits, lookahead=lookahead)}
+    path = Blueprint(
+        BestPath, tokens, value_bits=value_bits, lookahead=lookahead, keeps_rate=keeps_rate
+    )
+    stages = {"path": path}
     if model.byte_ids is None:
         unknown = unknown_id(model.unknown, store)
         return stages | {"fuse": Blueprint(UnknownIds, unknown, Kind.TEXT, fuses=True)}
@@ -87,9 +96,10 @@ class BestPath(Stage):
         *,
         value_bits: int,
         lookahead: int,
+        keeps_rate: bool,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
-        self._value_bits, self._lookahead = value_bits, lookahead
+        self._value_bits, self._lookahead, self._keeps_rate = value_bits, lookahead, keeps_rate
         self._viterbi = Viterbi(tokens)
         limits = ["path_lookahead"]
         if tokens.rebase_past is None:
@@ -104,7 +114,7 @@ class BestPath(Stage):
         i = registered(m, looked_up(m, i, "best", viterbi, key=key, shape=viterbi.best), "scored")
         token = carrying(self._sideband, value=self._value_bits, kind=Kind, last=1)
         m.submodules.traceback = traceback = Traceback(
-            token, longest=viterbi.longest, lookahead=self._lookahead
+            token, longest=viterbi.longest, lookahead=self._lookahead, keeps_rate=self._keeps_rate
         )
 
         item, best, step = i.p.item, i.p.best, traceback.i.p
