@@ -22,7 +22,10 @@ demo: $(READY)
 	    $(BIN)/tokrtl generate examples/small-bpe.json -o build/demo; }
 	$(BIN)/tokrtl encode build/demo --text "Hello, world"
 	$(BIN)/tokrtl compare build/demo examples/sample.txt
-	@echo "The sample is short and has a ruler line, the slowest kind of text. See docs/results.md."
+	@echo "The same vocabulary with --profile steady:"
+	@$(BIN)/tokrtl generate build/demo --profile steady -o build/demo-steady
+	$(BIN)/tokrtl compare build/demo-steady examples/sample.txt
+	@echo "The sample is so short that the pipeline's latency counts. See docs/speed.md."
 
 test: $(READY) simulators
 	$(TESTS) -m "not slow" $(PYTEST)

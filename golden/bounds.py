@@ -79,19 +79,26 @@ class _Costs:
                 raise unknown_step(step)
 
 
-def most_ids(tokenizer: spec.Spec) -> Bound:
+def most_ids(tokenizer: spec.Spec, *, least_cost: int = 0) -> Bound:
     model = tokenizer.model
     if not isinstance(model, spec.Bpe | spec.WordPiece | spec.Unigram):
         raise unknown_step(model)
     costs = _Costs(in_bytes=not isinstance(model, spec.WordPiece) and bool(model.byte_ids))
     for step in reversed(tokenizer.pre_tokenizer):
         costs.before(step)
+        costs.each = np.maximum(costs.each, least_cost)
     costs.before_tokens(tokenizer.normalized_tokens)
     for normalizing in reversed(tokenizer.normalizer):
         costs.before(normalizing)
+        costs.each = np.maximum(costs.each, least_cost)
     costs.before_tokens(tokenizer.raw_tokens)
     valid = max(Fraction(int(costs.each[size == SIZES].max()), size) for size in range(1, 5))
     return Bound(valid, max(valid, Fraction(int(costs.each[REPLACEMENT]))), costs.a_text)
+
+
+def most_items(tokenizer: spec.Spec) -> Bound:
+    """The same for what any stage sends, also where a later one takes some of it away."""
+    return most_ids(tokenizer, least_cost=1)
 
 
 def check_growth(steps: Sequence[spec.NormalizerStep | spec.PreTokenizerStep], what: str) -> None:

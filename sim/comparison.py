@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..golden.finish import INVALID_UTF8
 from ..golden.model import Document, Model
@@ -66,6 +66,10 @@ class Comparison:
     """None if the format has no library, so that the golden model stands alone."""
     decoder: DecoderComparison | None = None
     """How the decoder did on the documents' ids. `different` counts its differences too."""
+    stalls: dict[str, int] = field(default_factory=dict)
+    """In Verilog, the clocks for which each stage held the input back."""
+    advice: str | None = None
+    """How the core could be faster on this text."""
 
 
 def compare(
@@ -121,6 +125,7 @@ def compare(
         flagged=counts["flagged"],
         invalid_utf8=counts["invalid_utf8"],
         differences=differences,
+        stalls=run.stalls,
         simulator=backend.name,
         reference=reference.library and f"{reference.library} {reference.version}",
     )

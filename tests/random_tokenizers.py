@@ -4,7 +4,9 @@ import base64
 import functools
 import json
 import struct
+from collections import Counter
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -238,11 +240,36 @@ def rank_file(rng):
     return b"".join(lines), {"pattern": rng.choice(SPLITS), "special": {"<s>": 900, "cb": 901}}
 
 
+def large_bpe(rng, count=110_000):
+    """A tokenizer.json of at least `count` merges, perhaps with a few out of order."""
+    letters, merges, known = "abce#Ġ12", [], set()
+    tokens = list(letters)
+    while len(merges) < count:
+        # Tokens that end up as neighbours in some text make a merge that can fire.
+        trained = Tokenizer(models.BPE({t: n for n, t in enumerate(tokens)}, merges))
+        sample = "".join(rng.choices(letters, k=40 * len(tokens) + 99))
+        words = [sample[start : start + 60] for start in range(0, len(sample), 60)]
+        pairs = Counter(two for one in trained.encode_batch(words) for two in pairwise(one.tokens))
+        for pair, _ in pairs.most_common(len(tokens)):
+            if (token := "".join(pair)) not in known:
+                known.add(token)
+                merges.append(pair)
+                tokens.append(token)
+    for _ in range(rng.choice([0, 200])):
+        merges.insert(rng.randrange(count), merges.pop(rng.randrange(count)))
+    vocab = {token: id_ for id_, token in enumerate(dict.fromkeys([*BYTE_OF_LETTER, *tokens]))}
+    tokenizer = Tokenizer(models.BPE(vocab, merges))
+    tokenizer.pre_tokenizer = p.ByteLevel(add_prefix_space=False, use_regex=False)
+    return tokenizer.to_str().encode()
+
+
 def source(rng, kind, folder):
     """The path of a new source of `kind`, its options, and its tokens that are not ordinary."""
     options = {}
     if kind == "ranks":
         (data, options), special = rank_file(rng), ["<s>"]
+    elif kind == "large-bpe":
+        data, special = large_bpe(rng), [*"#12"]
     elif kind.startswith("sentencepiece"):
         data, special = sentencepiece_model(rng, bpe="bpe" in kind, scale=rng.choice([1, 200]))
     else:

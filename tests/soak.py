@@ -40,8 +40,14 @@ BUILDS = (
     {"tables": "axi", "headroom": 30},
     {"profile": "small"},
     {"lanes": 2, "lane_buffer": 256, "tables": "load", "headroom": 30, "in_band": True},
+    {"profile": "steady", "target": "ecp5-85f"},
+    {"profile": "steady", "tables": "load", "headroom": 30},
+    {"profile": "steady", "lanes": 2, "lane_buffer": 256},
 )
 """Their number shares no factor with that of the kinds, so the rounds go through every pair."""
+
+LARGE_EVERY = 20
+"""One round in so many has a steady core with over 100,000 merges."""
 
 BATCHES = 12
 BAD_BYTES = bytes.fromhex("808f909fa0bfc0c1c2dfe0edeff0f4f5ff")
@@ -143,6 +149,8 @@ def soak_round(seed, size, output):
     """One core, and if it loads its tables three vocabularies."""
     rng, folder = random.Random(seed), output / f"seed-{seed}"
     kind, build = random_.ALL_KINDS[seed % len(random_.ALL_KINDS)], BUILDS[seed % len(BUILDS)]
+    if seed % LARGE_EVERY == LARGE_EVERY - 1:
+        kind, build = "large-bpe", {"profile": "steady"}
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     os.environ["TOKRTL_CACHE"] = str(folder / "cache")
@@ -152,7 +160,8 @@ def soak_round(seed, size, output):
     core = Folder.open(folder / "core")
     design, vocabulary = design_of(core), own_vocabulary(core)
     totals = Counter(vocabularies=1)
-    size //= 8 if core.build.uses_axi or core.build.is_small or vocabulary.spec.truncation else 1
+    is_slow = core.build.uses_axi or core.build.is_small or kind == "large-bpe"
+    size //= 8 if is_slow or vocabulary.spec.truncation else 1
     for batch in range(BATCHES):
         if core.build.loads and batch in (BATCHES // 3, 2 * BATCHES // 3):
             try:

@@ -24,6 +24,7 @@ from ..paths import read_file
 from ..run.encode import Request, run_encoder
 from ..sim.design import MEMORY_LATENCY
 from ..sim.progress import log
+from ..speed.race import TRIES
 from . import reports
 from .documents import Documents, parse_ids, read_id_lines
 from .flags import with_core_options, with_vocabulary_options
@@ -218,7 +219,8 @@ def stalls(
     result = run_encoder(directory, documents.all, Request(simulator=simulator)).summary
     if result.simulator == "amaranth":
         raise TokrtlError("stalls are counted in Verilog: use Verilator or Icarus")
-    data = {"bytes": result.bytes, "clocks": result.clocks, "stalls": result.stalls}
+    data: dict[str, Any] = {"bytes": result.bytes, "clocks": result.clocks, "stalls": result.stalls}
+    data["advice"] = result.advice
     _report(data, reports.stall_lines(result), as_json)
 
 
@@ -228,12 +230,15 @@ def bench(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Text: about a megabyte.")],
     mhz: Annotated[float | None, Option(help="Default: what `synth` reached.")] = None,
     seed: Seed = 1,
+    tries: Annotated[
+        int, Option(help="The texts to try in the search for each contender's slowest.")
+    ] = TRIES,
     simulator: Simulator = None,
     as_json: Json = False,
 ) -> None:
     """Set a core's speed beside the software's. Exit 1 if the core's ids differ."""
     text = "".join(parse_text(read_file(path), str(path)) for path in files)
-    result = tokrtl.benchmark(directory, text, mhz=mhz, seed=seed, simulator=simulator)
+    result = tokrtl.benchmark(directory, text, mhz=mhz, seed=seed, simulator=simulator, tries=tries)
     _report(result, reports.benchmark_lines(result), as_json, ok=not result.core.different)
 
 

@@ -115,6 +115,8 @@ def comparison_lines(result: Comparison, label_of: Callable[[int], str]) -> Iter
         chain = "core = golden model; this format has no reference library"
     chain += ", where not flagged" * (result.flagged > 0)
     yield f"different      {result.different:,}" + f" ({chain})" * (result.different == 0)
+    if result.advice:
+        yield result.advice
 
 
 def bench_lines(tests: Sequence[BenchTest]) -> Iterator[str]:
@@ -151,13 +153,15 @@ def benchmark_lines(result: Benchmark) -> Iterator[str]:
         ("", "MB/s", "100 B, us", "worst MB/s", "ids"),
         *speed_cells(result),
     ):
-        yield f"{name:<44}{rate:>7}{prompt:>11}  {worst:<27}{ids}" if rate else f"{name:<44}{ids}"
+        yield f"{name:<44}{rate:>7}{prompt:>11}  {worst:<44}{ids}" if rate else f"{name:<44}{ids}"
 
 
 def stall_lines(result: Encoding) -> Iterator[str]:
     yield f"{result.bytes:,} bytes took {result.clocks:,} clocks. The input was held back by:"
     for stage, clocks in sorted(result.stalls.items(), key=lambda entry: -entry[1]):
         yield f"{stage:<12}{clocks:>12,} clocks  {clocks / max(1, result.clocks):6.1%}"
+    if result.advice:
+        yield result.advice
 
 
 def synthesis_lines(result: Synthesis) -> Iterator[str]:

@@ -21,6 +21,7 @@ from ..sim.comparison import Comparison
 from ..sim.decoding import compare_decoder
 from ..sim.design import MEMORY_LATENCY, Design, Traffic
 from ..sources.source import Source, own_vocabulary
+from .advice import advice_on_speed
 from .inputs import Texts, backend_for, design_of, documents_of, read_image
 from .lazy import Lazy
 
@@ -69,7 +70,8 @@ def compare(
         tables = _image_for(folder, vocabulary, image, is_own=source is None)
         subject = _running(folder, tables, backend_for(simulator, port, traffic, tables))
     with explained("run the simulation"):
-        return _compare(subject, vocabulary, sent)
+        result = _compare(subject, vocabulary, sent)
+    return replace(result, advice=advice_on_speed(folder, result.clocks, result.stalls))
 
 
 class _Subject(NamedTuple):

@@ -11,6 +11,7 @@ from ..paths import PathLike, explained
 from ..sim.beats import Beats
 from ..sim.framing import Framing, count_packets
 from ..sim.packets import Packet
+from .advice import advice_on_speed
 from .inputs import Texts, backend_for, design_of, documents_of, read_image
 
 
@@ -24,6 +25,8 @@ class Encoding:
     simulator: str
     stalls: dict[str, int] = field(default_factory=dict)
     """In Verilog, the clocks for which each stage held the input back."""
+    advice: str | None = None
+    """How the core could be faster on this text."""
 
 
 def encode(
@@ -81,6 +84,11 @@ def run_encoder(directory: PathLike, documents: Texts, request: Request) -> Enco
         )
     size = sum(document.size for document in sent)
     summary = Encoding(
-        documents=[], bytes=size, clocks=run.clocks, simulator=backend.name, stalls=run.stalls
+        documents=[],
+        bytes=size,
+        clocks=run.clocks,
+        simulator=backend.name,
+        stalls=run.stalls,
+        advice=advice_on_speed(folder, run.clocks, run.stalls),
     )
     return Encoded(summary, backend.framing(design), run.beats)

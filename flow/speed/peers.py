@@ -17,6 +17,7 @@ from ..folder.manifest import Folder
 from ..golden.reference import SentencePiece, Tiktoken, Tokenizers
 from ..golden.spec import Bpe, Split, WordPiece
 from ..sources.source import Source, own_vocabulary
+from .search import slowest_text
 
 
 class Encoder(NamedTuple):
@@ -108,8 +109,11 @@ PEERS: dict[str, Callable[[Any, Source, Path], Encoder]] = {
 }
 
 
-def _time(name: str, folder: Folder, groups: list[list[str]]) -> dict[str, Any]:
-    """The seconds and the ids of each text, by group; or the `problem`."""
+def _do(name: str, folder: Folder, job: dict[str, Any]) -> dict[str, Any]:
+    """The seconds and ids of each text in the job's `groups`, or what its `search` has `found`.
+
+    If the peer cannot load the vocabulary, the answer has only the `problem`.
+    """
     source = own_vocabulary(folder)
     library = import_module(name.replace("-", "_"))
     with TemporaryDirectory() as scratch:
@@ -123,12 +127,14 @@ def _time(name: str, folder: Folder, groups: list[list[str]]) -> dict[str, Any]:
         result = encode(text)
         return time.perf_counter() - started, list(map(int, ids_of(result)))
 
-    return {"groups": [list(map(timed, texts)) for texts in groups]}
+    if "search" in job:
+        return {"found": slowest_text(source.spec, lambda text: timed(text)[0], **job["search"])}
+    return {"groups": [list(map(timed, texts)) for texts in job["groups"]]}
 
 
 if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     peer, directory, job, answer = sys.argv[1:]
-    timings = _time(peer, Folder.open(directory), json.loads(Path(job).read_text()))
-    Path(answer).write_text(json.dumps(timings))
+    result = _do(peer, Folder.open(directory), json.loads(Path(job).read_text()))
+    Path(answer).write_text(json.dumps(result))

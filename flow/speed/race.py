@@ -5,15 +5,16 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 from ..folder.manifest import Folder
 from ..golden.errors import TokrtlError
-from ..golden.model import Document
+from ..golden.model import Document, Model
 from ..paths import PathLike
 from ..run.encode import encode
 from ..sim.backends.choice import simulator_called
@@ -21,14 +22,26 @@ from ..sim.progress import log
 from ..sources.source import own_vocabulary
 from ..synth.routed import routed_mhz
 from .peers import PEERS
+from .search import counted_bytes
 from .texts import Workload, workload_of
+from .worst import slowest_for_core
 
 RUNS = 3
+TRIES = 100
+SAMPLE = 60
 PATIENCE_SECONDS = 300
 ONE_THREAD = {"RAYON_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
-Timings = list[list[tuple[float, list[int]]]]
-"""The seconds and ids of each text: of the documents, the prompts and the hostile ones."""
+Timing = tuple[float, list[int] | None]
+"""The seconds and ids of a text. A core that has flagged it has no ids."""
+Timings = list[list[Timing]]
+"""Of the documents, the prompts and the hostile texts."""
+
+
+class _Race(NamedTuple):
+    work: Workload
+    hostile_bytes: list[int]
+    expected: list[list[int]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +54,11 @@ class Speed:
     prompt_microseconds: float | None = None
     """The median, for 100 bytes."""
     worst_megabytes_per_second: float | None = None
+    """Bytes that a normalizer adds count too."""
     worst_text: str | None = None
+    """Its kind, or for whom the search found it."""
+    worst_sample: str | None = None
+    """How it starts."""
     different: int | None = None
     """The texts on which its ids are not the reference's."""
 
@@ -66,10 +83,13 @@ def benchmark(
     mhz: float | None = None,
     seed: int = 1,
     simulator: str | None = None,
+    tries: int = TRIES,
 ) -> Benchmark:
     """Times each installed peer on one thread, and simulates the core in `directory`.
 
-    `mhz` is by default what `synthesize` reached for it. A megabyte of `text` is enough.
+    `mhz` is by default what `synthesize` reached for it. A megabyte of `text` is enough. The worst
+    case is over kinds of text that are known to be slow, and over the slowest that a search of
+    `tries` texts finds for each contender.
     """
     folder = Folder.open(directory)
     source = own_vocabulary(folder)
@@ -79,7 +99,21 @@ def benchmark(
         raise TokrtlError(f"--mhz must be above 0 and below 10,000, not {mhz}")
     if not (clock := mhz or routed_mhz(folder)):
         raise TokrtlError(f"{folder.path} has not been routed: run `tokrtl synth`, or give --mhz")
-    work, simulator = workload_of(text, seed), simulator_called(simulator).name
+    if tries < 0:
+        raise TokrtlError(f"--tries must be 0 or more, not {tries}")
+    work, backend = workload_of(text, seed), simulator_called(simulator)
+    simulator, search = backend.name, {"seed": seed, "tries": tries}
+    if tries:
+        log.info("Searching for the core's slowest text")
+        work.hostile["a text found for the core"] = slowest_for_core(
+            folder, source.spec, backend, **search
+        )
+    for name in filter(_version_of, PEERS) if tries else ():
+        log.info("Searching for the slowest text of %s", name)
+        if found := _ask(name, folder, {"search": search}).get("found"):
+            work.hostile[f"a text found for {name}"] = found
+    model = Model(source.spec)
+    sizes = [counted_bytes(model, one) for one in work.hostile.values()]
     groups = [work.documents, work.prompts, list(work.hostile.values())]
     expected = [
         [
@@ -90,15 +124,16 @@ def benchmark(
         for one in texts
     ]
 
-    def simulated(texts: Sequence[str]) -> list[tuple[float, list[int]]]:
+    def simulated(texts: Sequence[str]) -> list[Timing]:
         """Texts that run together share their time."""
         run = encode(directory, texts, template=False, simulator=simulator)
-        return [(run.clocks / clock / 1e6 / len(texts), packet.ids) for packet in run.documents]
+        seconds = run.clocks / clock / 1e6 / len(texts)
+        return [(seconds, None if packet.flagged else packet.ids) for packet in run.documents]
 
     log.info("Simulating the core")
     own = [simulated(groups[0]), *([simulated([one])[0] for one in texts] for texts in groups[1:])]
     wanted = [[len(ids)] for ids in expected] if folder.build.count_only else expected
-    core = _speed(folder.name, None, work, [own], wanted)
+    core = _speed(Speed(name=folder.name), _Race(work, sizes, wanted), [own])
     return Benchmark(
         documents=len(work.documents),
         bytes=_size(work.documents),
@@ -106,7 +141,7 @@ def benchmark(
         mhz_is_routed=mhz is None,
         bytes_per_clock=(core.megabytes_per_second or 0) / clock,
         core=core,
-        peers=[_peer(name, folder, work, expected) for name in PEERS],
+        peers=[_peer(name, folder, _Race(work, sizes, expected)) for name in PEERS],
     )
 
 
@@ -114,57 +149,69 @@ def _size(texts: Sequence[str]) -> int:
     return sum(len(text.encode()) for text in texts)
 
 
-def _peer(name: str, folder: Folder, work: Workload, expected: list[list[int]]) -> Speed:
+def _version_of(name: str) -> str | None:
     try:
-        installed = version(name)
+        return version(name)
     except PackageNotFoundError:
+        return None
+
+
+def _ask(name: str, folder: Folder, job: dict[str, Any]) -> dict[str, Any]:
+    """Has a peer do `job` in a new process."""
+    with TemporaryDirectory() as scratch:
+        question, answer = Path(scratch, "job.json"), Path(scratch, "answer.json")
+        question.write_text(json.dumps(job))
+        command = [sys.executable, "-P", "-m", f"{__package__}.peers", name]
+        try:
+            subprocess.run(
+                [*command, folder.path, question, answer],
+                env=os.environ | ONE_THREAD,
+                capture_output=True,
+                check=True,
+                timeout=PATIENCE_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            return {"problem": f"not done after {PATIENCE_SECONDS} s"}
+        except subprocess.CalledProcessError as error:
+            said = error.stderr.decode(errors="replace").splitlines() or [error.returncode]
+            return {"problem": f"failed: {said[-1]!s:.100}"}
+        return dict(json.loads(answer.read_text()))
+
+
+def _peer(name: str, folder: Folder, race: _Race) -> Speed:
+    if not (installed := _version_of(name)):
         return Speed(name=name, problem="not installed")
     log.info("Timing %s", name)
     runs = []
-    with TemporaryDirectory() as scratch:
-        job, answer = Path(scratch, "job.json"), Path(scratch, "answer.json")
-        job.write_text(json.dumps([*work[:3], list(work.hostile.values())]))
-        command = [sys.executable, "-P", "-m", f"{__package__}.peers", name]
-        for _ in range(RUNS):
-            try:
-                subprocess.run(
-                    [*command, folder.path, job, answer],
-                    env=os.environ | ONE_THREAD,
-                    capture_output=True,
-                    check=True,
-                    timeout=PATIENCE_SECONDS,
-                )
-                result = json.loads(answer.read_text())
-            except subprocess.TimeoutExpired:
-                result = {"problem": f"not done after {PATIENCE_SECONDS} s"}
-            except subprocess.CalledProcessError as error:
-                said = error.stderr.decode(errors="replace").splitlines() or [error.returncode]
-                result = {"problem": f"failed: {said[-1]!s:.100}"}
-            if "problem" in result:
-                return Speed(name=name, version=installed, problem=result["problem"])
-            runs.append(result["groups"][1:])
-    return _speed(name, installed, work, runs, expected)
+    for _ in range(RUNS):
+        result = _ask(name, folder, {"groups": [*race.work[:3], list(race.work.hostile.values())]})
+        if "problem" in result:
+            return Speed(name=name, version=installed, problem=result["problem"])
+        runs.append(result["groups"][1:])
+    return _speed(Speed(name=name, version=installed), race, runs)
 
 
-def _speed(
-    name: str, installed: str | None, work: Workload, runs: list[Timings], expected: list[list[int]]
-) -> Speed:
+def _speed(contender: Speed, race: _Race, runs: list[Timings]) -> Speed:
     """Each text counts with its best time."""
+    work = race.work
     documents, prompts, hostile = (
         [min(seconds for seconds, _ in tries) for tries in zip(*group, strict=True)]
         for group in zip(*runs, strict=True)
     )
     rates = {
-        about: _size([text]) / seconds / 1e6
-        for (about, text), seconds in zip(work.hostile.items(), hostile, strict=True)
+        about: size / seconds / 1e6
+        for about, size, seconds in zip(work.hostile, race.hostile_bytes, hostile, strict=True)
     }
+    worst = min(rates, key=rates.__getitem__)
     ids = (ids for group in runs[0] for _, ids in group)
-    return Speed(
-        name=name,
-        version=installed,
+    return replace(
+        contender,
         megabytes_per_second=_size(work.documents) / sum(documents) / 1e6,
         prompt_microseconds=median(prompts) * 1e6,
-        worst_megabytes_per_second=min(rates.values()),
-        worst_text=min(rates, key=rates.__getitem__),
-        different=sum(got != wanted for got, wanted in zip(ids, expected, strict=True)),
+        worst_megabytes_per_second=rates[worst],
+        worst_text=worst,
+        worst_sample=work.hostile[worst][:SAMPLE],
+        different=sum(
+            got not in (wanted, None) for got, wanted in zip(ids, race.expected, strict=True)
+        ),
     )

@@ -2,14 +2,13 @@
 
 import math
 import random
-import string
 from typing import NamedTuple
 
 from ..golden.errors import TokrtlError
+from .hard_texts import hard_texts
 
 SHORTEST, LONGEST = 100, 64_000
 PROMPTS, PROMPT_BYTES = 21, 100
-HOSTILE_BYTES = 16_000
 LEAST_BYTES = 20_000
 
 
@@ -47,15 +46,4 @@ def workload_of(text: str, seed: int) -> Workload:
         prompts.append(_take(data, at, PROMPT_BYTES))
         at += len(prompts[-1].encode())
     documents = documents_of_every_size(data[at:], seed)
-    return Workload(warm_up, documents, prompts, _hostile(random.Random(seed)))
-
-
-def _hostile(rng: random.Random) -> dict[str, str]:
-    chinese = [chr(code) for code in range(0x4E00, 0x9FA6)]
-    return {
-        "a run of spaces": " " * HOSTILE_BYTES + "x",
-        "a run of dashes": "-" * HOSTILE_BYTES,
-        "a run of a": "a" * HOSTILE_BYTES,
-        "random letters": "".join(rng.choices(string.ascii_lowercase, k=HOSTILE_BYTES)),
-        "random Chinese": "".join(rng.choices(chinese, k=HOSTILE_BYTES // 3)),
-    }
+    return Workload(warm_up, documents, prompts, hard_texts(seed))

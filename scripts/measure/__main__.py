@@ -13,10 +13,12 @@ from .decoders import check_decoders
 from .lanes import check_lanes
 from .netlist import check_netlist
 from .normalizers import check_normalizers
+from .steady import check_hard_texts, check_worst_case
 
 PARTS = (
     *("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders"),
     *("loaded", "external", "small", "lanes", "netlist"),
+    *("steady-gpt2", "steady-o200k", "steady-bpe", "steady-others", "worst-fast"),
 )
 
 
@@ -30,6 +32,11 @@ def main(
     def on_corpus(source: str | Path, name: str = "", **options: Any) -> Path:
         core = exactness.generate(name or Path(source).name, source, **options)
         exactness.check_corpus(core, corpus, cases)
+        return core
+
+    def in_steady(source: str | Path, name: str = "", **options: Any) -> Path:
+        name = f"{name or Path(source).name}.steady"
+        check_hard_texts(core := on_corpus(source, name, profile="steady", **options))
         return core
 
     for name in part or PARTS:
@@ -77,6 +84,21 @@ def main(
             case "lanes":
                 os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
                 check_lanes(corpus)
+            case "steady-gpt2":
+                check_worst_case(in_steady(sources.GPT2), corpus)
+            case "steady-o200k":
+                os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
+                check_worst_case(in_steady("o200k_base"), corpus)
+            case "steady-bpe":
+                for model in sources.BYTE_LEVEL[2:]:
+                    in_steady(model)
+                in_steady(sources.from_wheel("mistral"), "mistral")
+                in_steady(sources.from_wheel("llama-3"), "llama-3", pattern="llama3", bos=True)
+            case "steady-others":
+                for model in (sources.WORDPIECE[0], sources.T5):
+                    check_worst_case(in_steady(model), corpus)
+            case "worst-fast":
+                check_worst_case(exactness.generate("gpt2", sources.GPT2), corpus)
             case "netlist":
                 texts = [
                     (corpus / f"{file}.txt").read_bytes()[:100_000] for file in exactness.FILES

@@ -15,6 +15,7 @@ from tokrtl.hdl.items import BYTE_BEAT, ID_BEAT, NO_SIDEBAND
 from tokrtl.hdl.limits import with_defaults
 from tokrtl.hdl.models.bpe.engine import merge_engine
 from tokrtl.hdl.models.bpe.small import small_engine
+from tokrtl.hdl.models.bpe.steady.engine import steady_engine
 from tokrtl.hdl.models.unigram.scorer import scorer_steps
 from tokrtl.hdl.models.wordpiece import wordpiece_matcher
 from tokrtl.hdl.output.packets import Packets
@@ -22,6 +23,7 @@ from tokrtl.hdl.output.pad import padder
 from tokrtl.hdl.output.template import template_filler
 from tokrtl.hdl.output.truncate import truncator
 from tokrtl.hdl.packing.store import ROM
+from tokrtl.hdl.packing.unigram import pack_unigram
 from tokrtl.hdl.shell.guard import Guard, tagged
 from tokrtl.hdl.shell.in_band import OptionsInBand, StatusInBand
 from tokrtl.hdl.stage import Blueprint, Row, Stage
@@ -117,6 +119,12 @@ def of_few_marks(stage):
         return stage("marks", "", mark_run=2)
 
 
+def unigram_in_trie():
+    """As in a core that loads its tables."""
+    with patch.object(pack_unigram, "rom", pack_unigram.versions[-1]):
+        return Row(scorer_steps(UNIGRAM, ROM, LIMITS, 9))
+
+
 def split(pattern):
     return splitter("split", compile_split(spec.Split(pattern)), refines=False, lookahead=2).build()
 
@@ -144,8 +152,12 @@ SUBJECTS = {
     "symbols": Subject(ByteSymbols, 20, "aé水"),
     "wordpiece": Subject(lambda: wordpiece_matcher(WORDS, ROM, lambda _: True).build(), 29, "abc"),
     "unigram": Subject(lambda: Row(scorer_steps(UNIGRAM, ROM, LIMITS, 9)), 40, "abc", 3, 1),
+    "unigram_trie": Subject(unigram_in_trie, 40, "abc", 3, 1),
     "bpe": Subject(lambda: merge_engine(BPE, ROM, lookahead=4).build(), 54, "ab", 3, 1),
     "small_bpe": Subject(lambda: small_engine(BPE, ROM, lookahead=4).build(), 45, "ab", 3, 1, True),
+    "steady_bpe": Subject(
+        lambda: steady_engine(BPE, ROM, lookahead=4, highest_id=9).build(), 34, "ab", 3, 1
+    ),
     "keep_first": Subject(truncate, 13),
     "hold_and_cut": Subject(lambda: truncate(left=True), 33),
     "template": Subject(lambda: template_filler(FINISHED).build(), 27),

@@ -24,6 +24,7 @@ DOCUMENTS = [["abcab", " <s>", " ab" + "ab" * 35, " Cé水", " c"], [], ["b", " 
 MODELS = {
     "bpe": (record.byte_bpe, {}, {}),
     "small bpe": (record.character_bpe, {"fallback": True}, {"profile": "small"}),
+    "steady bpe": (record.byte_bpe, {}, {"profile": "steady"}),
     "wordpiece": (record.wordpiece, {}, {}),
     "unigram": (record.unigram, {"fallback": True}, {}),
 }

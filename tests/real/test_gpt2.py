@@ -3,12 +3,14 @@
 import json
 import random
 import re
+from statistics import median
 
 import pytest
 from huggingface_hub import hf_hub_download
 
 import tokrtl
 from support import GPT2, PROSE, exact
+from tokrtl.speed.hard_texts import hard_texts
 
 pytestmark = [pytest.mark.hub, pytest.mark.slow, pytest.mark.xdist_group("gpt2")]
 
@@ -87,3 +89,15 @@ def test_vocab_and_merges_give_the_same_model(gpt2):
     hf_hub_download(GPT2, "merges.txt")
     spec = tokrtl.load_spec(hf_hub_download(GPT2, "vocab.json"))
     assert spec.model == tokrtl.load_spec(gpt2).model
+
+
+def test_the_steady_profile(tmp_path):
+    result = tokrtl.generate(GPT2, tmp_path, profile="steady")
+    assert (result.table_bits < 2_600_000, result.targets[0].fits) == (True, True)
+    exact(tmp_path, [made_up_code(random.Random(seed)) for seed in range(20)], gaps=0.2, stalls=0.7)
+    exact(tmp_path, [b" ".join(tokrtl.load_spec(tmp_path).token_bytes().values())])
+    hard = hard_texts(1)
+    for kind in ("a run of spaces", "grid tables", "DNA in lines of 80", "lines of 65 digits"):
+        assert exact(tmp_path, [hard[kind]]).bytes_per_clock > 0.95
+    prompts = [PROSE[start : start + 100] for start in range(0, 500, 100)]
+    assert median(tokrtl.encode(tmp_path, [prompt]).clocks for prompt in prompts) <= 200

@@ -57,12 +57,11 @@ def test_multilingual_bert(tmp_path):
 
 
 def test_t5(tmp_path):
-    remedies = [fit.would_fit_with for fit in tokrtl.generate(sources.T5, tmp_path).targets]
-    assert remedies == ["--tables axi", "--tables axi", "--tables load", None]
+    assert all(fit.fits for fit in tokrtl.generate(sources.T5, tmp_path, target="ecp5-85f").targets)
     exact(tmp_path, [*TEXTS, "z" * 3001], gaps=0.2, stalls=0.5)
     exact(tmp_path, [c * n for c in string.punctuation + "gnz0" for n in range(1, 60)])
     assert exact(tmp_path, [PROSE * 100]).bytes_per_clock > 0.99
-    assert table_bits(tmp_path) < 4_500_000
+    assert table_bits(tmp_path) < 3_200_000
 
 
 def test_o200k_harmony(tmp_path, wheel, monkeypatch):
@@ -105,5 +104,6 @@ def test_a_model_with_no_tokenizer_json_loads_from_the_cache():
 
 def test_long_runs_in_cl100k_are_not_flagged(tmp_path, wheel, monkeypatch):
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(wheel("tiktoken")))
-    tokrtl.generate("cl100k_base", tmp_path)
+    remedies = [fit.would_fit_with for fit in tokrtl.generate("cl100k_base", tmp_path).targets]
+    assert remedies == ["--tables axi", "--tables axi", "--tables load", None]
     exact(tmp_path, [letter * 5000 + " end" for letter in "a~A7 \n水"])

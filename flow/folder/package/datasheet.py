@@ -17,11 +17,12 @@ from ...hdl.shell.registers import REGISTERS
 from ...sources.source import Source
 from ..inspection import Inspection
 from . import package_templates
+from .time_bound import time_bound
 
 
 def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
     hardware, spec = core.hardware, source.spec
-    build = hardware.build
+    build, encoder = hardware.build, hardware.encoder
     return package_templates.render(
         "datasheet.md",
         name=core.platform.name,
@@ -39,6 +40,9 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         special_ids=_as_ranges(token.id for token in spec.added_tokens if token.special),
         other_added_ids=_as_ranges(token.id for token in spec.added_tokens if not token.special),
         skipped_ids=_as_ranges(source.decoding.special) if source.decoding else None,
+        bound=time_bound(spec, hardware.limits, encoder.latency)
+        if encoder and build.is_steady
+        else None,
         most_ids=_most_ids(spec) if hardware.encoder else None,
         most_bytes=_most_bytes(source.decoding) if source.decoding else None,
     )

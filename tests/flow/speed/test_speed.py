@@ -1,13 +1,16 @@
 """What `bench` and `stalls` report. No test here depends on how long a peer takes."""
 
 import json
+import re
 
 import pytest
 
 import tokrtl
-from support import PROSE
+from support import PROSE, SMALL
 from tokrtl import TokrtlError
 from tokrtl.speed import race
+from tokrtl.speed.hard_texts import HARD_BYTES, hard_texts
+from tokrtl.speed.search import slowest_text
 from tokrtl.speed.texts import workload_of
 
 TEXT = "".join(f"Line {number}, é水.\n" for number in range(1500))
@@ -24,10 +27,10 @@ def test_no_part_of_the_text_is_used_twice():
 def test_the_core_and_each_peer_get_a_row(small, monkeypatch):
     monkeypatch.setattr(race, "RUNS", 1)
     monkeypatch.setattr(race, "PEERS", ["tokenizers", "tiktoken", "sentencepiece", "no-such-peer"])
-    result = tokrtl.benchmark(small, TEXT, mhz=50)
+    result = tokrtl.benchmark(small, TEXT, mhz=50, tries=4)
     assert (result.core.different, result.mhz_is_routed) == (0, False)
     assert 40 < result.core.megabytes_per_second <= 50
-    assert result.core.worst_text.startswith("a run of")
+    assert result.core.worst_megabytes_per_second < 10 and result.core.worst_sample
     assert [(peer.different, peer.problem) for peer in result.peers] == [
         (0, None),
         (0, None),
@@ -53,3 +56,18 @@ def test_stalls_are_charged_to_the_stage_that_causes_them(small, cli):
     )
     assert result["stalls"]["bpe"] > 0.99 * sum(result["stalls"].values())
     assert 0 < result["clocks"] - result["bytes"] - sum(result["stalls"].values()) < 1500
+    assert "--profile steady" in result["advice"]
+    assert "--profile steady" in cli("compare", small, "--text", "-" * 3000).stdout
+    assert tokrtl.compare(small, [PROSE]).advice is None
+
+
+def test_the_search_is_seeded_and_climbs():
+    def found(tries):
+        return slowest_text(tokrtl.load_spec(SMALL), digits_in_long_lines, seed=2, tries=tries)
+
+    def digits_in_long_lines(text):
+        return sum(len(run) for run in re.findall("[0-9]{66,}", text))
+
+    assert found(30) == found(30)
+    assert digits_in_long_lines(found(30)) > 0.98 * HARD_BYTES
+    assert {len(text.encode()) // 10 for text in hard_texts(1).values()} <= {1599, 1600}

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from amaranth.sim import Simulator
 
+from tokrtl.constraints.families import ECP5, XILINX_7
+from tokrtl.hdl.packing.contents import contents_in
 from tokrtl.hdl.packing.paged import cheapest_pages, pack_codes
 from tokrtl.hdl.packing.perfect_hash import pack_hash
 from tokrtl.hdl.packing.sparse import pack_dense, pack_ranked
-from tokrtl.hdl.packing.store import ROM
+from tokrtl.hdl.packing.store import ROM, Store
 from tokrtl.hdl.packing.words import pack_words
 from tokrtl.hdl.tables.paged import PagedTable, RangeTable
 from tokrtl.hdl.tables.perfect_hash import PerfectHash
@@ -77,3 +79,21 @@ def test_a_ranked_rom():
     entries = {key: rng.getrandbits(20) for key in [*range(16), *rng.sample(range(3000), 400)]}
     table = RankedTable(pack_ranked(ROM, "ranked", entries, width=20, depth=max(entries) + 1))
     assert ask(table, list(entries)) == list(entries.values())
+
+
+@pytest.mark.parametrize(("depth", "width"), [(100, 9), (2300, 28), (5000, 31), (40_000, 15)])
+@pytest.mark.parametrize("family", [ECP5, XILINX_7])
+def test_a_rom_that_is_shaped_for_a_part(depth, width, family):
+    rng = random.Random(1)
+    words = [rng.getrandbits(width) for _ in range(depth)]
+    plain, shaped = (
+        pack_words(store, "rom", words, width=width) for store in (ROM, Store(family.blocks))
+    )
+
+    def blocks(packed):
+        return sum(family.blocks.cost(len(one.words), one.width) for one in contents_in(packed))
+
+    assert blocks(shaped) <= blocks(plain)
+    if depth == 2300:
+        keys = [0, depth - 1, *rng.sample(range(depth), 50)]
+        assert ask(word_table(shaped), keys) == [words[key] for key in keys]

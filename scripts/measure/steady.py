@@ -1,0 +1,42 @@
+"""The steady profile: exactness, its rate on hard texts, and the slowest that a search finds."""
+
+from pathlib import Path
+from statistics import median
+
+import tokrtl
+from tokrtl.folder.manifest import Folder
+from tokrtl.golden.model import Model
+from tokrtl.sim.backends.verilator import Verilator
+from tokrtl.speed.hard_texts import hard_texts
+from tokrtl.speed.search import counted_bytes
+from tokrtl.speed.worst import slowest_for_core
+
+from .exactness import RUN_LENGTHS, check
+
+
+def check_hard_texts(core: Path) -> None:
+    check(core, "the hard texts, back to back", list(hard_texts(1).values()))
+    for unit in ("-", " ", "a", "7", "*", "=-"):
+        check(core, f"runs of {unit!r}", ["Hello" + (unit * n)[:n] for n in RUN_LENGTHS])
+
+
+def check_worst_case(core: Path, corpus: Path, tries: int = 100) -> None:
+    """Each text runs alone, so the latency counts."""
+    spec = tokrtl.load_spec(core)
+    model, texts = Model(spec), hard_texts(1)
+    texts["the search"] = slowest_for_core(
+        Folder.open(core), spec, Verilator(), seed=1, tries=tries
+    )
+    rates = {
+        kind: counted_bytes(model, text) / tokrtl.encode(core, [text], template=False).clocks
+        for kind, text in texts.items()
+    }
+    print(f"{core.name}, alone:", *(f"{kind} {rate:.3f};" for kind, rate in rates.items()))
+    print(f"the search found {texts['the search'][:60]!a}")
+    check(core, "that text", [texts["the search"]])
+    check(core, "that text 8 times, back to back", [texts["the search"]] * 8)
+
+    english = (corpus / "english.txt").read_bytes()
+    prompts = (english[start : start + 100] for start in range(0, len(english) - 100, 48_000))
+    clocks = [tokrtl.encode(core, [prompt]).clocks for prompt in prompts]
+    print(f"100 bytes of English: {min(clocks)} to {max(clocks)} clocks, median {median(clocks)}")
