@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 TESTS := $(BIN)/pytest -n auto --dist loadgroup
-ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased build/sources/t5-cut.json
+ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased
 
 .PHONY: demo test test-all docs lint simulators measure bench benchmark route formal soak
 .PHONY: install-check unicode
@@ -49,22 +49,24 @@ measure: $(READY) simulators
 
 bench: $(READY) simulators
 	$(BIN)/pip install --quiet --editable '.[peers]' matplotlib
-	$(BIN)/python -m scripts.measure.race $(TEXT)
+	$(BIN)/python -m scripts.measure.race $(TEXT) $(MHZ:%=--mhz %)
 
 benchmark: $(READY) simulators
 	$(BIN)/python -m scripts.measure.benchmark $(TEXT)
 
 route: $(READY)
-	mkdir -p build/sources
-	$(BIN)/python scripts/cut_vocabulary.py google-t5/t5-small 16000 > build/sources/t5-cut.json
 	for source in $(ROUTED); do \
 	    $(BIN)/tokrtl generate $$source -o build/routed && \
 	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
 	$(BIN)/tokrtl generate openai-community/gpt2 --decoder-only -o build/routed
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
-	for source in $(wordlist 1,2,$(ROUTED)); do \
+	for source in $(ROUTED); do \
 	    $(BIN)/tokrtl generate $$source --lanes 2 -o build/routed && \
 	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
+	$(BIN)/tokrtl generate google-t5/t5-small --target ecp5-85f -o build/routed
+	$(BIN)/tokrtl synth build/routed --target ecp5-85f
+	$(BIN)/tokrtl generate openai-community/gpt2 --profile steady -o build/routed
+	$(BIN)/tokrtl synth build/routed --target ecp5-85f
 	$(BIN)/tokrtl generate openai-community/gpt2 --profile small -o build/routed
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
 	$(BIN)/tokrtl generate openai-community/gpt2 -o build/routed

@@ -41,8 +41,11 @@ class PackedLength:
     slots: PackedSlots
     words: Words | InLogic
     word: data.StructLayout
-    """A token's `split`, by its place in `splits`; the slots of its `parts`, the left one in the
-    low bits; and its `value`."""
+    """A token's `split`, by its place in `splits`; the slots of its `parts`; and its `value`.
+
+    The left part starts at the low end, and the right part at the high end, backward. So each bit
+    has one place whatever the split, which spares wires.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +108,10 @@ pack_splits = Packer("splits", _splits_1)
 """Those that logic is built for. They include all of `parts`."""
 
 
+def _mirrored(number: int, width: int) -> int:
+    return int(f"{number:0{width}b}"[::-1], 2)
+
+
 def _by_length_1(
     store: Store,
     name: str,
@@ -140,7 +147,7 @@ def _by_length_1(
         filled = {}
         for text in texts:
             left, right = text[: -parts[text]], text[-parts[text] :]
-            named = slot_of[left] | slot_of[right] << slot_bits[len(left)]
+            named = slot_of[left] | _mirrored(slot_of[right], word["parts"].width)
             split = own.index(len(right))
             filled[slot_of[text]] = pack(word, split=split, parts=named, value=values[text])
         # An empty slot may hold a token of another slot, whose text never leads here. With no such

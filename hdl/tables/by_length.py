@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -30,6 +30,11 @@ def _turns(splits: Splits) -> dict[int, int]:
             for split in own
         )
     return {length: (count - 1) // PROOFS_A_STEP for length, count in links.items()}
+
+
+def _named(left: Any, right: Any, width: int) -> Any:
+    """As the field `parts` has them."""
+    return Cat(left, Const(0, width - len(left) - len(right)), right[::-1])
 
 
 class MatchesByLength(wiring.Component):
@@ -85,15 +90,18 @@ class MatchesByLength(wiring.Component):
 
         slots, words = self._read_tables(m, platform)
         waits = longest_waits(self.splits)
+        # Each bit of a slot meets only the same bit of others, so these are not placed by length.
+        shared_step = own_register(m, platform, early, name="step_of_slots")
         earlier_slots = {
-            n: History(m, step[n], slot, max(waits[n], self.steps), name=f"slot_{n}")
+            n: History(m, shared_step, slot, max(waits[n], self.steps), name=f"slot_{n}")
             for n, slot in slots.items()
         }
         inside = self._inside_piece(m, step[1])
         agrees = {1: stepped(m, step[1], inside[0], name="agrees_1")}
         for n, word in words.items():
-            parts = [Cat(earlier_slots[n - b][b], slots[b]) for b in self.splits[n]]
-            seen = stepped(m, step[n], select(word.split, parts), name=f"seen_{n}")
+            width = len(word.parts)
+            parts = [_named(earlier_slots[n - b][b], slots[b], width) for b in self.splits[n]]
+            seen = stepped(m, shared_step, select(word.split, parts), name=f"seen_{n}")
             named = stepped(m, step[n], word.parts, name=f"named_{n}")
             agrees[n] = stepped(m, step[n], (seen == named) & inside[n - 1], name=f"agrees_{n}")
 

@@ -41,6 +41,8 @@ def generating(folder: Path) -> None:
         labelled[f"{count:,} added tokens"] = str(sources.with_added_tokens(count))
     for label, source in labelled.items():
         measure(label, "-m", "tokrtl", "generate", source, "-o", folder / "core")
+    steady = ("o200k_base", "--profile", "steady")
+    measure(" ".join(steady), "-m", "tokrtl", "generate", *steady, "-o", folder / "core")
 
 
 def running(folder: Path, text: Path, parts: list[str]) -> None:

@@ -2,7 +2,8 @@
 
 import platform
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+from unittest.mock import patch
 
 import typer
 from matplotlib import pyplot, rcParams
@@ -10,28 +11,40 @@ from matplotlib import pyplot, rcParams
 import tokrtl
 from tokrtl.cli.reports import speed_cells
 from tokrtl.folder.manifest import Folder
+from tokrtl.hdl.config import Options
+from tokrtl.speed import race
 from tokrtl.synth.routed import routed_mhz
 
 from . import sources
 
-MODELS = (sources.GPT2, sources.WORDPIECE[0])
 START, END = "<!-- `make bench` writes from here -->\n", "<!-- to here -->\n"
-LANES = {"tokrtl": 1, "tokrtl, 2 lanes": 2}
+CORES: dict[str, dict[str, Options]] = {
+    sources.GPT2: {"fast": {}, "2 lanes": {"lanes": 2}, "steady": {"profile": "steady"}},
+    sources.WORDPIECE[0]: {"fast": {}, "2 lanes": {"lanes": 2}},
+    sources.T5: {"fast": {"target": "ecp5-85f"}},
+}
+"""The peers' rows are from the run with the last core of each model."""
 HEADS = ("model", "tokenizer", "MB/s", "100 bytes, µs", "worst MB/s", "ids")
 
 
-def routed(model: str, lanes: int, cores: Path) -> Path:
-    """A core that is already routed is used as it is."""
-    core = cores / f"{Path(model).name}.{lanes}"
+def raced(
+    model: str, label: str, text: str, cores: Path, clocks: dict[str, float]
+) -> tokrtl.Benchmark:
+    """A core that is already routed is used as it is, and one with a known clock is not routed."""
+    name = f"{Path(model).name}.{label.replace(' ', '-')}"
+    core = cores / name
     if not (core.exists() and routed_mhz(Folder.open(core))):
-        tokrtl.generate(model, core, lanes=lanes)
-        tokrtl.synthesize(core, "ecp5-85f")
-    return core
+        tokrtl.generate(model, core, **CORES[model][label])
+        if name not in clocks:
+            tokrtl.synthesize(core, "ecp5-85f")
+    is_last = label == list(CORES[model])[-1]
+    with patch.object(race, "PEERS", race.PEERS if is_last else {}):
+        return tokrtl.benchmark(core, text, mhz=clocks.get(name))
 
 
 def plot(results: dict[str, dict[str, tokrtl.Benchmark]], path: Path) -> None:
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "tokrtl"})
-    figure, panels = pyplot.subplots(1, len(results), figsize=(9, 2.6), layout="constrained")
+    figure, panels = pyplot.subplots(1, len(results), figsize=(13, 2.8), layout="constrained")
     panel: Any
     for panel, (model, runs) in zip(panels, results.items(), strict=True):
         *_, result = runs.values()
@@ -41,7 +54,8 @@ def plot(results: dict[str, dict[str, tokrtl.Benchmark]], path: Path) -> None:
             if peer.megabytes_per_second
         }
         own = {
-            f"{name} (simulated)": run.core.megabytes_per_second or 0 for name, run in runs.items()
+            f"tokrtl, {name} (simulated)": run.core.megabytes_per_second or 0
+            for name, run in runs.items()
         }
         rates |= own
         names = sorted(rates, key=rates.__getitem__)
@@ -53,20 +67,26 @@ def plot(results: dict[str, dict[str, tokrtl.Benchmark]], path: Path) -> None:
     figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
-def main(text: Path, cores: Path = Path("build/bench"), page: Path = Path("docs/speed.md")) -> None:
-    folders = {
-        Path(model).name: {name: routed(model, lanes, cores) for name, lanes in LANES.items()}
-        for model in MODELS
-    }
+def main(
+    text: Path,
+    cores: Path = Path("build/bench"),
+    page: Path = Path("docs/speed.md"),
+    mhz: Annotated[
+        list[str] | None, typer.Option(help="CORE=MHZ, as gpt2.2-lanes=105.7, from `make route`.")
+    ] = None,
+) -> None:
+    clocks = {name: float(value) for name, value in (one.split("=") for one in mhz or ())}
     results = {
-        model: {name: tokrtl.benchmark(core, text.read_text()) for name, core in own.items()}
-        for model, own in folders.items()
+        Path(model).name: {
+            label: raced(model, label, text.read_text(), cores, clocks) for label in own
+        }
+        for model, own in CORES.items()
     }
     rows: list[tuple[str, ...]] = [HEADS, ("---", "---", "--:", "--:", "---", "---")]
     for model, runs in results.items():
         for name, result in runs.items():
             (label, *figures), *peers = speed_cells(result)
-            rows.append((model, label.replace("the core", name), *figures))
+            rows.append((model, label.replace("the core", f"tokrtl, {name}"), *figures))
         rows += [(model, *cells) for cells in peers if cells[1]]
     written = "".join(f"| {' | '.join(row)} |\n" for row in rows) + (
         f"\nThe text is {text.name}: {result.documents} documents, {result.bytes:,} bytes. "

@@ -66,6 +66,13 @@ def character_bpe(rng, *, fallback):
     return tokenizer
 
 
+def shuffled_bpe(rng):
+    """Some of its merges outrank their operands."""
+    merges, tokens = merges_of(rng, "abc")
+    vocab = numbered(rng, ["<unk>", *tokens])
+    return Tokenizer(models.BPE(vocab, rng.sample(merges, len(merges)), unk_token="<unk>"))
+
+
 def wordpiece(rng, *, count=30, letters="abc"):
     inner = ("##" + word for word in words(rng, count, letters))
     vocab = numbered(rng, ["[UNK]", *words(rng, count, letters), *inner])
@@ -105,6 +112,10 @@ CASES = {
     "unigram-load": (unigram, {"fallback": True}, LOAD | {"decoder": True}),
     "unigram-axi": (unigram, {"fallback": False}, AXI),
 }
+SINCE_FORMAT_3 = {
+    "steady-load": (byte_bpe, {}, LOAD | {"profile": "steady"}),
+    "steady-ill-ordered": (shuffled_bpe, {}, LOAD | {"profile": "steady"}),
+}
 
 
 def record(folder, make, arguments, options):
@@ -131,9 +142,9 @@ def without_owner(entry):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        for case, recipe in CASES.items():
+        for case, recipe in (CASES | SINCE_FORMAT_3).items():
             print(case, flush=True)
             record(Path(scratch, case), *recipe)
         with tarfile.open(sys.argv[1], "x:xz", preset=9) as archive:
-            for case in CASES:
+            for case in CASES | SINCE_FORMAT_3:
                 archive.add(Path(scratch, case), case, filter=without_owner)

@@ -6,11 +6,13 @@ import re
 import pytest
 
 import tokrtl
-from released.record import CASES, LARGE
+from released.record import CASES, LARGE, SINCE_FORMAT_3
 from support import SAMPLE, exact
 
-ARCHIVES = ["format_2_cores", "format_3_cores"]
-QUICK = ("unigram-axi",)
+STORED = [
+    *(("format_2_cores", case) for case in CASES),
+    *(("format_3_cores", case) for case in CASES | SINCE_FORMAT_3),
+]
 
 
 @pytest.mark.slow
@@ -31,23 +33,20 @@ def test_folders_of_format_2_still_get_the_images_that_they_came_with(released, 
     exact(cores[-1], ["ab x"], simulator="icarus")
 
 
-@pytest.mark.parametrize("archive", ARCHIVES)
-@pytest.mark.parametrize("case", [case for case in CASES if case != "rom"])
+@pytest.mark.parametrize(("archive", "case"), [one for one in STORED if one[1] != "rom"])
 def test_a_second_vocabulary_gets_the_image_that_was_released(released, archive, case, tmp_path):
     folder = released(archive) / case
     tokrtl.write_image(folder / "core", folder / "other.json", tmp_path / "new.img")
     assert (tmp_path / "new.img").read_bytes() == (folder / "other.img").read_bytes()
 
 
-@pytest.mark.parametrize("archive", ARCHIVES)
-@pytest.mark.parametrize(
-    "case", [pytest.param(case, marks=() if case in QUICK else pytest.mark.slow) for case in CASES]
-)
+@pytest.mark.parametrize(("archive", "case"), STORED)
+@pytest.mark.slow
 def test_each_core_gives_its_ids_with_both_vocabularies(released, archive, case):
     folder = released(archive) / case
     known = json.loads((folder / "ids.json").read_text())
     documents = known.pop("documents")
-    how = {"simulator": "verilator" if CASES[case][1] is LARGE else "icarus"}
+    how = {"simulator": "verilator" if (CASES | SINCE_FORMAT_3)[case][1] is LARGE else "icarus"}
     for vocabulary, ids in known.items():
         image = folder / "other.img" if vocabulary == "other" else None
         packets = tokrtl.encode(folder / "core", documents, image=image, **how).documents

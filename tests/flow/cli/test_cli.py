@@ -38,6 +38,7 @@ def test_inspect_agrees_with_the_core(small, cli):
     assert "ecp5-85f: fits" in cli("inspect", SMALL).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

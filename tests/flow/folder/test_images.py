@@ -93,6 +93,7 @@ def test_a_bad_image_gives_the_status_and_no_ids(tables, tiny_of, external, in_b
         assert [(packet.ids, packet.status) for packet in packets] == [([], 8)] * 2
 
 
+@pytest.mark.slow
 def test_an_image_that_never_ends_stops_neither_documents_nor_the_next_image(tiny_of):
     core = tiny_of("load", tables="load")
     image = (core / "tokenizer.img").read_bytes()
@@ -122,6 +123,7 @@ def test_what_does_not_fit_is_refused_by_name(tokenizer, cause, tiny_of, tmp_pat
     assert not (tmp_path / "i").exists()
 
 
+@pytest.mark.slow
 def test_too_many_merges_are_refused(loaded, tmp_path):
     merges = [(a, b) for a in "abcdefghijklmnopqrstuvwxy" for b in "abcdefghijklmnopqrstuvwxy"]
     with pytest.raises(TokrtlError, match="table merges needs 625 entries"):
@@ -149,6 +151,7 @@ def test_a_core_with_roms_takes_no_image(small, tmp_path):
         tokrtl.write_image(small, SMALL, tmp_path / "i")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"pairs": True}, {"truncate_side": "left"}])
 def test_headroom_covers_the_ids_that_truncation_holds(options, tmp_path):
     core, cut = tmp_path / "core", {"max_length": 8, **options}

@@ -82,6 +82,7 @@ def test_the_datasheet_has_the_ids_that_matter(tmp_path):
     assert len(set(map(len, diagram))) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("core", ["small", "unigram", "counting"])
 def test_the_datasheets_latency_is_near_the_simulated_one(core, request):
     folder = Folder.open(request.getfixturevalue(core))

@@ -64,6 +64,7 @@ def test_the_bench_loads_the_image_and_fails_if_it_changes(in_band, top, tmp_pat
     assert (result.returncode, "FAIL: beat 0" in result.stdout) == (1, True)
 
 
+@pytest.mark.slow
 def test_the_bench_drives_a_wide_input(counting, tmp_path):
     assert passed(icarus(counting, tmp_path))
 
@@ -176,6 +177,7 @@ def test_a_core_with_no_registers_has_a_header_too(small):
     assert run(small, "gcc", "-fsyntax-only", "-Wall", "tokenizer.h").stderr == ""
 
 
+@pytest.mark.slow
 def test_no_token_gets_into_any_file(tmp_path):
     token = 'CANARY"*/[exit]@NAME@$finish;\n!!python/name:'
     tokenizer = tiny_wordpiece(token, added_tokens=[added_token(f"<{token}>", special=True)])

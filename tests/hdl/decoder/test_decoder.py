@@ -81,6 +81,7 @@ def test_a_run_of_byte_tokens_past_the_limit_is_exact_or_flagged(tmp_path):
     assert [result.documents[n].text for n in (0, 1, 3)] == ["\ufffd" * 9, "é" * 40, "\ufffd"]
 
 
+@pytest.mark.slow
 def test_rate_and_latency(both):
     result = tokrtl.compare(both, [SAMPLE.read_bytes()], simulator="icarus")
     assert (result.different, result.decoder.bytes_per_clock > 0.98) == (0, True)
@@ -88,6 +89,7 @@ def test_rate_and_latency(both):
     assert 0 < first_byte_clocks(both, *packet.ids, 2, "icarus") <= 13
 
 
+@pytest.mark.slow
 def test_an_encoder_wired_to_its_decoder(both):
     texts = [SAMPLE.read_bytes(), b"", "žluť 水<|endoftext|>".encode()]
     assert through_and_back(both, texts, "icarus") == texts

@@ -44,6 +44,7 @@ def test_source_locations_are_relative_and_true(small):
     assert "i.p.keep & ~last_byte_done" in (ROOT / file).read_text().splitlines()[int(line) - 1]
 
 
+@pytest.mark.slow
 def test_the_order_of_conversion_changes_nothing(in_band):
     def converted(order):
         core = load_source(in_band, {}).hardware().elaborate("core")

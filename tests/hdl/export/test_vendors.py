@@ -20,6 +20,7 @@ def verilog_of(core):
     return "".join((core / file).read_text() for file in Folder.open(core).verilog)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("core", ["small", "in_band", "external", "counting"])
 def test_slang_finds_no_error(core, request):
     folder = Folder.open(request.getfixturevalue(core))
@@ -72,6 +73,7 @@ def test_each_use_of_the_macro_is_inside_translate_off(core, request):
     assert ("SYNTHESIS" in text, "SYNTHESIS" in kept) == (True, False)
 
 
+@pytest.mark.slow
 def test_the_size_of_a_queue_does_not_show_in_that_of_the_verilog(tmp_path):
     source = saved(tiny_wordpiece(), tmp_path)
     tokrtl.generate(source, tmp_path / "core", lanes=2, lane_buffer=1 << 20)

@@ -31,6 +31,7 @@ def test_three_lanes_take_three_bytes_a_clock_from_one_document_or_many(three):
     assert exact(three, [text[:200]] * 300).bytes_per_clock > 2.5
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("lanes")
 @pytest.mark.parametrize("stalls", [0, 0.9])
 def test_huge_and_hostile_documents_among_small_ones_only_delay_them(three, stalls):

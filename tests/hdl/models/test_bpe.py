@@ -136,6 +136,7 @@ def test_several_long_piece_units_keep_the_order_and_work_at_once(monkeypatch, t
     assert together.bytes_per_clock > 2.5 * alone.bytes_per_clock
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(seeded)
 def test_runs_that_change_and_go_on(random_core, rng):
@@ -151,11 +152,13 @@ def test_a_vocabulary_with_no_merges():
     assert check_stage(MergeEngine(spec), spec, "bpe", ["a" * 300]) <= 300 + 50
 
 
+@pytest.mark.slow
 def test_a_byte_a_clock_while_nearly_every_byte_merges():
     spec, _ = load(bpe_json([("a", "b"), ("Ġ", "ab"), ("c", "d"), ("Ġab", "cd")]))
     assert check_stage(MergeEngine(spec), spec, "bpe", [" abcd" * 200]) <= 1000 + 120
 
 
+@pytest.mark.slow
 def test_a_slower_table_changes_no_ids(monkeypatch):
     def answer_late(table, m, values):
         table.latency += 25

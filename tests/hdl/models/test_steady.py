@@ -97,6 +97,7 @@ def matches_job(block, slots, pieces):
     return {"step": "step", "steps": block.steps, "inputs": inputs, "outputs": outputs}
 
 
+@pytest.mark.slow
 def test_matches_by_length_under_cocotb(tmp_path):
     """Tokens with helpers, among texts that differ from them in one letter."""
     rng = random.Random(1)
@@ -121,6 +122,7 @@ def test_matches_by_length_under_cocotb(tmp_path):
     assert not passes_its_bench(block(), job, tmp_path, broken)
 
 
+@pytest.mark.slow
 def test_the_spine_under_cocotb(tmp_path):
     rng = random.Random(3)
     model, listed = random_model(rng, "shuffled", count=90)

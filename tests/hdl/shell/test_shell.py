@@ -58,6 +58,7 @@ def test_reads_from_before_a_reset_are_not_taken_for_later_ones(external, latenc
     assert (fault, counts["documents"] > 12) == (None, True)
 
 
+@pytest.mark.slow
 def test_the_small_profile(tmp_path):
     tokrtl.generate(SMALL, tmp_path, profile="small")
     documents = [PROSE[:300], b"", b"=" * 70 + b"<|endoftext|>\xff a"]

@@ -8,6 +8,10 @@ depends on another of the same position:
     next entry there grows only after this token needs that left part.
 
 The longest entry is the last token of the text so far.
+
+Symbols move through a row of *places*, one a step, so the symbol n before another is n places
+further on. A token with a long right part depends only on spines of long ago. It is decided a place
+sooner than the others, and that gives most tokens of the next symbol the time to ask about it.
 """
 
 from typing import Any, NamedTuple
@@ -23,7 +27,10 @@ from ....lib.structs import resized, struct
 from ....packing.by_length import Splits, longest_waits
 from ....packing.steady import usual_moment
 
-STEPS = 4
+NEAR = 2
+"""A right part of up to this length is *near*, and a longer one *far*."""
+FAR_DECIDED, DECIDED, STEPS = 2, 3, 5
+"""The places at which tokens with a far right part are decided, all are, and the last is chosen."""
 
 
 class _Candidate(NamedTuple):
@@ -33,6 +40,46 @@ class _Candidate(NamedTuple):
     grows: Any
     needs: Any
     code: Any
+
+
+_Tokens = dict[int, list[_Candidate]]
+"""By length and place."""
+
+
+def _limit_place(length: int) -> int:
+    """The first at which the limit of an entry of `length` is known."""
+    return 1 + (DECIDED if length <= NEAR else FAR_DECIDED)
+
+
+def _successors(
+    length: int, tokens: _Tokens, on: dict[int, Any], place: int
+) -> list[tuple[Any, Any]]:
+    """Of each token that could follow the entry of `length`: whether it does, and its moment."""
+    return [
+        (on[n] & places[place].has_split[length], places[place].grows)
+        for n, places in tokens.items()
+        if length in places[place].has_split
+    ]
+
+
+class _Spines(NamedTuple):
+    """What is known at each place, by length."""
+
+    tokens: _Tokens
+    on: dict[int, History]
+    limits: dict[int, History]
+
+    def is_on(self, length: int, place: int) -> Any:
+        return self.on[length][place - DECIDED]
+
+    def limit(self, length: int, place: int) -> Any:
+        return self.limits[length][place - _limit_place(length)]
+
+    def forms(self, length: int, split: int, *, place: int) -> Any:
+        """The rule itself."""
+        token, left = self.tokens[length][place], length - split
+        in_time = exceeds(self.limit(left, place + split), token.needs)
+        return token.has_split[split] & self.is_on(left, place + split) & in_time
 
 
 class Spine(wiring.Component):
@@ -70,42 +117,45 @@ class Spine(wiring.Component):
         return getattr(self, f"of_length_{length}")
 
     def elaborate(self, platform: Any) -> Module:
-        """Each symbol is in turn *next*, *now* being decided, and *decided*."""
         m = Module()
-        step = {
-            n: own_register(m, platform, self.steps_next, name=f"step_{n}") for n in self._lengths
-        }
-        next_ = {n: self._candidate(n) for n in self._lengths}
-        now = {n: self._later(m, step[n], next_[n], f"now_{n}") for n in self._lengths}
-        decided = {n: self._later(m, step[n], now[n], f"decided_{n}") for n in self._lengths}
-        on_spine = {n: Signal(name=f"on_spine_{n}", reset_less=True) for n in self._lengths}
-        limits = {n: self._limit(m, step[n], n, decided, on_spine) for n in self._lengths}
+        carry, decide, recall = (
+            own_register(m, platform, self.steps_next, name=f"step_to_{use}")
+            for use in ("carry", "decide", "recall")
+        )
+        tokens = {n: [self._candidate(n)] for n in self._lengths}
+        for n, places in tokens.items():
+            for place in range(1, DECIDED + 1):
+                places.append(self._later(m, carry, places[-1], f"length_{n}_at_{place}"))
+        far_on, on = (
+            {n: Signal(name=f"{name}_{n}", reset_less=True) for n in self._lengths}
+            for name in ("far_on_spine", "on_spine")
+        )
+        waits = longest_waits(self._splits)
+        spines = _Spines(
+            tokens=tokens,
+            on={n: History(m, recall, on[n], waits[n], name=f"on_spine_{n}") for n in on},
+            limits={
+                n: self._limit(m, recall, n, tokens, on if n <= NEAR else far_on, waits[n])
+                for n in self._lengths
+            },
+        )
 
-        is_symbol = stepped(m, step[1], self.of_length(1).found, name="is_symbol")
-        with m.If(step[1]):
-            m.d.sync += on_spine[1].eq(is_symbol)
+        is_symbol = History(m, carry, self.of_length(1).found, DECIDED - 1, name="is_symbol")
+        decisions = [on[1].eq(is_symbol[DECIDED - 1])]
         for n, splits in self._splits.items():
-            # The longer its right part, the earlier is all known that a token depends on.
-            forms = []
-            if 1 in splits:
-                rivals = {s: now[s] for s in self._lengths if n - 1 in now[s].has_split}
-                is_beaten = self._is_beaten(m, step[n], next_[n], n - 1, rivals, on_spine)
-                forms.append(now[n].has_split[1] & on_spine[n - 1] & ~is_beaten)
-            if 2 in splits:
-                forms.append(now[n].has_split[2] & exceeds(limits[n - 2][0], now[n].needs))
-            if far := [split for split in splits if split > 2]:
-                chosen = any_of([Mux(next_[n].has_split[b], limits[n - b][b - 3], 0) for b in far])
-                limit = stepped(m, step[n], chosen, name=f"left_limit_{n}")
-                forms.append(exceeds(limit, now[n].needs))
-            with m.If(step[n]):
-                m.d.sync += on_spine[n].eq(any_of(forms))
+            far = self._forms_far(m, decide, spines, n, [b for b in splits if b > NEAR])
+            near = [self._forms_near(m, decide, spines, n, b) for b in splits if b <= NEAR]
+            decisions += [far_on[n].eq(far), on[n].eq(any_of([far_on[n], *near]))]
+        with m.If(decide):
+            m.d.sync += decisions
 
         lasts = []
         for n in self._lengths:
-            code = stepped(m, step[n], decided[n].code, name=f"code_{n}")
-            is_last = limits[n][0][-1]
+            has_next = any_of([is_next for is_next, _ in _successors(n, tokens, on, DECIDED)])
+            is_last = stepped(m, carry, on[n] & ~has_next, name=f"is_last_{n}")
+            code = stepped(m, carry, tokens[n][DECIDED].code, name=f"code_{n}")
             lasts.append(Mux(is_last, struct(self.last.shape(), code=code, length=n), 0))
-        m.d.comb += self.last.eq(stepped(m, step[1], any_of(lasts), name="last"))
+        m.d.comb += self.last.eq(stepped(m, carry, any_of(lasts), name="last"))
         return m
 
     def _candidate(self, length: int) -> _Candidate:
@@ -133,45 +183,45 @@ class Spine(wiring.Component):
         return _Candidate(dict(zip(token.has_split, has_split, strict=True)), grows, needs, code)
 
     def _limit(
-        self,
-        m: Module,
-        step: Any,
-        length: int,
-        decided: dict[int, _Candidate],
-        on_spine: dict[int, Any],
+        self, m: Module, step: Any, length: int, tokens: _Tokens, on: dict[int, Any], depth: int
     ) -> History:
-        """The moment at which the entry of `length` grows, from a step after it is decided.
-
-        It is 0 if there is no such entry. For the last entry its top bit is set.
-        """
-        successors = [
-            (on_spine[n] & token.has_split[length], token.grows)
-            for n, token in decided.items()
-            if length in token.has_split
-        ]
+        """The moment at which an entry of `length` grows. If it does not, the top bit is set."""
+        successors = _successors(length, tokens, on, _limit_place(length) - 1)
         moment = any_of([Mux(is_next, grows, 0) for is_next, grows in successors])
-        is_last = on_spine[length] & ~any_of([is_next for is_next, _ in successors])
+        never = ~any_of([is_next for is_next, _ in successors])
         width = len(self.last.code) + self._place_bits
-        limit = stepped(m, step, Cat(resized(moment, width), is_last), name=f"limit_{length}")
-        depth = max(0, longest_waits(self._splits)[length] - 3)
+        limit = stepped(m, step, Cat(resized(moment, width), never), name=f"limit_{length}")
         return History(m, step, limit, depth, name=f"limit_{length}")
 
-    def _is_beaten(
-        self,
-        m: Module,
-        step: Any,
-        token: _Candidate,
-        left: int,
-        rivals: dict[int, _Candidate],
-        on_spine: dict[int, Any],
+    def _forms_far(
+        self, m: Module, step: Any, spines: _Spines, length: int, splits: list[int]
     ) -> Any:
-        """For a token whose right part is one symbol: whether its `left` part has grown too early.
+        """For the token at place 1. Its splits share a comparator, as far as there is time to."""
+        early = [b for b in splits if b >= _limit_place(length - b)]
+        forms = [spines.forms(length, b, place=1) for b in splits if b not in early]
+        if early:
+            has_split = spines.tokens[length][0].has_split
+            limits = [
+                Mux(has_split[b] & spines.is_on(length - b, b), spines.limit(length - b, b), 0)
+                for b in early
+            ]
+            limit = stepped(m, step, any_of(limits), name=f"left_limit_{length}")
+            forms.append(exceeds(limit, spines.tokens[length][1].needs))
+        return any_of(forms)
 
-        That hangs on the spine of the clock before. So each of the `rivals` that could be next on
-        it is compared ahead of time, and the loop has only one bit for each.
-        """
+    def _forms_near(self, m: Module, step: Any, spines: _Spines, length: int, split: int) -> Any:
+        """For the token at the place before `DECIDED`."""
+        left, place = length - split, DECIDED - 1
+        if place + split >= _limit_place(left):
+            return spines.forms(length, split, place=place)
+        # The limit comes too late. So the token is compared ahead of time with each one that could
+        # be the next entry, and the loop has only one bit for each.
+        token = spines.tokens[length]
+        rivals = {n: one[place] for n, one in spines.tokens.items() if left in one[place].has_split}
         would_beat = Cat(
-            rival.has_split[left] & ~exceeds(rival.grows, token.needs) for rival in rivals.values()
+            rival.has_split[left] & ~exceeds(rival.grows, token[place - 1].needs)
+            for rival in rivals.values()
         )
-        would_beat = stepped(m, step, would_beat, name=f"would_beat_{left + 1}")
-        return (would_beat & Cat(on_spine[n] for n in rivals)).any()
+        would_beat = stepped(m, step, would_beat, name=f"would_beat_{length}")
+        is_beaten = (would_beat & Cat(spines.is_on(n, DECIDED) for n in rivals)).any()
+        return token[place].has_split[split] & spines.is_on(left, DECIDED) & ~is_beaten
