@@ -79,3 +79,18 @@ def any_of(values: Sequence[Any]) -> Any:
 def exceeds(a: Any, b: Any) -> Any:
     """`a > b` as the sign of a subtraction. That is one carry chain, and `>` gets a second test."""
     return (b - a)[-1]
+
+
+def first_set_from_each(bits: Sequence[Any], values: Sequence[Any]) -> list[tuple[Any, Any]]:
+    """For each place: whether a bit from there on is set, and the value beside the first such.
+
+    All places share one tree, so wires join mostly neighbours.
+    """
+    if len(bits) < 2:
+        return list(zip(bits, values, strict=True))
+    half = len(bits) // 2
+    early, late = (
+        first_set_from_each(bits[part], values[part]) for part in (slice(half), slice(half, None))
+    )
+    any_late, first_late = late[0]
+    return [(found | any_late, Mux(found, value, first_late)) for found, value in early] + late

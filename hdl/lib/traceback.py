@@ -34,6 +34,7 @@ class Traceback(wiring.Component):
         is_early: each step is on `i` for a clock before it is valid. The logic is then shallower.
         keeps_rate: it never holds its input back for long, and hops over the inside of long tokens.
         in_flight: if not 0, `i` is always ready, and takes so many steps once there is no `room`.
+        Each step's length must then be on `next_length` a clock before.
 
     Members
         i: steps. o: tokens. cut: the next step will be taken as the piece's last, because the
@@ -67,6 +68,7 @@ class Traceback(wiring.Component):
                 "cut": Out(1),
                 "idle": Out(1),
                 "room": Out(1),
+                "next_length": In(range(longest + 1)),
             }
         )
 
@@ -134,8 +136,10 @@ class Traceback(wiring.Component):
                 Mux(after_cut, 0, step.length - age - 1)[: len(root)],
             )
         )
-        new_root = Mux(reaches_back, beyond, roots.peek(parent))
         steps = self.i.valid & self.i.ready
+        if self._in_flight:
+            parent = delay(m, (slot + steps - self.next_length)[: len(root)], name="parent")
+        new_root = Mux(reaches_back, beyond, roots.peek(parent))
         roots.write(
             *(delay(m, v, self._clocks_ahead, name="noted") for v in (slot, new_root, steps))
         )

@@ -9,6 +9,7 @@ slots. A single symbol is always found, and is its own slot.
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from amaranth.lib import data
@@ -90,7 +91,8 @@ def _splits_1(store: Store, name: str, parts: Parts) -> Splits:
     longest = store.count(name, "symbols in a token", max(own, default=2))
     dense = range(2, store.allow_for(this=0, every=min(EVERY_SPLIT, longest)) + 1)
     wanted = dict(sorted((own | {length: list(range(1, length)) for length in dense}).items()))
-    splits = dict(store.constant(name, "splits", [list(entry) for entry in wanted.items()]))
+    listed: list[Any] = [list(entry) for entry in wanted.items()]
+    splits: Splits = dict(store.constant(name, "splits", listed))
     for length, split in ((n, split) for n in own for split in own[n]):
         if length not in splits:
             raise TokrtlError(f"it has a token of length {length}, which this core lacks")

@@ -11,7 +11,7 @@ MOST_BANKS = 16
 MUX_BITS_A_BLOCK = 1500
 """So many inputs of that multiplexer are taken to be as dear as one block."""
 WIDEST_COLUMN = 9
-LOGIC_COST = 0.9
+LOGIC_COST = 1.2
 """The share of the smallest block that the largest ROM in LUTs is taken to be worth."""
 
 

@@ -151,7 +151,7 @@ def _with_scores(
     scores = [numbers.encode(model.scores[text]) for text in texts] or [0]
     score_tables: list[SparseTable | None] = [None] * len(tokens)
     ids = [model.ids[text] for text in texts] or [0]
-    by_number = {}
+    by_number: dict[int, int] = {}
     for n, level in enumerate(tokens):
         if level is not None:
             score_tables[n] = pack_sparse(

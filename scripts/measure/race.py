@@ -13,6 +13,7 @@ from tokrtl.cli.reports import speed_cells
 from tokrtl.folder.manifest import Folder
 from tokrtl.hdl.config import Options
 from tokrtl.speed import race
+from tokrtl.speed.peers import PEERS
 from tokrtl.synth.routed import routed_mhz
 
 from . import sources
@@ -38,7 +39,7 @@ def raced(
         if name not in clocks:
             tokrtl.synthesize(core, "ecp5-85f")
     is_last = label == list(CORES[model])[-1]
-    with patch.object(race, "PEERS", race.PEERS if is_last else {}):
+    with patch.object(race, "PEERS", PEERS if is_last else {}):
         return tokrtl.benchmark(core, text, mhz=clocks.get(name))
 
 

@@ -30,7 +30,7 @@ class TimeBound(NamedTuple):
 def time_bound(tokenizer: spec.Spec, limits: Mapping[str, int], latency: int) -> TimeBound:
     """`limits` are those that apply to the core."""
     items, steps = most_items(tokenizer), (*tokenizer.normalizer, *tokenizer.pre_tokenizer)
-    rate = math.ceil(max(1, items.valid_rate))
+    rate = max(1, math.ceil(items.valid_rate))
     # Stages that lengthen the text or rest make each other wait.
     clocks_an_item = 1 + sum(isinstance(step, spec.SortMarks) for step in steps)
     clocks_an_item += 3 * sum(isinstance(step, spec.Compose) for step in steps)

@@ -6,8 +6,9 @@ fixed point, and only its rounding, to the reference's significant bits, has to 
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal, signed
+from amaranth import Cat, Const, Module, Signal, signed
 
+from ...lib.bits import first_set
 from ...packing.unigram import FixedPoint
 
 
@@ -45,7 +46,8 @@ class Arithmetic(FixedPoint):
             magnitude.eq(high ^ exact[-1].replicate(size)),
             dropped.eq(Cat(magnitude[n:].any() for n in range(size))),
             ups.eq(Cat(exact[n] & (exact[:n].any() | exact[n + 1]) for n in range(size))),
-            carry.eq((ups & dropped & ~(dropped >> 1)).any()),
+            # The highest bit of the magnitude picks one. These bits come last, so it is a tree.
+            carry.eq(first_set([*magnitude[::-1], Const(1)], [*ups[::-1], Const(0)])),
         ]
         return dropped, carry
 

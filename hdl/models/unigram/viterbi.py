@@ -39,7 +39,7 @@ class Viterbi(Table):
         )
         self.contents = contents_in(packed)
         self._score_latency = max(table.latency for table in self._scores.values())
-        self.latency = finder.latency + self._score_latency + self._ids.latency + 7
+        self.latency = finder.latency + self._score_latency + self._ids.latency + 8
         super().__init__(QUESTION.size, self.best.size, 1)
 
     def elaborate(self, platform: Any) -> Module:
@@ -52,8 +52,8 @@ class Viterbi(Table):
         [unknown_score] = read_constants(m, platform, self._unknown_score)
         for length in self._scores:
             self._score_edge(m, length, unknown_score if length == 1 else 0)
-        step = delay(m, finder.o.valid, self._score_latency + 2, name="step", reset=True)
-        last = delay(m, finder.o.p.last, self._score_latency + 2, name="last")
+        step = delay(m, finder.o.valid, self._score_latency + 3, name="step", reset=True)
+        last = delay(m, finder.o.p.last, self._score_latency + 3, name="last")
         m.d.comb += [paths.step.eq(step), paths.last.eq(last)]
 
         node = delay(m, paths.winner, name="winner")
@@ -86,8 +86,9 @@ class Viterbi(Table):
             m.d.comb += scores.request.valid.eq(is_step & found.exists)
 
         scoring = delay(m, found, scores.latency, name="scoring")
-        score = delay(m, Mux(scoring.exists, scores.response.p[0], missing), name="score")
-        scored = delay(m, scoring, name="scored")
+        # One register can lie by the table, and one by the adders, which have no time to spare.
+        score = delay(m, Mux(scoring.exists, scores.response.p[0], missing), 2, name="score")
+        scored = delay(m, scoring, 2, name="scored")
         m.d.comb += edge.eq(
             struct(edge.shape(), exists=scored.exists, slot=scored.slot, score=score)
         )

@@ -11,7 +11,7 @@ from ....lib.annotate import after_text
 from ....lib.history import History
 from ....lib.registers import own_register
 from ....lib.streams import delay
-from ....lib.structs import struct
+from ....lib.structs import changed, struct
 from ....lib.traceback import Traceback
 from ....limits import flagged
 from ....packing.bpe import PackedIds, pack_dropped, pack_ids
@@ -59,7 +59,7 @@ class SteadyEngine(Stage):
         self._exceptions = [(n, word_table(words)) for n, words in tables.exceptions.items()]
         self._lookup_clocks = max((table.latency + 1 for _, table in self._exceptions), default=0)
         self._token = carrying(sideband, value=value_bits, kind=Kind)
-        in_flight = matches.latency + self._lookup_clocks + STEPS + 1
+        in_flight = matches.latency + self._lookup_clocks + STEPS + 2
         self._traceback = Traceback(
             self._token,
             longest=max(2, tables.tokens.longest),
@@ -102,14 +102,17 @@ class SteadyEngine(Stage):
         with m.If(step):
             m.d.sync += are_items.eq(Cat(is_item, are_items))
 
-        is_last, sent = ~joined[steps - 1], traceback.i
-        status = flagged(m, item, sent.valid, traceback.cut & ~is_last).value
+        length = (spine.last.length | ~is_text(item))[: len(traceback.next_length)]
+        m.d.comb += traceback.next_length.eq(length)
+        coded = delay(
+            m, changed(m, item, value=Mux(is_text(item), spine.last.code, item.value)), name="coded"
+        )
+        sent = traceback.i
         m.d.comb += [
-            sent.valid.eq(step & are_items[-1]),
-            sent.p.token.eq(item),
-            sent.p.token.value.eq(Mux(is_text(item), spine.last.code, status)),
-            sent.p.length.eq(spine.last.length | ~is_text(item)),
-            sent.p.last.eq(is_last),
+            sent.valid.eq(delay(m, step & are_items[-1], name="is_sent", reset=True)),
+            sent.p.token.eq(flagged(m, coded, sent.valid, traceback.cut & ~sent.p.last)),
+            sent.p.length.eq(delay(m, length, name="length")),
+            sent.p.last.eq(delay(m, ~joined[steps - 1], name="is_last")),
         ]
         found = traceback.o
         m.d.comb += [

@@ -16,11 +16,11 @@ sooner than the others, and that gives most tokens of the next symbol the time t
 
 from typing import Any, NamedTuple
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ....lib.bits import any_of, exceeds
+from ....lib.bits import any_of, exceeds, first_set, first_set_from_each
 from ....lib.history import History, stepped
 from ....lib.registers import own_register
 from ....lib.structs import resized, struct
@@ -49,17 +49,6 @@ _Tokens = dict[int, list[_Candidate]]
 def _limit_place(length: int) -> int:
     """The first at which the limit of an entry of `length` is known."""
     return 1 + (DECIDED if length <= NEAR else FAR_DECIDED)
-
-
-def _successors(
-    length: int, tokens: _Tokens, on: dict[int, Any], place: int
-) -> list[tuple[Any, Any]]:
-    """Of each token that could follow the entry of `length`: whether it does, and its moment."""
-    return [
-        (on[n] & places[place].has_split[length], places[place].grows)
-        for n, places in tokens.items()
-        if length in places[place].has_split
-    ]
 
 
 class _Spines(NamedTuple):
@@ -135,8 +124,14 @@ class Spine(wiring.Component):
             tokens=tokens,
             on={n: History(m, recall, on[n], waits[n], name=f"on_spine_{n}") for n in on},
             limits={
-                n: self._limit(m, recall, n, tokens, on if n <= NEAR else far_on, waits[n])
-                for n in self._lengths
+                n: History(
+                    m,
+                    recall,
+                    stepped(m, recall, limit, name=f"limit_{n}"),
+                    waits[n],
+                    name=f"limit_{n}",
+                )
+                for n, limit in self._limits(tokens, on, far_on).items()
             },
         )
 
@@ -151,7 +146,7 @@ class Spine(wiring.Component):
 
         lasts = []
         for n in self._lengths:
-            has_next = any_of([is_next for is_next, _ in _successors(n, tokens, on, DECIDED)])
+            has_next = Cat(on[longer] for longer in self._lengths if longer > n).any()
             is_last = stepped(m, carry, on[n] & ~has_next, name=f"is_last_{n}")
             code = stepped(m, carry, tokens[n][DECIDED].code, name=f"code_{n}")
             lasts.append(Mux(is_last, struct(self.last.shape(), code=code, length=n), 0))
@@ -182,16 +177,31 @@ class Spine(wiring.Component):
             needs = stepped(m, step, token.needs, name=f"{name}_needs")
         return _Candidate(dict(zip(token.has_split, has_split, strict=True)), grows, needs, code)
 
-    def _limit(
-        self, m: Module, step: Any, length: int, tokens: _Tokens, on: dict[int, Any], depth: int
-    ) -> History:
-        """The moment at which an entry of `length` grows. If it does not, the top bit is set."""
-        successors = _successors(length, tokens, on, _limit_place(length) - 1)
-        moment = any_of([Mux(is_next, grows, 0) for is_next, grows in successors])
-        never = ~any_of([is_next for is_next, _ in successors])
+    def _limits(
+        self, tokens: _Tokens, on: dict[int, Any], far_on: dict[int, Any]
+    ) -> dict[int, Any]:
+        """The moment at which the entry of each length grows. If it does not, the top bit is set.
+
+        It grows into the next longer entry, whose right part it is.
+        """
         width = len(self.last.code) + self._place_bits
-        limit = stepped(m, step, Cat(resized(moment, width), never), name=f"limit_{length}")
-        return History(m, step, limit, depth, name=f"limit_{length}")
+        far = [n for n, splits in self._splits.items() if max(splits) > NEAR]
+        from_each = first_set_from_each(
+            [far_on[n] for n in far], [tokens[n][FAR_DECIDED].grows for n in far]
+        )
+        limits = {}
+        for length in self._lengths:
+            successors = [n for n, splits in self._splits.items() if length in splits]
+            if not successors:
+                grows, moment = Const(0), Const(0)
+            elif length > NEAR:
+                grows, moment = from_each[far.index(successors[0])]
+            else:
+                moments = [tokens[n][DECIDED].grows for n in successors]
+                bits = [on[n] for n in successors]
+                grows, moment = Cat(bits).any(), first_set(bits, moments)
+            limits[length] = Cat(resized(moment, width), ~grows)
+        return limits
 
     def _forms_far(
         self, m: Module, step: Any, spines: _Spines, length: int, splits: list[int]
