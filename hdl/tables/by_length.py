@@ -14,7 +14,7 @@ from ..packing.by_length import PackedLengths, Splits, longest_waits
 from ..packing.contents import contents_in
 from .slots import SlotReader
 
-PROOFS_A_STEP = 3
+PROOFS_A_STEP = 2
 """A token is proved by its right part, and that by its own. So many such links fit in a clock."""
 HASHES_A_COPY = 8
 """The registers of the hash that share one copy of their enable."""

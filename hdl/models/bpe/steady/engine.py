@@ -20,10 +20,9 @@ from ....packing.steady import PackedSteady, pack_steady, usual_moment
 from ....packing.store import Store
 from ....stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row
 from ....tables.by_length import MatchesByLength
-from ....tables.words import word_table
+from ....tables.words import read_constants, word_table
 from ..cutter import Dropper
 from ..front import front_steps
-from ..ids import CodeIds
 from .spine import STEPS, Spine
 
 
@@ -34,7 +33,7 @@ class SteadyEngine(Stage):
     text so far, and `Traceback` follows those backward.
 
     Parameters
-        front: the stages before it. value_bits: enough for a code, an id or a status.
+        front: the stages before it. value_bits: enough for an id or a status.
 
     Timing
         A symbol a clock, whatever the text.
@@ -59,7 +58,8 @@ class SteadyEngine(Stage):
         self._exceptions = [(n, word_table(words)) for n, words in tables.exceptions.items()]
         self._lookup_clocks = max((table.latency + 1 for _, table in self._exceptions), default=0)
         self._token = carrying(sideband, value=value_bits, kind=Kind)
-        in_flight = matches.latency + self._lookup_clocks + STEPS + 2
+        self._ids, self._listed_ids = ids, word_table(ids.listed)
+        in_flight = matches.latency + self._lookup_clocks + STEPS + self._listed_ids.latency + 2
         self._traceback = Traceback(
             self._token,
             longest=max(2, tables.tokens.longest),
@@ -67,8 +67,7 @@ class SteadyEngine(Stage):
             keeps_rate=True,
             in_flight=in_flight,
         )
-        self._ids = CodeIds(ids, sideband)
-        self.own_clocks = in_flight + 12
+        self.own_clocks = in_flight + 10
         parts = (*self._front.values(), tables, ids)
         super().__init__(*parts, sideband=sideband, limits=["piece_lookahead"])
 
@@ -76,7 +75,6 @@ class SteadyEngine(Stage):
         m = Module()
         m.submodules.matches = matches = self._matches
         m.submodules.traceback = traceback = self._traceback
-        m.submodules.ids = ids = self._ids
         i = connect_in_a_row(m, wiring.flipped(self.i), self._front)
         moves = i.valid & i.ready
         was_text, is_symbol = after_text(m, i.p, moves), moves & is_text(i.p)
@@ -102,28 +100,39 @@ class SteadyEngine(Stage):
         with m.If(step):
             m.d.sync += are_items.eq(Cat(is_item, are_items))
 
-        length = (spine.last.length | ~is_text(item))[: len(traceback.next_length)]
-        m.d.comb += traceback.next_length.eq(length)
-        coded = delay(
-            m, changed(m, item, value=Mux(is_text(item), spine.last.code, item.value)), name="coded"
-        )
-        sent = traceback.i
-        m.d.comb += [
-            sent.valid.eq(delay(m, step & are_items[-1], name="is_sent", reset=True)),
-            sent.p.token.eq(flagged(m, coded, sent.valid, traceback.cut & ~sent.p.last)),
-            sent.p.length.eq(delay(m, length, name="length")),
-            sent.p.last.eq(delay(m, ~joined[steps - 1], name="is_last")),
-        ]
-        found = traceback.o
-        m.d.comb += [
-            ids.i.valid.eq(found.valid),
-            ids.i.p.eq(
-                struct(ids.i.p.shape(), value=found.p.value, kind=found.p.kind, **carried(found.p))
-            ),
-            found.ready.eq(ids.i.ready),
-        ]
-        wiring.connect(m, ids.o, wiring.flipped(self.o))
+        is_sent, is_last = step & are_items[-1], ~joined[steps - 1]
+        self._trace_back(m, platform, is_sent, item, spine.last, is_last)
         return m
+
+    def _trace_back(
+        self, m: Module, platform: Any, is_sent: Any, item: Any, last: Any, ends_piece: Any
+    ) -> None:
+        """Gives each symbol the id of its `last` token, as `CodeIds` would, and sends the path."""
+        m.submodules.ids = listed = self._listed_ids
+        m.d.comb += listed.request.p[0].eq(last.code)
+        [offset] = read_constants(m, platform, self._ids.offset)
+        is_listed = is_text(item) & (last.code < self._ids.listed.depth)
+        is_listed = delay(m, is_listed, listed.latency, name="is_listed")
+        as_id = changed(m, item, value=last.code + offset, kind=Kind.ID)
+        token = self._token(Mux(is_text(item), as_id, item))
+        token = delay(m, token, listed.latency, name="token")
+        token = changed(m, token, value=Mux(is_listed, listed.response.p[0], token.value))
+
+        traceback, clocks = self._traceback, listed.latency + 1
+        sent, found = traceback.i, traceback.o
+        length = delay(m, last.length | ~is_text(item), listed.latency, name="length")
+        is_cut = traceback.cut & ~sent.p.last
+        out = struct(self._item, value=found.p.value, kind=found.p.kind, **carried(found.p))
+        m.d.comb += [
+            traceback.next_length.eq(length),
+            sent.valid.eq(delay(m, is_sent, clocks, name="is_sent", reset=True)),
+            sent.p.token.eq(flagged(m, delay(m, token, name="sent"), sent.valid, is_cut)),
+            sent.p.length.eq(delay(m, length, name="sent_length")),
+            sent.p.last.eq(delay(m, ends_piece, clocks, name="ends_piece")),
+            self.o.valid.eq(found.valid),
+            self.o.p.eq(out),
+            found.ready.eq(self.o.ready),
+        ]
 
     def _add_spine(self, m: Module) -> Spine:
         """Gives it the matches, with the moments of those that are exceptions."""
@@ -172,6 +181,6 @@ def steady_engine(model: Bpe, store: Store, *, lookahead: int, highest_id: int) 
     tables = pack_steady(store, "tokens", merges)
     front = front_steps(model, merges, store)
     front["dropper"] = Blueprint(Dropper, pack_dropped(store, "dropped", merges))
-    value_bits = max(STATUS_BITS, tables.code_bits, store.bits("tokens_path", "id", highest_id))
+    value_bits = max(STATUS_BITS, store.bits("tokens_path", "id", highest_id))
     ids = pack_ids(store, "ids", merges)
     return Blueprint(SteadyEngine, front, tables, ids, value_bits=value_bits, lookahead=lookahead)
