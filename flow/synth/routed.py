@@ -67,14 +67,23 @@ def place_and_route(
         )
 
     try:
-        succeeded = run(*router.options, stuck=router.stuck)
+        succeeded = run(
+            *(router.crowded_options if _is_crowded(tools.folder) else router.options),
+            stuck=router.stuck,
+        )
     except Stuck:
-        log.info("The placer does not settle: starting again with another")
+        log.info("It does not settle: starting again with the default placer and router")
         succeeded = run(*router.safer_options)
     if not succeeded and not _overflows(router, usage()):
         raise tools.failure(router.tool)
     report = json.loads((tools.output / "report.json").read_text()) if succeeded else None
     return _summarize(device, router, usage(), report)
+
+
+def _is_crowded(folder: Folder) -> bool:
+    """Matches by length join every length to every other."""
+    build = folder.build
+    return build.is_steady or (not build.loads and "unigram" in folder.stages)
 
 
 def routed_mhz(folder: Folder) -> float | None:

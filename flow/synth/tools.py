@@ -16,7 +16,7 @@ from ..sim.progress import log
 
 MILESTONES = re.compile(
     r"(?:Info: |\d+\.\d+\. )(Executing (?:MEMORY_LIBMAP|ABC9) pass|Packing constants"
-    r"|Running Static placer|Running simulated annealing placer|Running router2)"
+    r"|Running Static placer|Running simulated annealing placer|Running router2|Routing [0-9]+ arcs)"
 )
 
 
@@ -38,7 +38,7 @@ class Tools:
             if find_spec(package) is None:
                 raise TokrtlError(f"{package.replace('_', '-')} is not installed: pip install it")
         make_afresh(output)
-        self._folder, self.output, self.out = folder, output, output.name
+        self.folder, self.output, self.out = folder, output, output.name
 
     def write(self, name: str, text: str) -> None:
         with explained(f"write to {self.output}"):
@@ -47,7 +47,7 @@ class Tools:
     def yosys(self, script: str, *defines: str) -> None:
         """Reads the core, and runs `script`."""
         log.info("Synthesizing with Yosys (its first run ever also compiles it, for two minutes)")
-        words = [*(f"-D{macro}" for macro in defines), *self._folder.verilog]
+        words = [*(f"-D{macro}" for macro in defines), *self.folder.verilog]
         self.must("yosys", "-p", f"read_verilog -defer {' '.join(words)}; {script}")
 
     def must(self, tool: str, *arguments: str) -> None:
@@ -72,7 +72,7 @@ class Tools:
             self.log_of(tool).open("w", buffering=1) as record,
             subprocess.Popen(
                 [sys.executable, "-P", "-c", call, *arguments],
-                cwd=self._folder.path,
+                cwd=self.folder.path,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
