@@ -16,7 +16,8 @@ from ..sim.progress import log
 
 MILESTONES = re.compile(
     r"(?:Info: |\d+\.\d+\. )(Executing (?:MEMORY_LIBMAP|ABC9) pass|Packing constants"
-    r"|Running Static placer|Running simulated annealing placer|Running router2|Routing [0-9]+ arcs)"
+    r"|Running Static placer|Running simulated annealing placer|Running router2"
+    r"|Routing [0-9]+ arcs)"
 )
 
 
