@@ -81,6 +81,7 @@ class BuildOptions(TypedDict, total=False):
         str,
         Option(
             "shapes ROMs for the block RAMs of that part, and puts small ones in LUTs",
+            default="",
             metavar="TARGET",
         ),
     ]

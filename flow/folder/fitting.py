@@ -39,7 +39,7 @@ def with_remedies(source: Source, fits: list[Fit]) -> list[Fit]:
         return None
 
     # Whoever names a target does not care about the others.
-    wanted = source.options.get("target")
+    wanted = source.options.get("target") or None
     return [
         fit
         if fit.fits or wanted not in (None, fit.target)

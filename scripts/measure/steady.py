@@ -5,14 +5,16 @@ from statistics import median
 
 import tokrtl
 from tokrtl.folder.manifest import Folder
+from tokrtl.folder.package.time_bound import time_bound
 from tokrtl.golden.model import Model
 from tokrtl.hdl.config import LIMITS
 from tokrtl.sim.backends.verilator import Verilator
+from tokrtl.sources.source import own_vocabulary
 from tokrtl.speed.hard_texts import hard_texts
 from tokrtl.speed.search import counted_bytes
 from tokrtl.speed.worst import slowest_for_core
 
-from .exactness import RUN_LENGTHS, check
+from .exactness import RUN_LENGTHS, check, failures
 
 
 def check_hard_texts(core: Path) -> None:
@@ -41,7 +43,25 @@ def check_worst_case(core: Path, corpus: Path, tries: int = 100) -> None:
     check(core, "that text", [texts["the search"]])
     check(core, "that text 8 times, back to back", [texts["the search"]] * 8)
 
+    if Folder.open(core).build.is_steady:
+        _check_bound(core, list(texts.values()))
+
     english = (corpus / "english.txt").read_bytes()
     prompts = (english[start : start + 100] for start in range(0, len(english) - 100, 48_000))
     clocks = [tokrtl.encode(core, [prompt]).clocks for prompt in prompts]
     print(f"100 bytes of English: {min(clocks)} to {max(clocks)} clocks, median {median(clocks)}")
+
+
+def _check_bound(core: Path, texts: list[str]) -> None:
+    """On each text, and on its first 100 bytes."""
+    source = own_vocabulary(Folder.open(core))
+    hardware = source.hardware()
+    assert hardware.encoder
+    bound = time_bound(source.spec, hardware.limits, hardware.encoder.latency)
+    starts = [text.encode()[:100].decode(errors="ignore") for text in texts]
+    runs = [tokrtl.encode(core, [text]) for text in (*texts, *starts)]
+    share = max(run.clocks / bound.clocks(run.bytes) for run in runs)
+    slowest = max(run.clocks for run in runs[len(texts) :])
+    print(f"{bound}: at most {share:.3f} of it is used; the slowest 100 bytes take {slowest}")
+    if share > 1:
+        failures.append(f"{core.name} passes the bound in its datasheet")

@@ -7,8 +7,11 @@ from typing import NamedTuple
 from ...golden import spec
 from ...golden.bounds import most_items
 from ...hdl.packing.template import template_sizes
+from ...hdl.text.splitter.automaton import MAX_HELD
 
 LATENCY_MARGIN = 1.25
+LONGEST_CHARACTER = 4
+"""In bytes. A character that has waited may take so many clocks to go on."""
 
 
 class TimeBound(NamedTuple):
@@ -38,12 +41,24 @@ def time_bound(tokenizer: spec.Spec, limits: Mapping[str, int], latency: int) ->
     holds = list(_holds(tokenizer, limits))
     passes, fill = sum(count for count, _ in holds), tokenizer.padding
     added = max(template_sizes(tokenizer)) + (max(fill.length, fill.multiple) if fill else 0)
+    flushing = (LONGEST_CHARACTER - 1) * rate * _characters_in_flight(tokenizer, limits)
     return TimeBound(
-        fixed=math.ceil(LATENCY_MARGIN * latency) + added + items.more * (clocks_an_item + passes),
+        fixed=math.ceil(LATENCY_MARGIN * latency)
+        + flushing
+        + added
+        + items.more * (clocks_an_item + passes),
         each_byte=1 if is_plain else 1 + rate * clocks_an_item,
         each_held_byte=passes * rate,
         most_held=sum(count * held for count, held in holds) * (1 if is_plain else rate),
     )
+
+
+def _characters_in_flight(tokenizer: spec.Spec, limits: Mapping[str, int]) -> int:
+    """Those that always wait for later ones, and so are still to come when the text ends."""
+    passes = (tokenizer.raw_tokens, tokenizer.normalized_tokens)
+    in_tries = sum(max((len(token.text) for token in tokens), default=0) for tokens in passes)
+    splits = sum(isinstance(step, spec.Split) for step in tokenizer.pre_tokenizer)
+    return in_tries + splits * MAX_HELD + limits.get("mark_run", 0)
 
 
 def _holds(tokenizer: spec.Spec, limits: Mapping[str, int]) -> Iterator[tuple[int, int]]:
@@ -58,12 +73,12 @@ def _holds(tokenizer: spec.Spec, limits: Mapping[str, int]) -> Iterator[tuple[in
         yield 1, longest
     for step in tokenizer.pre_tokenizer:
         if isinstance(step, spec.Split) and "split_lookahead" in limits:
-            yield 2, limits["split_lookahead"] + 1
+            yield 2, LONGEST_CHARACTER * (limits["split_lookahead"] + 1)
     strips = sum(isinstance(step, spec.Strip) for step in tokenizer.normalizer)
     for tokens in (tokenizer.raw_tokens, tokenizer.normalized_tokens):
         strips += any(token.lstrip for token in tokens)
     if strips and "space_run" in limits:
-        yield strips, limits["space_run"]
+        yield strips, LONGEST_CHARACTER * limits["space_run"]
     if (cut := tokenizer.truncation) and (cut.left or tokenizer.pairs):
         yield 1, cut.max_length
     if (fill := tokenizer.padding) and fill.left:

@@ -203,7 +203,7 @@ def test_a_byte_a_clock_on_hard_texts_and_within_the_datasheets_bound(core):
         assert (result.bytes_per_clock > 0.95, result.advice) == (True, None)
         assert result.clocks <= stated_bound(core, result.bytes)
         short = exact(core, [text.encode()[:100].decode(errors="ignore")])
-        assert short.clocks <= stated_bound(core, short.bytes) < 450
+        assert short.clocks <= stated_bound(core, short.bytes) < 500
 
 
 def test_in_icarus_with_pauses(core):
