@@ -25,6 +25,7 @@ CORES: dict[str, dict[str, Options]] = {
     sources.T5: {"fast": {"target": "ecp5-85f"}},
 }
 """The peers' rows are from the run with the last core of each model."""
+TRIES = 50
 HEADS = ("model", "tokenizer", "MB/s", "100 bytes, µs", "worst MB/s", "ids")
 
 
@@ -40,7 +41,9 @@ def raced(
             tokrtl.synthesize(core, "ecp5-85f")
     is_last = label == list(CORES[model])[-1]
     with patch.object(race, "PEERS", PEERS if is_last else {}):
-        return tokrtl.benchmark(core, text, mhz=clocks.get(name))
+        result = tokrtl.benchmark(core, text, mhz=clocks.get(name), tries=TRIES)
+    print(name, result.core, *result.peers, sep="\n", flush=True)
+    return result
 
 
 def plot(results: dict[str, dict[str, tokrtl.Benchmark]], path: Path) -> None:

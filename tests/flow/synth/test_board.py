@@ -48,16 +48,12 @@ def test_a_bitstream(tiny_of, tmp_path, cli):
     result = json.loads(cli("build", core, "--board", "ulx3s", "--json").stdout)
     assert result["synthesis"]["fmax_mhz"] > result["synthesis"]["constraint_mhz"] == 25
     assert b"LFE5U-85F" in Path(result["path"]).read_bytes()[:100]
-    netlist = json.loads((core / "tokenizer_board" / "netlist.json").read_text())
-    top, pins = (
-        netlist["modules"]["tokenizer_board"],
-        (core / "tokenizer_board" / "pins.lpf").read_text(),
-    )
-    [gpio0] = re.findall(r'COMP "(\w+)" SITE "L2"', pins)
-    [driver] = (
-        c for c in top["cells"].values() if c["connections"].get("O") == top["ports"][gpio0]["bits"]
-    )
-    assert driver["connections"]["I"] == ["1"]
+
+    built = core / "tokenizer_board"
+    top = json.loads((built / "netlist.json").read_text())["modules"]["tokenizer_board"]
+    [gpio0] = re.findall(r'COMP "(\w+)" SITE "L2"', (built / "pins.lpf").read_text())
+    pins = [cell["connections"] for cell in top["cells"].values()]
+    assert {"B": top["ports"][gpio0]["bits"], "I": ["1"], "T": ["0"]} in pins
 
 
 def test_what_a_board_cannot_take(external, small):
