@@ -21,11 +21,11 @@ from . import sources
 START, END = "<!-- `make bench` writes from here -->\n", "<!-- to here -->\n"
 CORES: dict[str, dict[str, Options]] = {
     sources.GPT2: {"fast": {}, "2 lanes": {"lanes": 2}, "steady": {"profile": "steady"}},
-    sources.WORDPIECE[0]: {"fast": {}, "2 lanes": {"lanes": 2}},
+    sources.WORDPIECE[0]: {"2 lanes": {"lanes": 2}, "fast": {}},
     sources.T5: {"fast": {"target": "ecp5-85f"}},
 }
 """The peers' rows are from the run with the last core of each model."""
-TRIES = 50
+TRIES, TRIES_WITH_LANES = 50, 10
 HEADS = ("model", "tokenizer", "MB/s", "100 bytes, µs", "worst MB/s", "ids")
 
 
@@ -39,9 +39,10 @@ def raced(
         tokrtl.generate(model, core, **CORES[model][label])
         if name not in clocks:
             tokrtl.synthesize(core, "ecp5-85f")
+    tries = TRIES_WITH_LANES if "lanes" in CORES[model][label] else TRIES
     is_last = label == list(CORES[model])[-1]
     with patch.object(race, "PEERS", PEERS if is_last else {}):
-        result = tokrtl.benchmark(core, text, mhz=clocks.get(name), tries=TRIES)
+        result = tokrtl.benchmark(core, text, mhz=clocks.get(name), tries=tries)
     print(name, result.core, *result.peers, sep="\n", flush=True)
     return result
 

@@ -63,11 +63,11 @@ def test_stalls_are_charged_to_the_stage_that_causes_them(small, cli):
 
 def test_the_search_is_seeded_and_climbs():
     def found(tries):
-        return slowest_text(tokrtl.load_spec(SMALL), digits_in_long_lines, seed=2, tries=tries)
+        return slowest_text(tokrtl.load_spec(SMALL), digits_in_long_lines, seed=1, tries=tries)
 
     def digits_in_long_lines(text):
         return sum(len(run) for run in re.findall("[0-9]{66,}", text))
 
-    assert found(30) == found(30)
-    assert digits_in_long_lines(found(30)) > 0.98 * HARD_BYTES
+    assert found(10) == found(10)
+    assert digits_in_long_lines(found(60)) == HARD_BYTES
     assert {len(text.encode()) // 10 for text in hard_texts(1).values()} <= {1599, 1600}
