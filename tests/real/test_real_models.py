@@ -105,5 +105,5 @@ def test_a_model_with_no_tokenizer_json_loads_from_the_cache():
 def test_long_runs_in_cl100k_are_not_flagged(tmp_path, wheel, monkeypatch):
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(wheel("tiktoken")))
     remedies = [fit.would_fit_with for fit in tokrtl.generate("cl100k_base", tmp_path).targets]
-    assert remedies == ["--tables axi", "--tables axi", "--tables load", None]
+    assert remedies == ["--tables axi", "--tables axi", "--target xck26", None]
     exact(tmp_path, [letter * 5000 + " end" for letter in "a~A7 \n水"])
