@@ -14,8 +14,8 @@ from ..sim.progress import log
 from ..sources.source import Source, overridden
 from .estimate import Fit, fits_of
 
-SHAPING_SAVES = 1.3
-"""`--target` is not tried for a core that is more than so many times too large."""
+NEAR = 1.3
+"""Options that save little are not tried for a core that is more than so many times too large."""
 
 
 def with_remedies(source: Source, fits: list[Fit]) -> list[Fit]:
@@ -51,7 +51,8 @@ def with_remedies(source: Source, fits: list[Fit]) -> list[Fit]:
 def _changes(build: Build, fit: Fit) -> Iterator[dict[str, object]]:
     """Those that cost the least speed come first."""
     has_urams = find_target(fit.target).urams > 0
-    if not (build.loads or build.target) and fit.brams <= SHAPING_SAVES * fit.brams_available:
+    is_near = fit.brams <= NEAR * fit.brams_available
+    if is_near and not (build.loads or build.target):
         yield {"target": fit.target}
     if has_urams and not build.loads:
         yield {"tables": "load"}
@@ -62,7 +63,8 @@ def _changes(build: Build, fit: Fit) -> Iterator[dict[str, object]]:
         yield one_lane | {"tables": "load"}
     if build.is_steady:
         one_lane |= {"profile": "fast"}
-        yield one_lane
+        if is_near:
+            yield one_lane
     if not build.uses_axi:
         yield one_lane | {"tables": "axi"}
     if not build.is_small:

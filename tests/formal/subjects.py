@@ -151,8 +151,8 @@ SUBJECTS = {
     "far_split": Subject(lambda: split(r"a*b|a"), 27, "ab"),
     "symbols": Subject(ByteSymbols, 20, "aé水"),
     "wordpiece": Subject(lambda: wordpiece_matcher(WORDS, ROM, lambda _: True).build(), 29, "abc"),
-    "unigram": Subject(lambda: Row(scorer_steps(UNIGRAM, ROM, LIMITS, 9)), 40, "abc", 3, 1),
-    "unigram_trie": Subject(unigram_in_trie, 40, "abc", 3, 1),
+    "unigram": Subject(lambda: Row(scorer_steps(UNIGRAM, ROM, LIMITS, 9)), 50, "abc", 3, 1),
+    "unigram_trie": Subject(unigram_in_trie, 42, "abc", 3, 1),
     "bpe": Subject(lambda: merge_engine(BPE, ROM, lookahead=4).build(), 54, "ab", 3, 1),
     "small_bpe": Subject(lambda: small_engine(BPE, ROM, lookahead=4).build(), 45, "ab", 3, 1, True),
     "steady_bpe": Subject(
