@@ -63,6 +63,8 @@ route: $(READY)
 	for source in $(ROUTED); do \
 	    $(BIN)/tokrtl generate $$source --lanes 2 -o build/routed && \
 	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
+	$(BIN)/tokrtl generate $$($(BIN)/python -m scripts.measure.sources) -o build/routed
+	$(BIN)/tokrtl synth build/routed --target ecp5-85f
 	$(BIN)/tokrtl generate google-t5/t5-small --target ecp5-85f -o build/routed
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
 	$(BIN)/tokrtl generate openai-community/gpt2 --profile steady -o build/routed
@@ -84,3 +86,5 @@ install-check: simulators
 unicode: $(READY)
 	$(BIN)/python scripts/record_unicode.py > .venv/unicode.json
 	mv .venv/unicode.json golden/unicode.json
+	[ -z "$(LLAMA_CPP)" ] || $(BIN)/python scripts/record_llama_unicode.py \
+	    $(LLAMA_CPP)/src/unicode-data.cpp > golden/llama_unicode.json

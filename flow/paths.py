@@ -29,3 +29,9 @@ def read_file(path: Path) -> bytes:
     if too_big or len(data) > MAX_FILE_BYTES:
         raise TokrtlError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB for one file")
     return data
+
+
+def in_any_case(path: Path) -> Path:
+    """`path`, or if that does not exist a file beside it whose name differs only in case."""
+    others = () if path.exists() else sorted(path.parent.glob("*"))
+    return next((other for other in others if other.name.lower() == path.name), path)

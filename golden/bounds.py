@@ -56,7 +56,7 @@ class _Costs:
                 self.each = SIZES * self.each[:256].max()
             case spec.Map(table):
                 self.each[list(table)] = [self.of(new) for new in table.values()]
-            case spec.Prefix(text):
+            case spec.Prefix(text) | spec.Suffix(text):
                 self.a_text += self.of(text)
             case spec.Split():
                 self.each, self.a_text = self.each + self.a_text, 0
@@ -73,7 +73,7 @@ class _Costs:
                     (pair, self.of(new)) for pair, new in compositions(tables).items()
                 ):
                     pass
-            case spec.SortMarks() | spec.Strip():
+            case spec.SortMarks() | spec.Strip() | spec.MarkPlaces():
                 pass  # they add no character
             case _:
                 raise unknown_step(step)
@@ -120,10 +120,10 @@ def _longest_output(step: spec.NormalizerStep | spec.PreTokenizerStep) -> int:
             return 4
         case spec.Map(table) | spec.Charsmap(table):
             return max([1, *map(len, table.values())])
-        case spec.Prefix(text):
+        case spec.Prefix(text) | spec.Suffix(text):
             return 1 + len(text)
         case spec.ReplaceText(new=new) | spec.ReplaceRun(new=new):
             return max(1, len(new))
-        case spec.Split() | spec.Compose() | spec.SortMarks() | spec.Strip():
+        case spec.Split() | spec.Compose() | spec.SortMarks() | spec.Strip() | spec.MarkPlaces():
             return 1
     raise unknown_step(step)

@@ -42,8 +42,22 @@ class Piece(NamedTuple):
 def piece_of(rules: d.Decoding, id_: int, *, first: bool) -> Piece:
     if id_ in rules.byte_of:
         return Piece(bytes([rules.byte_of[id_]]), is_byte=True)
-    token, leaves_start = rules.tokens[id_], True
-    for step in rules.steps:
+    if id_ in rules.verbatim:
+        return Piece(rules.tokens[id_].encode())
+    match rules.steps:
+        case (d.EndWords(suffix), *steps):
+            token = rules.tokens[id_]
+            space = b"" if first else piece_of_text(rules, steps, " ", first=False).data
+            piece = piece_of_text(rules, steps, token.removesuffix(suffix), first=False)
+            return Piece(space + piece.data, leaves_start=token.endswith(suffix))
+    return piece_of_text(rules, rules.steps, rules.tokens[id_], first=first)
+
+
+def piece_of_text(
+    rules: d.Decoding, steps: Sequence[d.TokenStep], token: str, *, first: bool
+) -> Piece:
+    leaves_start = True
+    for step in steps:
         match step:
             case d.WordSpaces(prefix, cleans_up):
                 if not first:
@@ -83,7 +97,7 @@ def decode(rules: d.Decoding, packet: Ids) -> tuple[str, int]:
     pieces, first, piece = [], True, cache(partial(piece_of, rules))
     for id_ in remaining(rules, packet):
         pieces.append(piece(id_, first=first))
-        first = first and not pieces[-1].leaves_start
+        first = (first or rules.returns_to_start) and not pieces[-1].leaves_start
     status = 0 if all(map(rules.tokens.__contains__, packet.ids)) else BAD_ID
     texts = []
     for is_byte, group in groupby(pieces, lambda piece: piece.is_byte):

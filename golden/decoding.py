@@ -28,6 +28,16 @@ class DropDummyPrefix(NamedTuple):
     repeats: bool
 
 
+class EndWords(NamedTuple):
+    """Turns a `suffix` into a space, but drops the last token's.
+
+    Only the next token shows that one was not the last. So the space is the start of that token,
+    and a token with no suffix leaves the next one counting as the first, which has no space.
+    """
+
+    suffix: str
+
+
 class Trim(NamedTuple):
     """Takes up to `start` of `character` off the start, and up to `stop` off the end."""
 
@@ -40,7 +50,7 @@ class Rewrite(NamedTuple):
     rule: NormalizerStep
 
 
-TokenStep = WordSpaces | MarkSpaces | DropDummyPrefix | Trim | Rewrite
+TokenStep = WordSpaces | MarkSpaces | DropDummyPrefix | EndWords | Trim | Rewrite
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,3 +65,10 @@ class Decoding:
     byte_of: Mapping[int, int] = field(default_factory=dict, repr=False)
     trim: Trim = field(default_factory=Trim)
     """For the start of the whole text."""
+    verbatim: frozenset[int] = field(default=frozenset(), repr=False)
+    """The ids whose tokens no step changes."""
+
+    @property
+    def returns_to_start(self) -> bool:
+        """Whether a later token, too, can count as the first."""
+        return any(isinstance(step, EndWords) for step in self.steps)

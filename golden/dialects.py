@@ -1,14 +1,15 @@
 """Rewrites a reference's regex for Python's `re`, and refuses what might mean something else there.
 
 `tokenizers` uses Oniguruma, and `tiktoken` a Rust engine. The result names classes by the escapes
-of `unicode`, and has no anchors and no flags.
+of `unicode`. It has no flags, and its anchors are looks at the character before or after.
 """
 
+import operator
 import re
 from typing import Literal
 
 from .errors import TokrtlError, UnsupportedError
-from .unicode import escaped_class
+from .unicode import Ranges, combined, complement, escaped_class, spell_out
 
 Dialect = Literal["oniguruma", "rust"]
 
@@ -25,12 +26,15 @@ _PART = re.compile(
 _CONTROLS = {r"\t": "\t", r"\n": "\n", r"\r": "\r", r"\f": "\f", r"\v": "\v"}
 _NAMES = {
     r"\\[1-9k]": "a back-reference",
-    r"\\[bB<>]": "a word boundary",
-    r"\(\?<[=!]": "a look-behind",
+    r"\\[<>]": "a one-sided word boundary",
     r"\(\?>": "an atomic group",
     r"\(\?[a-z-]+[:)]": "the flag",
-    r"\^|\\[AZzG]": "the anchor",
+    r"\\[ZG]": "the anchor",
 }
+_LOOKS = ("(?=", "(?!", "(?<=", "(?<!")
+_START, _END = r"(?<![\s\S])", r"(?![\s\S])"
+_SET_OPERATIONS = {"&&": operator.and_, "--": operator.gt, "~~": operator.xor}
+_MEMBER = re.compile(r"\\U(\w{8})(?:-\\U(\w{8}))?|(\\[pP]\{[^}]*\}|\\.)")
 _OTHER_CASES = {"s": "\u017f", "k": "\u212a"}
 _LIGATURES = re.compile("(?i)ss|st|ff|fi|fl")
 """Oniguruma lets one character, such as ß, match these."""
@@ -59,10 +63,35 @@ def _refuse(text: str) -> UnsupportedError:
     return UnsupportedError(f"{name} {text} in a split pattern")
 
 
+def _anchors(dialect: Dialect) -> dict[str, str]:
+    """To Oniguruma, ^ and $ are the ends of a line, and no line starts where the text ends."""
+    is_rust = dialect == "rust"
+    word = r"\p{:word}" if is_rust else r"\p{:onig_word}"
+    return {
+        "^": _START if is_rust else r"(?<![^\n])(?=[\s\S])",
+        "$": _END if is_rust else r"(?![^\n])",
+        r"\A": _START,
+        r"\z": _END,
+        r"\b": f"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))",
+        r"\B": f"(?:(?<={word})(?={word})|(?<!{word})(?!{word}))",
+    }
+
+
+def _ranges_of(members: list[str]) -> Ranges:
+    """Of what is written between brackets."""
+    ranges: list[tuple[int, int]] = []
+    for low, high, escape in _MEMBER.findall("".join(members)):
+        ranges += escaped_class(escape) if escape else [(int(low, 16), int(high or low, 16))]
+    if any(low > high for low, high in ranges):
+        raise TokrtlError("the split pattern has a range that runs backward")
+    return tuple(ranges)
+
+
 class _Translator:
     def __init__(self, parts: list[re.Match[str]], dialect: Dialect) -> None:
         self._parts = parts
         self._is_rust = dialect == "rust"
+        self._anchors = _anchors(dialect)
 
     def group(self, *, ignore_case: bool) -> str:
         """Up to the parenthesis that closes it."""
@@ -74,21 +103,22 @@ class _Translator:
             if ignore_case and not self._is_rust and _LIGATURES.fullmatch(before + text):
                 raise UnsupportedError(f"{before + text} in a case-insensitive group")
             before = text
-            if text in ("(", "(?:", "(?i:", "(?=", "(?!"):
+            if text in ("(", "(?:", "(?i:", *_LOOKS):
                 body = self.group(ignore_case=ignore_case or text == "(?i:")
                 if not self._parts:
                     raise TokrtlError("the split pattern has a ( too many")
                 self._parts.pop()
-                out.append(f"{text if text in ('(?=', '(?!') else '(?:'}{body})")
+                out.append(f"{text if text in _LOOKS else '(?:'}{body})")
             elif text in "*+?" or re.fullmatch(r"\{[0-9]+(,[0-9]*)?\}[+?]?", text):
                 self._repeat(out, text)
             elif text == "[":
-                out.append(self._brackets(ignore_case))
-            elif text == "$":
-                out.append(r"(?![\s\S])" if self._is_rust else r"(?![^\n])")
+                negated, members = self._brackets(ignore_case)
+                out.append(f"[{'^' * negated}{members}]" if members else r"[^\s\S]")
+            elif text in self._anchors:
+                out.append(self._anchors[text])
             elif text in "|.":
                 out.append(text.replace(".", r"[^\n]"))
-            elif text in "^{":
+            elif text == "{":
                 raise _refuse(text)
             else:
                 members = self._member(part, ignore_case, in_brackets=False)
@@ -104,18 +134,41 @@ class _Translator:
         else:
             out[-1] += text
 
-    def _brackets(self, ignore_case: bool) -> str:
-        negated = bool(self._parts) and self._parts[-1][0] == "^" and bool(self._parts.pop())
+    def _brackets(self, ignore_case: bool) -> tuple[bool, str]:
+        """Whether the class is negated, and its members. Python has no operations on classes."""
+        negated = self._take("^")
+        members = self._union(ignore_case)
+        if self._take("]"):
+            return negated, "".join(members)
+        ranges = _ranges_of(members)
+        while not self._take("]"):
+            operation = _SET_OPERATIONS[self._parts.pop()[0] + self._parts.pop()[0]]
+            ranges = combined(operation, ranges, _ranges_of(self._union(ignore_case)))
+        return False, spell_out(complement(ranges) if negated else ranges)
+
+    def _take(self, text: str) -> bool:
+        return bool(self._parts) and self._parts[-1][0] == text and bool(self._parts.pop())
+
+    def _union(self, ignore_case: bool) -> list[str]:
+        """The members up to a closing bracket or an operation, which stays unread."""
         members: list[str] = []
         while self._parts:
+            text, following = self._parts[-1][0], "".join(p[0] for p in self._parts[-2:-1])
+            is_operation = text + following in _SET_OPERATIONS
+            if is_operation and not (self._is_rust or text == "&"):
+                raise _refuse(f"{text * 2} within a class")
+            if text == "]" or is_operation:
+                if not members:
+                    raise UnsupportedError("a class, or a side of &&, with nothing in it")
+                return members
             part = self._parts.pop()
-            text, following = part[0], self._parts[-1][0] if self._parts else ""
-            if text == "]" and members:
-                return f"[{'^' * negated}{''.join(members)}]"
-            if text in "[]" or text + following in ("&&", "--", "~~"):
-                raise UnsupportedError("a class within a class, or a set operation, in a pattern")
-            if text == "-" and members and following != "]":
-                if ignore_case or re.match(r"\\[pPsSdDwW]", following) or len(members[-1]) != 10:
+            if text == "[":
+                if following == ":":
+                    raise UnsupportedError("a POSIX class, such as [:alpha:], in a split pattern")
+                members.append(self._nested(ignore_case))
+            elif text == "-" and members and following != "]":
+                is_class = re.match(r"\\[pPsSdDwW]|\[|&", following)
+                if ignore_case or is_class or not following or len(members[-1]) != 10:
                     raise _refuse("- between those members of a class")
                 members[-1] += "-" + self._member(self._parts.pop(), False, in_brackets=True)
             elif text[0] in "({" and len(text) > 1:
@@ -123,6 +176,11 @@ class _Translator:
             else:
                 members.append(self._member(part, ignore_case, in_brackets=True))
         raise TokrtlError("the split pattern has a [ too many")
+
+    def _nested(self, ignore_case: bool) -> str:
+        negated, members = self._brackets(ignore_case)
+        ranges = _ranges_of([members])
+        return spell_out(complement(ranges) if negated else ranges)
 
     def _member(self, part: re.Match[str], ignore_case: bool, *, in_brackets: bool) -> str:
         """One character or class, as it is written between brackets."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, cast
 
-from .finish import INVALID_UTF8, Token, fill_template, pad, truncate
+from .finish import INVALID_UTF8, LIMIT_PASSED, Token, fill_template, pad, truncate
 from .segment import segmenter
 from .spec import Spec
 from .text import AddedPass, Step, run_steps, with_origin
@@ -104,12 +104,17 @@ class Model:
             list(self.parts_after(spec.model_name, half, document.plain_text))
             for half in document.halves
         ]
+        if spec.lacking_id is not None:
+            for number, half in enumerate(ids):
+                ids[number] = [id_ for id_ in half if id_ != spec.lacking_id]
+                statuses[number] |= LIMIT_PASSED * (spec.lacking_id in half)
+            outputs["lacking"] = list(map(Output, ids, statuses))
         kept, cut = truncate(spec, ids, document.template)
         if spec.truncation:
             outputs["truncate"] = [
                 Output(half, status | cut) for half, status in zip(kept, statuses, strict=True)
             ]
-        status = max(statuses) | cut
+        status = statuses[0] | statuses[-1] | cut
         tokens = fill_template(spec, kept, document.template)
         if spec.has_template:
             outputs["template"] = [Output(tokens, status)]

@@ -27,8 +27,8 @@ class Option:
     """Values of other options that it cannot go with."""
     choice_not_with: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The same, for single choices of this option."""
-    only_for: str = ""
-    """The one kind of source that takes it."""
+    only_for: tuple[str, ...] = ()
+    """The kinds of source that take it, if not all do."""
     of_vocabulary: bool = False
     """It may differ between the vocabularies that one core loads."""
 

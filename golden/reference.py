@@ -1,7 +1,12 @@
 """The adapters to the libraries whose ids are the right ones by definition."""
 
+import re
+import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from itertools import groupby
 from typing import Any, Self
 
 import sentencepiece
@@ -14,7 +19,7 @@ from .model import Document, Model, decode
 from .spec import Spec
 
 ROLES = {
-    "pad": ("[PAD]", "<pad>", "<|finetune_right_pad_id|>"),
+    "pad": ("[PAD]", "<pad>", "<|finetune_right_pad_id|>", "<|finetune_right_pad|>"),
     "bos": ("<s>", "<|begin_of_text|>", "<|startoftext|>"),
     "eos": ("</s>", "<|end_of_text|>", "<|endoftext|>"),
 }
@@ -27,10 +32,22 @@ def _id_of(role: str, find: Callable[[str], int | None]) -> int | None:
 class Reference(ABC):
     library: str | None = None
     version: str | None = None
+    why_absent: str | None = None
+    """Why the golden model stands in for the library, if it does."""
+    has_optional_ends = False
+    """Its template is a default, which `--no-bos` and `--no-eos` turn off."""
+
+    @property
+    def title(self) -> str | None:
+        """What gives the ids, if that is not the golden model."""
+        return self.library and f"{self.library} {self.version}"
 
     @abstractmethod
     def encode(self, document: Document) -> list[Token] | None:
-        """None if the document cannot be truncated in the way that was asked."""
+        """None if the library has no answer, as where it cannot truncate in the way asked."""
+
+    def encode_all(self, documents: Iterable[Document]) -> Iterator[list[Token] | None]:
+        return map(self.encode, documents)
 
     def normalize(self, text: str) -> str | None:
         """None if the library cannot tell."""
@@ -63,6 +80,8 @@ class Tokenizers(Reference):
 
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
+        self.named: Mapping[str, str] = {}
+        """The tokens that a config names, such as `pad_token`."""
 
     @classmethod
     def from_json(cls, text: str, name: str) -> Self:
@@ -97,7 +116,9 @@ class Tokenizers(Reference):
         return [(piece, [token.id for token in model.tokenize(piece)]) for piece in pieces]
 
     def id_of(self, role: str) -> int | None:
-        return _id_of(role, self.tokenizer.token_to_id)
+        find = self.tokenizer.token_to_id
+        usual, named = _id_of(role, find), self.named.get(f"{role}_token")
+        return find(named) if usual is None and named else usual
 
     def highest_id(self) -> int:
         ids = self.tokenizer.get_vocab().values()
@@ -106,7 +127,9 @@ class Tokenizers(Reference):
     def follow(self, spec: Spec, *, read: Spec) -> None:
         tokenizer, sides = self.tokenizer, ("right", "left")
         if spec.template != read.template:
-            ids = {slot.id for slot in spec.template.single} - {None}
+            ids = {slot.id for slot in (*spec.template.single, *(spec.template.pair or ()))} - {
+                None
+            }
             words = []
             for slots in (spec.template.single, spec.template.pair or ()):
                 halves = iter(("$A", "$B"))
@@ -140,10 +163,12 @@ class _WithoutFinish(Reference):
         self._spec = spec
 
     @abstractmethod
-    def _ids(self, text: str, plain_text: bool) -> list[int]: ...
+    def _ids(self, text: str, plain_text: bool) -> list[int] | None: ...
 
     def encode(self, document: Document) -> list[Token] | None:
-        halves = [self._ids(decode(half), document.plain_text) for half in document.halves]
+        answers = [self._ids(decode(half), document.plain_text) for half in document.halves]
+        if len(halves := [ids for ids in answers if ids is not None]) < len(answers):
+            return None
         kept, status = truncate(self._spec, halves, document.template)
         tokens = pad(fill_template(self._spec, kept, document.template), self._spec.padding)
         return None if status & LIMIT_PASSED else tokens
@@ -153,34 +178,58 @@ class _WithoutFinish(Reference):
 
 
 class SentencePiece(_WithoutFinish):
+    """The library knows no `special` tokens. As in llama.cpp, it gets the texts between them."""
+
     library = "sentencepiece"
     version: str = sentencepiece.__version__
 
     def __init__(self, data: bytes, name: str, spec: Spec) -> None:
         super().__init__(spec)
+        self.special = {token.text: token.id for token in spec.raw_tokens}
         try:
             self.processor = sentencepiece.SentencePieceProcessor(model_proto=data)
         except (RuntimeError, OSError, ValueError) as error:
             raise TokrtlError(f"sentencepiece cannot load {name}: {error}") from None
 
+    @cached_property
+    def _any_special(self) -> re.Pattern[str]:
+        longest_first = sorted(self.special, key=len, reverse=True)
+        return re.compile(f"({'|'.join(map(re.escape, longest_first))})")
+
     def _ids(self, text: str, plain_text: bool) -> list[int]:
-        return list(self.processor.encode(text))
+        parts = self._any_special.split(text) if self.special and not plain_text else [text]
+        ids = []
+        for number, part in enumerate(parts):
+            ids += [self.special[part]] if number % 2 else self.processor.encode(part)
+        return ids
 
     def normalize(self, text: str) -> str:
         return str(self.processor.normalize(text))
 
     def decode(self, ids: list[int]) -> str:
-        return str(self.processor.decode(ids)) if ids else ""
+        names, unknown = {id_: text for text, id_ in self.special.items()}, self.processor.unk_id()
+        texts: list[str] = []
+        for is_special, run in groupby(ids, names.__contains__):
+            if is_special:
+                texts += map(names.__getitem__, run)
+            else:
+                # Behind an unknown token, the library keeps a leading space.
+                before = [unknown] if texts else []
+                skipped = len(self.processor.decode(before)) if before else 0
+                texts.append(self.processor.decode([*before, *run])[skipped:])
+        return "".join(texts)
 
     def id_of(self, role: str) -> int | None:
         id_ = int(getattr(self.processor, f"{role}_id")())
-        return id_ if id_ >= 0 else None
+        return id_ if id_ >= 0 else _id_of(role, self.special.get)
 
     def highest_id(self) -> int:
-        return int(self.processor.get_piece_size()) - 1
+        return max([int(self.processor.get_piece_size()) - 1, *self.special.values()])
 
 
 class Tiktoken(_WithoutFinish):
+    """Text spells the `special` tokens only if the spec has them. A normalizer there is NFC."""
+
     library = "tiktoken"
     version: str = tiktoken.__version__
 
@@ -196,12 +245,21 @@ class Tiktoken(_WithoutFinish):
         except ValueError as error:
             raise TokrtlError(f"tiktoken cannot use the pattern: {error}") from None
 
-    def _ids(self, text: str, plain_text: bool) -> list[int]:
-        allowed: Any = set() if plain_text else "all"
+    def _ids(self, text: str, plain_text: bool) -> list[int] | None:
+        allowed: Any = "all" if self._spec.added_tokens and not plain_text else set()
         try:
-            return self.encoding.encode(text, allowed_special=allowed, disallowed_special=())
+            return self.encoding.encode(
+                self.normalize(text), allowed_special=allowed, disallowed_special=()
+            )
         except ValueError as error:
             raise TokrtlError(f"tiktoken cannot encode a document: {error}") from None
+        except BaseException as error:
+            if type(error).__name__ == "PanicException" and self._spec.lacking_id is not None:
+                return None  # a byte that has no token was left alone
+            raise
+
+    def normalize(self, text: str) -> str:
+        return unicodedata.normalize("NFC", text) if self._spec.normalizer else text
 
     def decode(self, ids: list[int]) -> str:
         return self.encoding.decode(ids)
@@ -213,16 +271,24 @@ class Tiktoken(_WithoutFinish):
         return self.encoding.max_token_value
 
 
-class GoldenAlone(_WithoutFinish):
-    """Stands in where a format has no library, so that only the core and the model are compared."""
+class ByGoldenModel(_WithoutFinish):
+    """Stands in where there is no library, so that only the core and the model are compared."""
+
+    @cached_property
+    def _model(self) -> Model:
+        return Model(replace(self._spec, truncation=None, padding=None))
+
+    def _ids(self, text: str, plain_text: bool) -> list[int] | None:
+        tokens, _ = self._model.encode(Document(text.encode(), plain_text, template=False))
+        return [token.id for token in tokens]
+
+
+class GoldenAlone(ByGoldenModel):
+    why_absent = "this format has no reference library"
 
     def __init__(self, spec: Spec, vocab: Mapping[str, int], special: Mapping[str, int]) -> None:
         super().__init__(spec)
-        self._model, self.vocab, self.special = Model(spec), vocab, special
-
-    def _ids(self, text: str, plain_text: bool) -> list[int]:
-        tokens, _ = self._model.encode(Document(text.encode(), plain_text, template=False))
-        return [token.id for token in tokens]
+        self.vocab, self.special = vocab, special
 
     def id_of(self, role: str) -> int | None:
         return _id_of(role, self.special.get)

@@ -104,7 +104,7 @@ def _join_in_rounds(symbols: str, model: Bpe) -> list[str]:
 
 
 def match_longest(word: str, model: WordPiece) -> list[int]:
-    if len(word) > model.longest_word:
+    if model.longest_word is not None and len(word) > model.longest_word:
         return [model.unknown]
     ids: list[int] = []
     while word:

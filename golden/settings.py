@@ -5,13 +5,14 @@ from typing import Annotated, Literal, TypedDict
 
 from .errors import TokrtlError, UnsupportedError
 from .options import Option, checked, declared, flag_of, one_of
-from .readers.presets import PATTERNS
+from .readers.presets import MODELS, PATTERNS
 from .reference import Reference
 from .spec import ID_BITS, Padding, Spec, Template, Truncation, template_between
 
 Side = Literal["left", "right"]
 SIDES = ("left", "right")
-WORD_LIST, RANK_FILE = "a vocab.txt", "a rank file"
+WORD_LIST, RANK_FILE, GGUF_FILE = "a vocab.txt", "a rank file", "a GGUF file"
+MODEL_FILE, BIN_FILE, TEKKEN_FILE = "a .model file", "a .bin file", "a tekken.json"
 
 MAX_LENGTH = 1 << 31
 MAX_HELD = 1 << 16
@@ -19,6 +20,18 @@ MAX_HELD = 1 << 16
 
 
 class Settings(TypedDict, total=False):
+    revision: Annotated[
+        str,
+        Option("the branch, tag or commit of a Hub name", metavar="NAME", of_vocabulary=True),
+    ]
+    subfolder: Annotated[
+        str,
+        Option(
+            "where the tokenizer is, in a folder or under a Hub name",
+            metavar="PATH",
+            of_vocabulary=True,
+        ),
+    ]
     max_length: Annotated[
         int,
         Option(
@@ -44,18 +57,20 @@ class Settings(TypedDict, total=False):
         ),
     ]
     pairs: Annotated[bool, Option("lets two packets be one document, with type ids")]
-    bos: Annotated[bool, Option("starts with that id, for a source with no template")]
-    eos: Annotated[bool, Option("ends with that id, for a source with no template")]
+    bos: Annotated[
+        bool, Option("starts with that id, for any source but a tokenizer.json with a template")
+    ]
+    eos: Annotated[bool, Option("ends with that id, for the same sources")]
     lowercase: Annotated[
-        bool, Option("the casing", opposite="--cased", only_for=WORD_LIST, of_vocabulary=True)
+        bool, Option("the casing", opposite="--cased", only_for=(WORD_LIST,), of_vocabulary=True)
     ]
     pattern: Annotated[
         str,
         Option(
-            f"how text is split: a regex, or {one_of(list(PATTERNS))}. "
-            "llama3 also brings that model's special tokens",
+            f"how text is split: a regex, or {one_of([n for n in PATTERNS if n not in MODELS])}. "
+            f"For a rank file, {one_of(list(MODELS))} gives all of that model's rules",
             metavar="REGEX",
-            only_for=RANK_FILE,
+            only_for=(RANK_FILE, GGUF_FILE),
             of_vocabulary=True,
         ),
     ]
@@ -64,7 +79,15 @@ class Settings(TypedDict, total=False):
         Option(
             "a special token; may be repeated",
             metavar="TEXT=ID",
-            only_for=RANK_FILE,
+            only_for=(RANK_FILE, MODEL_FILE, BIN_FILE),
+            of_vocabulary=True,
+        ),
+    ]
+    control_tokens: Annotated[
+        bool,
+        Option(
+            "lets text spell control tokens, such as <s> and </s>, as it does in other formats",
+            only_for=(MODEL_FILE, BIN_FILE, TEKKEN_FILE),
             of_vocabulary=True,
         ),
     ]
@@ -96,16 +119,19 @@ def _refuse_refinements(absent: str, settings: Settings) -> None:
 
 
 def _template(read: Template, reference: Reference, settings: Settings) -> Template:
-    ids: dict[str, list[int]] = {"bos": [], "eos": []}
-    for role in filter(settings.get, ids):
-        if read.single != Template().single:
+    ids = [slot.id for slot in read.single]
+    own = {"bos": ids[: ids.index(None)], "eos": ids[ids.index(None) + 1 :]}
+    ends = {role: [id_ for id_ in some if id_ is not None] for role, some in own.items()}
+    for role in ends:
+        if settings.get(role) is False and reference.has_optional_ends:
+            ends[role] = []
+        elif settings.get(role) and any(own.values()) and not reference.has_optional_ends:
             raise TokrtlError(f"--{role} is for a source with no template, and this one has one")
-        if (id_ := reference.id_of(role)) is None:
-            raise TokrtlError(f"--{role} was given, but this source has no such token")
-        ids[role].append(id_)
-    if not any(ids.values()):
-        return read
-    return template_between(ids["bos"], ids["eos"])
+        elif settings.get(role) and not ends[role]:
+            if (id_ := reference.id_of(role)) is None:
+                raise TokrtlError(f"--{role} was given, but this source has no such token")
+            ends[role] = [id_]
+    return read if ends == own else template_between(ends["bos"], ends["eos"])
 
 
 def _truncation(read: Truncation | None, settings: Settings) -> Truncation | None:

@@ -27,6 +27,8 @@ class AddedToken:
     lstrip: bool = False
     rstrip: bool = False
     single_word: bool = False
+    blanks: str = "space"
+    """The name of the class that it strips. All tokens of one pass have the same."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,13 @@ class Prefix:
 
 
 @dataclass(frozen=True)
+class Suffix:
+    """Puts `character` after each text."""
+
+    character: str
+
+
+@dataclass(frozen=True)
 class Split:
     """Splits at delimiters: the matches, or with `invert` the text between them.
 
@@ -106,8 +115,39 @@ class Bytes:
     """Replaces each character by its UTF-8, as code points below 256."""
 
 
-NormalizerStep = Map | SortMarks | Compose | Strip | ReplaceText | ReplaceRun | Charsmap | Prefix
-PreTokenizerStep = Map | Prefix | Split | Bytes
+PLACED = 0x40000
+LATER, LAST, UNPLACED = PLACED, 2 * PLACED, 4 * PLACED
+
+
+@dataclass(frozen=True)
+class MarkPlaces:
+    """Tells symbols apart by their place in a piece, as BPE's subword prefix and word suffix do.
+
+    It adds `LATER` to each code point but the first, or `LAST` to the last, or both. That leaves
+    room for code points below `PLACED`. All others become `UNPLACED`, which no token has.
+    """
+
+    later: bool
+    last: bool
+
+    def marked(self, text: str, *, starts: bool = True, ends: bool = True) -> str:
+        """`text` may be a part of a piece."""
+        codes = [ord(character) + LATER * self.later for character in text]
+        codes[0] -= LATER * (self.later and starts)
+        codes[-1] += LAST * (self.last and ends)
+        pairs = zip(text, codes, strict=True)
+        return "".join(chr(code if ord(old) < PLACED else UNPLACED) for old, code in pairs)
+
+    def unmarked(self, token: str) -> str:
+        """For people to read: the end of a piece shows as a space."""
+        text = "".join(chr(ord(symbol) % PLACED) for symbol in token)
+        return text + " " * bool(ord(token[-1]) & LAST)
+
+
+NormalizerStep = (
+    Map | SortMarks | Compose | Strip | ReplaceText | ReplaceRun | Charsmap | Prefix | Suffix
+)
+PreTokenizerStep = Map | Prefix | Split | Bytes | MarkPlaces
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +183,8 @@ class WordPiece:
     ids: Mapping[str, int] = field(repr=False)
     prefix: str
     unknown: int
-    longest_word: int
+    longest_word: int | None
+    """A longer word is unknown. With None, a word may have any length."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,6 +251,7 @@ _STAGE_NAMES = {
     Prefix: "prefix",
     Split: "split",
     Bytes: "symbols",
+    MarkPlaces: "places",
     Bpe: "bpe",
     WordPiece: "wordpiece",
     Unigram: "unigram",
@@ -231,6 +273,8 @@ class Spec:
     normalized_tokens: tuple[AddedToken, ...] = ()
     pre_tokenizer: tuple[PreTokenizerStep, ...] = ()
     model: Bpe | WordPiece | Unigram
+    lacking_id: int | None = None
+    """Stands where the reference's ids are not known. It is left out, and flags its document."""
     template: Template = Template()
     truncation: Truncation | None = None
     padding: Padding | None = None
@@ -240,7 +284,8 @@ class Spec:
 
     @property
     def added_tokens(self) -> tuple[AddedToken, ...]:
-        return self.raw_tokens + self.normalized_tokens
+        tokens = self.raw_tokens + self.normalized_tokens
+        return tuple(token for token in tokens if token.id != self.lacking_id)
 
     @property
     def model_name(self) -> str:
@@ -267,12 +312,19 @@ class Spec:
     def highest_id(self) -> int:
         """Of those that text can give."""
         ids = [*self.model.ids.values(), *(token.id for token in self.added_tokens)]
+        ids.append(self.lacking_id or 0)
         if not isinstance(self.model, WordPiece):
             ids += [self.model.unknown or 0, *(self.model.byte_ids or {}).values()]
         return max(ids, default=0)
 
     def token_bytes(self) -> dict[int, bytes]:
         """The text of every id that text can give, for showing tokens to people."""
-        coding = "latin-1" if isinstance(self.model, Bpe) and self.model.of_bytes else "utf-8"
-        texts = {id_: text.encode(coding) for text, id_ in self.model.ids.items()}
+        is_of_bytes = isinstance(self.model, Bpe) and self.model.of_bytes
+        tokens = {id_: text for text, id_ in self.model.ids.items() if id_ != self.lacking_id}
+        match self.pre_tokenizer:
+            case (*before, MarkPlaces() as places):
+                tokens = {id_: places.unmarked(text) for id_, text in tokens.items()}
+                is_of_bytes = before[-1:] == [Bytes()]
+        coding = "latin-1" if is_of_bytes else "utf-8"
+        texts = {id_: text.encode(coding) for id_, text in tokens.items()}
         return texts | {token.id: token.text.encode() for token in self.added_tokens}

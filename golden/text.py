@@ -82,7 +82,7 @@ class AddedPass:
     def __init__(self, tokens: Sequence[spec.AddedToken]) -> None:
         self._tokens = {token.text: token for token in tokens}
         self._keys = Keys(self._tokens)
-        self._spaces = set(map(chr, codes_in(named_class("space"))))
+        self._spaces = set(map(chr, codes_in(named_class(tokens[0].blanks))))
 
     def __call__(self, text: str, *, plain_text: bool) -> Iterator[str | int]:
         """Replaces tokens by their ids. One that is turned down still hides what it covers."""
@@ -125,6 +125,10 @@ class Step:
                 if (unless_present and text.startswith(prefix)) or (only_at_origin and not origin):
                     return [text]
                 new = with_origin(prefix + text, origin and origin + len(prefix))
+            case spec.Suffix(character):
+                new = with_origin(text + character, origin)
+            case spec.MarkPlaces() as places:
+                new = with_origin(places.marked(text), origin)
             case spec.ReplaceText(old, content):
                 new = _replace(text, re.escape(old), content)
             case spec.ReplaceRun(members, least, content):

@@ -2,15 +2,20 @@
 
 A class is named by its regex escape. Those that the reference builds into its components, and no
 user's pattern can name, are written `\\p{:name}`. Tables whose names start with `python_` are those
-of Unicode 14, as Python 3.11 has them, which AG-BPE's encoder uses.
+of Unicode 14, as Python 3.11 has them, which AG-BPE's and Qwen's encoders use. Names that start
+with `llama_` are llama.cpp's.
 """
 
 import json
 import re
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from itertools import product
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .errors import UnsupportedError
 
@@ -28,19 +33,41 @@ _PATTERN_PART = re.compile(r"\\[pP]\{[^}]*\}|\\.|\[|\]", re.DOTALL)
 
 @cache
 def _recorded() -> dict[str, Any]:
-    return dict(json.loads(files(__package__).joinpath("unicode.json").read_bytes()))
+    tables: dict[str, Any] = {}
+    for name in ("unicode.json", "llama_unicode.json"):
+        tables |= json.loads(files(__package__).joinpath(name).read_bytes())
+    return tables
 
 
+@cache
 def escaped_class(escape: str) -> Ranges:
     positive = escape[:2].lower() + escape[2:]
     if positive not in _recorded():
         raise UnsupportedError(f"the class {escape} in a pattern")
-    edges = [edge for low, high in _recorded()[positive] for edge in (low, high + 1)]
-    if escape != positive:
-        edges = [0, *edges, CODE_POINTS]
-    return tuple(
-        (low, end - 1) for low, end in zip(edges[::2], edges[1::2], strict=True) if low < end
-    )
+    ranges = tuple((low, high) for low, high in _recorded()[positive])
+    return ranges if escape == positive else complement(ranges)
+
+
+def members_of(ranges: Ranges) -> NDArray[np.bool_]:
+    """For each code point, whether it is in `ranges`."""
+    members = np.zeros(CODE_POINTS, dtype=np.bool_)
+    for low, high in ranges:
+        members[low : high + 1] = True
+    return members
+
+
+def ranges_of(members: NDArray[np.bool_]) -> Ranges:
+    edges = np.flatnonzero(np.diff(members, prepend=False, append=False)).tolist()
+    return tuple((low, end - 1) for low, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def complement(ranges: Ranges) -> Ranges:
+    return ranges_of(~members_of(ranges))
+
+
+def combined(operation: Callable[[Any, Any], Any], first: Ranges, second: Ranges) -> Ranges:
+    """`operation` says, from whether a code point is in each, whether it is in the result."""
+    return ranges_of(operation(members_of(first), members_of(second)))
 
 
 def named_class(name: str) -> Ranges:
@@ -60,7 +87,13 @@ def syllable_parts() -> dict[int, str]:
 
 @cache
 def mapping(name: str) -> dict[int, str]:
-    """What `lowercase`, `nfd`, `nfkd` or `python_nfkd` does to each code point that it changes."""
+    """What `lowercase`, `nfd`, `nfkd` or one of their kin does to each code point that changes."""
+    if name == "python_nfd":
+        newer = _recorded()["python_compositions"]
+        return mapping("nfd") | {ord(composed): pair for pair, composed in newer.items()}
+    if name == "llama_bases":
+        rows = _recorded()[name]
+        return {code: chr(base) for low, high, base in rows for code in range(low, high + 1)}
     own = {ord(old): new for old, new in _recorded()[name].items()}
     base = {"nfkd": "nfd", "python_nfkd": "nfkd"}.get(name)
     return (mapping(base) if base else syllable_parts() if name == "nfd" else {}) | own

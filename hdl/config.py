@@ -19,7 +19,10 @@ class Limits(TypedDict, total=False):
     piece_lookahead: Annotated[
         int,
         _limit(
-            768, 1 << 14, "symbols of its piece, after its start, on which a BPE token may depend"
+            768,
+            1 << 14,
+            "symbols of its piece, after its start, on which a token of BPE, "
+            "or of a GGUF file's WordPiece, may depend",
         ),
     ]
     path_lookahead: Annotated[

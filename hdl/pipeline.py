@@ -6,7 +6,18 @@ from typing import Self
 
 from ..golden.decoding import Decoding
 from ..golden.errors import unknown_step
-from ..golden.spec import AddedToken, Bpe, Bytes, Map, Prefix, Spec, Split, Unigram, WordPiece
+from ..golden.spec import (
+    AddedToken,
+    Bpe,
+    Bytes,
+    Map,
+    MarkPlaces,
+    Prefix,
+    Spec,
+    Split,
+    Unigram,
+    WordPiece,
+)
 from .config import Build, Limits
 from .decoder.core import detokenizer
 from .items import NO_SIDEBAND
@@ -16,6 +27,7 @@ from .models.bpe.engine import merge_engine
 from .models.bpe.small import small_engine
 from .models.bpe.steady.engine import steady_engine
 from .models.unigram.scorer import UnigramSteps, scorer_steps
+from .models.unknowns import lacking_ids
 from .models.wordpiece import wordpiece_matcher
 from .output.counts import Counts, Tally
 from .output.packets import Packets
@@ -28,9 +40,9 @@ from .packing.store import Store
 from .packing.template import template_sizes
 from .stage import Blueprint, Blueprints
 from .text.added import added_tokens
+from .text.affixes import PlaceMarker, Prefixer
 from .text.mapper import code_map, mapper
 from .text.normalizer.normalizer import normalizer
-from .text.prefix import Prefixer
 from .text.splitter.automaton import Automaton, compile_split
 from .text.splitter.stages import splitter
 from .text.symbols import ByteSymbols
@@ -112,7 +124,7 @@ def _text_stages(spec: Spec, given: Limits, store: Store, build: Build) -> Bluep
         case Bpe():
             model = merge_engine(spec.model, store, lookahead=lookahead, in_lane=build.lanes > 1)
         case WordPiece():
-            model = wordpiece_matcher(spec.model, store, can_occur)
+            model = wordpiece_matcher(spec.model, store, can_occur, lookahead=lookahead)
         case Unigram():
             steps = scorer_steps(
                 spec.model, store, limits, spec.highest_id(), keeps_rate=build.is_steady
@@ -120,7 +132,10 @@ def _text_stages(spec: Spec, given: Limits, store: Store, build: Build) -> Bluep
             model = Blueprint(UnigramSteps, steps)
         case _:
             raise unknown_step(spec.model)
-    return stages | {spec.model_name: model}
+    stages[spec.model_name] = model
+    if spec.lacking_id is not None:
+        stages["lacking"] = lacking_ids(spec.lacking_id, store)
+    return stages
 
 
 def _add_pre_tokenizer(
@@ -143,7 +158,7 @@ def _add_pre_tokenizer(
     return lambda text: starters.isdisjoint(text[1:])
 
 
-def _respelling(name: str, step: Map | Prefix | Bytes) -> Blueprint:
+def _respelling(name: str, step: Map | Prefix | Bytes | MarkPlaces) -> Blueprint:
     match step:
         case Map(table):
             return mapper(name, code_map(table))
@@ -153,4 +168,6 @@ def _respelling(name: str, step: Map | Prefix | Bytes) -> Blueprint:
             )
         case Bytes():
             return Blueprint(ByteSymbols)
+        case MarkPlaces():
+            return Blueprint(PlaceMarker, step)
     raise unknown_step(step)

@@ -70,6 +70,11 @@ class Blueprint:
         return self.kind(*self.args, **self.kwargs, sideband=sideband)
 
 
+def given(**arguments: Any) -> dict[str, Any]:
+    """Those that are set. A blueprint leaves the others out, so older cores keep their ids."""
+    return {name: value for name, value in arguments.items() if value}
+
+
 Blueprints = dict[str, Blueprint]
 """Stages in a row, by name."""
 

@@ -63,13 +63,14 @@ class Comparison:
     differences: list[Difference]
     simulator: str
     reference: str | None
-    """None if the format has no library, so that the golden model stands alone."""
+    """None if the golden model stands alone. Then `why_no_reference` gives the reason."""
     decoder: DecoderComparison | None = None
     """How the decoder did on the documents' ids. `different` counts its differences too."""
     stalls: dict[str, int] = field(default_factory=dict)
     """In Verilog, the clocks for which each stage held the input back."""
     advice: str | None = None
     """How the core could be faster on this text."""
+    why_no_reference: str | None = None
 
 
 def compare(
@@ -88,11 +89,12 @@ def compare(
     counts: Counter[str] = Counter()
     differences = []
     with bar("comparing", size) as progress:
+        answers = reference.encode_all(documents)
         for number, document in enumerate(documents):
-            tokens = reference.encode(document)
+            tokens = next(answers)
             golden = expected_packet(model, document, build)
             trusted = as_sent(Packet.of(tokens or [], golden.status), build)
-            golden_agrees = golden.flagged if tokens is None else golden == trusted
+            golden_agrees = golden.flagged or (tokens is not None and golden == trusted)
             trusted, tokens = golden if golden_agrees else trusted, None  # frees their memory
             if core := next(sent, None):
                 counts["ids"] += sum(core.ids) if build.count_only else len(core.ids)
@@ -127,7 +129,8 @@ def compare(
         differences=differences,
         stalls=run.stalls,
         simulator=backend.name,
-        reference=reference.library and f"{reference.library} {reference.version}",
+        reference=reference.title,
+        why_no_reference=reference.why_absent,
     )
 
 

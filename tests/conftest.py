@@ -111,6 +111,26 @@ def wheel(kept):
 
 
 @pytest.fixture(scope="session")
+def llama_cpp_models(kept):
+    with FileLock(kept / "wheels.lock"):
+        return sources.llama_cpp_models(kept / "wheels")
+
+
+@pytest.fixture
+def llama_tokenize(kept, monkeypatch):
+    """Puts llama.cpp's program on the PATH, from conda-forge if it is not there."""
+    if shutil.which("llama-tokenize"):
+        return
+    home = kept / "llama-cpp"
+    with FileLock(kept / "llama-cpp.lock"):
+        if not (home / "bin" / "llama-tokenize").exists():
+            assert shutil.which("micromamba"), "install llama-tokenize, or micromamba to get it"
+            create = ["micromamba", "create", "--quiet", "--yes", "--prefix", home]
+            subprocess.run([*create, "-c", "conda-forge", "llama.cpp=9222=cpu*"], check=True)
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{home / 'bin'}")
+
+
+@pytest.fixture(scope="session")
 def released(tmp_path_factory):
     """Unpacks an archive of what an earlier release wrote. Tests must not change it."""
 

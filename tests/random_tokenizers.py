@@ -3,6 +3,7 @@
 import base64
 import functools
 import json
+import re
 import struct
 from collections import Counter
 from contextlib import suppress
@@ -21,8 +22,8 @@ from tokrtl.golden.errors import UnsupportedError
 from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
 from tokrtl.golden.readers.presets import PATTERNS
 
-KINDS = ("bpe", "character-bpe", "wordpiece", "unigram")
-ALL_KINDS = (*KINDS, "sentencepiece", "sentencepiece-bpe", "ranks")
+KINDS = ("bpe", "character-bpe", "wordpiece", "unigram", "affixed-bpe")
+ALL_KINDS = (*KINDS, "sentencepiece", "sentencepiece-bpe", "ranks", "tekken", "gguf")
 COMMON = [*"aaabbce   "]
 RARE = [
     *"AB.,#'12½▁\t\n\r\x00\x01\u3000\u200b\u00a0éệİΣ\u00b4ﬁ™©水각가\u1100\u1161\u11a8🧭\u0600",
@@ -54,6 +55,7 @@ BEHAVIOURS = ("removed", "isolated", "merged_with_previous", "merged_with_next",
 SPLITS = (
     *PATTERNS.values(),
     *(r"\p{N}{1,3}", r"ab|b+", r"a+(?=b)|\s", r"(?i:ab?c)|\s+$", r"a.*?c|[^\w\s]", r"a{2}+|b?+c"),
+    *(r"\ba|b\B|^\s+", r"\A.|(?<=a)b+|(?<!\s)c\z", r"[\w&&[^ab]]+|[^a[\s#]&&[^b]]"),
 )
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
@@ -85,7 +87,7 @@ def normalizer(rng):
     return rng.choice(
         [
             n.BertNormalizer(coin(rng), coin(rng), rng.choice([None, True, False]), coin(rng)),
-            *(n.Lowercase(), n.StripAccents(), n.NFC(), n.NFD(), n.NFKC(), n.NFKD()),
+            *(n.Lowercase(), n.StripAccents(), n.NFC(), n.NFD(), n.NFKC(), n.NFKD(), n.Nmt()),
             n.Strip(coin(rng, 0.7), coin(rng, 0.7)),
             n.Prepend(rng.choice(["▁", " ", "ab"])),
             n.Replace(rng.choice([" ", "a", "aa", "aba", " b"]), content),
@@ -122,7 +124,32 @@ def tying_scores(rng, count):
     return rng.choices(rng.choice([values, [*values, -2.0, -4.0, 0.0, -0.3]]), k=count)
 
 
+def affixed_bpe(rng):
+    """Its affixes may also be plain text, so that one token has several readings."""
+    prefix, suffix = rng.choice([("", "</w>"), ("", "b"), ("##", ""), ("a", "bc"), ("#", "▁")])
+    letters = list(BYTE_OF_LETTER) if coin(rng) else [*"abceĠ▁#水"]
+    forms = [(start, end) for start in ("", prefix) for end in ("", suffix)]
+    tokens, merges = [start + letter + end for start, end in forms for letter in "abc"], []
+    for _ in range(60):
+        left, right = rng.choices(tokens, k=2)
+        if right.startswith(prefix) and len(left + right) < 16:
+            merges.append((left, right))
+            tokens.append(left + right.removeprefix(prefix))
+    keeps = rng.choice([1, 1, 0.9])
+    symbols = (a + letter + b for a, b in forms for letter in letters if coin(rng, keeps))
+    return models.BPE(
+        {token: id_ for id_, token in enumerate(dict.fromkeys(["<unk>", *symbols, *tokens]))},
+        merges,
+        **({"unk_token": "<unk>"} if coin(rng) else {}),
+        fuse_unk=coin(rng),
+        continuing_subword_prefix=prefix,
+        end_of_word_suffix=suffix,
+    )
+
+
 def model(rng, kind):
+    if kind == "affixed-bpe":
+        return affixed_bpe(rng)
     if kind == "wordpiece":
         prefix = rng.choice(["##", "##", "a", ""])
         tokens = dict.fromkeys(["<unk>", *words(rng, 30), *(prefix + w for w in words(rng, 30))])
@@ -194,7 +221,7 @@ def tokenizer_json(rng, kind=None):
     if steps := [normalizer(rng) for _ in range(rng.choice([0, 1, 1, 2, 3]))]:
         tokenizer.normalizer = n.Sequence(steps)
     steps = [pre_tokenizer(rng) for _ in range(rng.choice([0, 1, 1, 2, 3]))]
-    if kind == "bpe":
+    if kind == "bpe" or (kind == "affixed-bpe" and coin(rng)):
         steps += [p.ByteLevel(add_prefix_space=coin(rng), use_regex=coin(rng))]
         steps += [p.Digits()] * coin(rng, 0.2)
     if steps:
@@ -227,6 +254,7 @@ def sentencepiece_model(rng, *, bpe=False, scale=1):
     options.precompiled_charsmap = charsmap() * coin(rng, 0.8)
     options.add_dummy_prefix, options.remove_extra_whitespaces = coin(rng, 0.7), coin(rng, 0.7)
     options.escape_whitespaces = coin(rng, 0.9)
+    proto.trainer_spec.treat_whitespace_as_suffix = coin(rng, 0.3)
     return proto.SerializeToString(), list(special)
 
 
@@ -238,6 +266,20 @@ def rank_file(rng):
         rng.shuffle(tokens)
     lines = (b"%s %d\n" % (base64.b64encode(token), rank) for rank, token in enumerate(tokens))
     return b"".join(lines), {"pattern": rng.choice(SPLITS), "special": {"<s>": 900, "cb": 901}}
+
+
+def tekken_json(rng):
+    longer = dict.fromkeys(
+        "".join(rng.choices("aaabbce ", k=rng.randint(2, 5))) for _ in range(150)
+    )
+    tokens = [*(bytes([byte]) for byte in range(256)), *map(str.encode, longer)]
+    sizes = {"default_vocab_size": len(tokens) + 10, "default_num_special_tokens": 30}
+    config = {"pattern": PATTERNS["tekken"], "num_vocab_tokens": len(tokens), "version": "v3"}
+    vocab = [
+        {"rank": rank, "token_bytes": base64.b64encode(token).decode(), "token_str": None}
+        for rank, token in enumerate(tokens)
+    ]
+    return json.dumps({"config": config | sizes, "vocab": vocab}).encode()
 
 
 def large_bpe(rng, count=110_000):
@@ -268,10 +310,20 @@ def source(rng, kind, folder):
     options = {}
     if kind == "ranks":
         (data, options), special = rank_file(rng), ["<s>"]
+    elif kind == "tekken":
+        data, options, special = tekken_json(rng), {"control_tokens": coin(rng)}, ["<s>", "[INST]"]
+    elif kind == "gguf":
+        import random_gguf
+
+        path = random_gguf.vocabulary(rng, rng.choice(random_gguf.KINDS), folder / "source")
+        data, special = path.read_bytes(), [*random_gguf.ADDED, "\n"]
     elif kind == "large-bpe":
         data, special = large_bpe(rng), [*"#12"]
     elif kind.startswith("sentencepiece"):
         data, special = sentencepiece_model(rng, bpe="bpe" in kind, scale=rng.choice([1, 200]))
+        if coin(rng):
+            options = {"control_tokens": coin(rng), "special": {"<s>b": 900, "cb▁": 901}}
+            special += options["special"]
     else:
         data, special = tokenizer_json(rng, kind)
     (folder / "source").write_bytes(data)
@@ -298,6 +350,14 @@ def relative(rng, kind, path):
     """The path of another vocabulary with the stages of the one at `path`, and about its size."""
     if kind == "ranks":
         data, _ = rank_file(rng)
+    elif kind == "tekken":
+        data = tekken_json(rng)
+    elif kind == "gguf":  # the same tokens, with two of them exchanged
+        data, size = path.read_bytes(), (1).to_bytes(8, "little")
+        data = b"".join(
+            {size + b"#": size + b"b", size + b"b": size + b"#"}.get(part, part)
+            for part in re.split(b"(" + size + b"[#b])", data)
+        )
     elif kind.startswith("sentencepiece"):
         proto = ModelProto.FromString(path.read_bytes())
         pieces = [piece for piece in proto.pieces if piece.type == piece.NORMAL]
@@ -308,7 +368,10 @@ def relative(rng, kind, path):
     else:
         root = json.loads(path.read_bytes())
         own, new = root["model"], json.loads(Tokenizer(model(rng, kind)).to_str())["model"]
-        while new.get("byte_fallback") != own.get("byte_fallback"):
+        fixed = ["byte_fallback"]
+        if kind == "affixed-bpe":
+            fixed += ["continuing_subword_prefix", "end_of_word_suffix"]
+        while any(new.get(key) != own.get(key) for key in fixed):
             new = json.loads(Tokenizer(model(rng, kind)).to_str())["model"]
         own |= {key: new[key] for key in ("vocab", "merges") if key in new}
         if kind != "unigram":

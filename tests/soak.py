@@ -103,8 +103,8 @@ def judge(design, reference, simulator, events):
             documents is stretches[-1] and len(packets) < len(documents)
         ):
             return counts, f"{len(packets)} packets for {len(documents)} documents"
-        for document, packet in zip(documents, packets, strict=False):
-            tokens = reference.encode(document)
+        trusted = reference.encode_all(documents)
+        for document, packet, tokens in zip(documents, packets, trusted, strict=False):
             if packet.status & ~(INVALID_UTF8 | TRUNCATED) == LIMIT_PASSED:
                 counts["flagged" if tokens is not None else "refused by the reference"] += 1
                 continue

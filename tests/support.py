@@ -90,12 +90,13 @@ def ids_of(spec, text, **options):
 
 def agrees(spec, reference, texts, **options):
     """Asserts that the golden model gives what the reference gives."""
-    model = Model(spec)
+    model, documents = Model(spec), []
     for text in texts:
         first, *pair = (half.encode() for half in ([text] if isinstance(text, str) else text))
-        document = Document(first, pair=pair[0] if pair else None, **options)
+        documents.append(Document(first, pair=pair[0] if pair else None, **options))
+    for document, trusted in zip(documents, reference.encode_all(documents), strict=True):
         tokens, status = model.encode(document)
-        assert (None if status & 2 else tokens) == reference.encode(document), ascii(text)
+        assert (None if status & 2 else tokens) == trusted, document
 
 
 def exact(core, documents, **options):

@@ -285,6 +285,7 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # its retries would bury our one message
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # it would ask for PyTorch
     try:
         try:
             app(prog_name="tokrtl")

@@ -33,7 +33,7 @@ def rules_of(option: Option) -> list[str]:
     if option.most is not None:
         rules.append(f"{option.least:,} to {option.most:,}")
     if option.only_for:
-        rules.append(f"only for {option.only_for}")
+        rules.append(f"only for {one_of(option.only_for)}")
     if option.refines:
         rules.append(f"needs {turned_on(ALL_OPTIONS[option.refines])}")
     if option.not_with:

@@ -112,7 +112,7 @@ def comparison_lines(result: Comparison, label_of: Callable[[int], str]) -> Iter
         yield f"invalid UTF-8  {result.invalid_utf8:,}"
     chain = f"core = golden model = {result.reference}"
     if result.reference is None:
-        chain = "core = golden model; this format has no reference library"
+        chain = f"core = golden model; {result.why_no_reference}"
     chain += ", where not flagged" * (result.flagged > 0)
     yield f"different      {result.different:,}" + f" ({chain})" * (result.different == 0)
     if result.advice:

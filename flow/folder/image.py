@@ -104,7 +104,8 @@ def _in_the_same_pass(other: Source, own: Source) -> Source:
     spec = other.spec
     if spec.normalizer or any(s.raw_tokens and s.normalized_tokens for s in (spec, own.spec)):
         return other
-    raw, normalized = (spec.added_tokens, ()) if own.spec.raw_tokens else ((), spec.added_tokens)
+    tokens = spec.raw_tokens + spec.normalized_tokens
+    raw, normalized = (tokens, ()) if own.spec.raw_tokens else ((), tokens)
     return replace(other, spec=replace(spec, raw_tokens=raw, normalized_tokens=normalized))
 
 

@@ -128,8 +128,8 @@ def _compare(subject: _Subject, vocabulary: Source, documents: Collection[Docume
 
     assert vocabulary.decoding
     ids, ends = array("I"), array("Q", [0])
-    for document in documents:
-        ids.extend(token.id for token in reference.encode(document) or ())
+    for tokens in reference.encode_all(documents):
+        ids.extend(token.id for token in tokens or ())
         ends.append(len(ids))
 
     def packets() -> Iterator[Ids]:

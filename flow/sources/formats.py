@@ -1,6 +1,5 @@
-"""Finds the files that a SOURCE stands for, tells their format, and gives them to its reader."""
+"""Tells a file's format, and gives it to its reader."""
 
-import os
 import re
 from pathlib import Path
 
@@ -8,74 +7,70 @@ from ..golden.errors import TokrtlError
 from ..golden.files import parse_json
 from ..golden.readers.ag_bpe import is_ag_bpe, read_ag_bpe
 from ..golden.readers.llama2_bin import is_llama2_bin, read_llama2_bin
-from ..golden.readers.rank_file import RANKS, RULES, files_of_encoding, is_rank_file, read_rank_file
+from ..golden.readers.rank_file import RANKS, RULES, is_rank_file, read_rank_file
 from ..golden.readers.sentencepiece_model import is_sentencepiece, read_sentencepiece
+from ..golden.readers.tekken import is_tekken, read_tekken
 from ..golden.readers.tokenizer_json import read_tokenizer_json
 from ..golden.readers.vocab_merges import read_vocab_merges
 from ..golden.readers.vocab_txt import CONFIG, read_vocab_txt
+from ..golden.readers.vocabulary import SpecialTokens
 from ..golden.reference import Reference
 from ..golden.settings import Settings
 from ..golden.spec import Spec
-from ..paths import PathLike, read_file
+from ..paths import explained, in_any_case, read_file
+from .foreign import refuse_foreign, refuse_foreign_json
 
 JSON, VOCAB, MERGES = "tokenizer.json", "vocab.json", "merges.txt"
 WORDS, MODEL, BIN, AG_BPE = "vocab.txt", "tokenizer.model", "tokenizer.bin", "ag_bpe.json"
+TEKKEN, GGUF = "tekken.json", "tokenizer.gguf"
 MODEL_NAMES = (MODEL, "spiece.model", "sentencepiece.bpe.model", "sentencepiece.model", "spm.model")
-FORMATS = ((JSON,), (VOCAB, MERGES), *((name,) for name in MODEL_NAMES), (WORDS, CONFIG), (WORDS,))
-"""The files of each format, in order of preference."""
-FILE_SUFFIXES = (".json", ".txt", ".model", ".bin", ".tiktoken")
+FORMATS = (
+    (JSON,),
+    (TEKKEN,),
+    (VOCAB, MERGES),
+    *((name,) for name in MODEL_NAMES),
+    (WORDS,),
+    (VOCAB,),
+)
+"""The files of each format, in order of preference. The last is there to be refused by name."""
+FILE_SUFFIXES = (".json", ".txt", ".model", ".bin", ".tiktoken", ".gguf", ".gz")
 EXPECTED = (
     "tokenizer.json, vocab.json with merges.txt, vocab.txt, SentencePiece model, rank file, "
-    "tokenizer.bin or AG-BPE file"
+    "tekken.json, GGUF file, tokenizer.bin or AG-BPE file"
 )
-
-
-def find_files(path: Path, source: PathLike) -> tuple[dict[str, bytes], str]:
-    """The files, and a name for messages."""
-    if path.is_dir():
-        if not (paths := source_files_in(path)):
-            raise TokrtlError(f"{path} holds no {EXPECTED}")
-        path = paths[0]
-    elif not path.exists() and _may_be_hub_name(source):
-        if files := files_of_encoding(os.fspath(source)):
-            return files, os.fspath(source)
-        from .hub import download  # slow to import, and seldom needed
-
-        path = download(os.fspath(source), FORMATS)[0]
-    return _files(path), str(path)
-
-
-def _may_be_hub_name(source: PathLike) -> bool:
-    return (
-        isinstance(source, str)
-        and source.count("/") <= 1
-        and not source.startswith(("/", ".", "~"))
-        and not source.lower().endswith(FILE_SUFFIXES)
-    )
+SIGNATURE_BYTES = 256
 
 
 def source_files_in(folder: Path) -> list[Path]:
-    known = [path for names in FORMATS if (path := _in_any_case(folder / names[0])).exists()]
+    """The first is the one to read."""
+    choices = ([in_any_case(folder / name) for name in names] for names in FORMATS)
+    known = [paths[0] for paths in choices if all(map(Path.exists, paths))]
+    entries = sorted(folder.iterdir())
     others = [
         path
-        for path in folder.iterdir()
+        for path in entries
         if path.suffix.lower() in (".model", ".tiktoken") or path.name.lower() in (BIN, AG_BPE)
     ]
-    return known or (others if len(others) == 1 else [])
+    # Of a model in several parts the first has the vocabulary, and a projector has none.
+    has_none = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.|mmproj")
+    ggufs = [p for p in entries if p.suffix.lower() == ".gguf" and not has_none.search(p.name)]
+    return known or next((paths for paths in (others, ggufs) if len(paths) == 1), [])
 
 
-def _in_any_case(path: Path) -> Path:
-    """`path`, or if that does not exist a file beside it whose name differs only in case."""
-    others = () if path.exists() else sorted(path.parent.glob("*"))
-    return next((other for other in others if other.name.lower() == path.name), path)
-
-
-def _files(path: Path) -> dict[str, bytes]:
+def files_of(path: Path) -> dict[str, bytes]:
     """The file and those that go with it. It is told by its content, since people rename them."""
+    if path.is_file():  # it may be too large to read, and a pipe can be read only once
+        with explained(f"read {path}"), path.open("rb") as file:
+            start = file.read(SIGNATURE_BYTES)
+        if start.startswith(b"GGUF"):
+            from ..golden.readers.gguf.header import vocabulary_of  # slow to import
+
+            return {GGUF: vocabulary_of(path)}
+        refuse_foreign(start, str(path))
     data, name, suffix = read_file(path), path.name.lower(), path.suffix.lower()
 
     def beside(other: str) -> Path:
-        return _in_any_case(path.with_name(other))
+        return in_any_case(path.with_name(other))
 
     if name == MERGES or re.match(rb"(\xef\xbb\xbf)?#version", data):
         return {VOCAB: read_file(beside(VOCAB)), MERGES: data}
@@ -86,7 +81,7 @@ def _files(path: Path) -> dict[str, bytes]:
     if is_rank_file(data) or (suffix == ".tiktoken" and data.strip()):
         rules = beside(RULES)
         return {RANKS: data} | ({RULES: read_file(rules)} if rules.exists() else {})
-    if suffix in (".model", ".bin", ".tiktoken") and not data.lstrip().startswith(b"{"):
+    if suffix in (".model", ".bin", ".tiktoken", ".gguf") and not data.lstrip().startswith(b"{"):
         raise TokrtlError(f"{path} is empty or damaged, or is no {EXPECTED}")
     if name == WORDS or re.search(rb"(?m)^(\xef\xbb\xbf)?\[(UNK|PAD|CLS)\]\r?$", data):
         config = beside(CONFIG)
@@ -95,23 +90,38 @@ def _files(path: Path) -> dict[str, bytes]:
         content = parse_json(data, str(path))
     except TokrtlError as error:
         raise TokrtlError(f"{error}; expected a {EXPECTED}") from None
-    if isinstance(content, dict) and content and all(type(v) is int for v in content.values()):
+    is_table = (
+        isinstance(content, dict) and content and all(type(v) is int for v in content.values())
+    )
+    if is_table and beside(MERGES).exists():
         return {VOCAB: data, MERGES: read_file(beside(MERGES))}
-    return {AG_BPE if is_ag_bpe(content) else JSON: data}
+    if is_tekken(content):
+        return {TEKKEN: data}
+    if is_ag_bpe(content):
+        return {AG_BPE: data}
+    refuse_foreign_json(content, str(path))
+    return {JSON: data}
 
 
 def read_files(files: dict[str, bytes], name: str, settings: Settings) -> tuple[Spec, Reference]:
+    pattern = settings.get("pattern")
+    special = SpecialTokens(settings.get("special", {}), settings.get("control_tokens", False))
     if JSON in files:
         return read_tokenizer_json(files[JSON], name)
     if MODEL in files:
-        return read_sentencepiece(files[MODEL], name)
+        return read_sentencepiece(files[MODEL], name, special)
     if BIN in files:
-        return read_llama2_bin(files[BIN], name)
+        return read_llama2_bin(files[BIN], name, special)
     if AG_BPE in files:
         return read_ag_bpe(files[AG_BPE], name)
+    if TEKKEN in files:
+        return read_tekken(files[TEKKEN], name, with_control=special.with_control)
+    if GGUF in files:
+        from ..golden.readers.gguf.vocabulary import read_gguf  # slow to import
+
+        return read_gguf(files[GGUF], name, pattern)
     if RANKS in files:
-        pattern, special = settings.get("pattern"), settings.get("special", {})
-        return read_rank_file(files[RANKS], name, files.get(RULES), pattern, special)
+        return read_rank_file(files[RANKS], name, files.get(RULES), pattern, special.given)
     if WORDS in files:
         return read_vocab_txt(files[WORDS], files.get(CONFIG), settings.get("lowercase"))
     return read_vocab_merges(files[VOCAB], files[MERGES])

@@ -11,12 +11,22 @@ from ..constraints.targets import find_target
 from ..folder.manifest import MANIFEST, Folder
 from ..golden.decoding import Decoding
 from ..golden.errors import TokrtlError
-from ..golden.options import check_types, checked
+from ..golden.options import check_types, checked, one_of
 from ..golden.readers.decoders import read_decoding
 from ..golden.readers.rank_file import RANKS, RULES
 from ..golden.readers.vocab_txt import CONFIG
-from ..golden.reference import Reference
-from ..golden.settings import RANK_FILE, SETTINGS, WORD_LIST, Settings, apply_settings
+from ..golden.reference import Reference, Tokenizers
+from ..golden.settings import (
+    BIN_FILE,
+    GGUF_FILE,
+    MODEL_FILE,
+    RANK_FILE,
+    SETTINGS,
+    TEKKEN_FILE,
+    WORD_LIST,
+    Settings,
+    apply_settings,
+)
 from ..golden.spec import Spec
 from ..hdl.config import (
     ALL_OPTIONS,
@@ -32,11 +42,24 @@ from ..hdl.hardware import Hardware
 from ..hdl.packing.store import Store
 from ..hdl.pipeline import Pipelines
 from ..paths import PathLike, explained
-from .formats import WORDS, find_files, read_files, source_files_in
+from ..sim.progress import log
+from .about import ABOUT, About
+from .finding import Found, find, stored_in
+from .formats import BIN, GGUF, MODEL, TEKKEN, WORDS, read_files, source_files_in
+from .notices import notices
 
-OWN_FILES = {WORD_LIST: WORDS, RANK_FILE: RANKS}
+OWN_FILES = {
+    WORD_LIST: WORDS,
+    RANK_FILE: RANKS,
+    GGUF_FILE: GGUF,
+    MODEL_FILE: MODEL,
+    BIN_FILE: BIN,
+    TEKKEN_FILE: TEKKEN,
+}
 """The file by which each kind of source that has options of its own is known."""
 FOR_ONE_FORMAT = {name: option for name, option in SETTINGS.items() if option.only_for}
+PLACES = {"revision", "subfolder"}
+"""They say where a source is. A core has its own copy, and does not keep them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +75,7 @@ class Source:
 
     @property
     def vocabulary_id(self) -> int:
-        return zlib.crc32(b"".join(self.files.values()))
+        return zlib.crc32(b"".join(data for name, data in self.files.items() if name != ABOUT))
 
     def hardware(self, build: Build | None = None) -> Hardware:
         limits, build = limits_of(self.options), build or build_of(self.options)
@@ -78,7 +101,8 @@ def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
 
 def own_vocabulary(folder: Folder) -> Source:
     """The one that the core in `folder` was generated from."""
-    return load_source(folder.source, folder.options)
+    with explained(f"read {folder.source}"):
+        return _read(stored_in(folder.source), folder.options)
 
 
 def load_source(
@@ -91,37 +115,55 @@ def load_source(
     check_types(ALL_OPTIONS, options)
     if not os.fspath(source):
         raise TokrtlError("the source's name is empty")
-    path = Path(source)
+    path, given = Path(source), settings_of(options)
     with explained(f"read {path}"):
-        if path.is_dir() and not source_files_in(path) and (path / MANIFEST).exists():
+        is_core = path.is_dir() and not source_files_in(path) and (path / MANIFEST).exists()
+        if is_core and PLACES.isdisjoint(options):
             folder = Folder.open(path, whole=False)
             folder.check_source()
             stored = (
                 folder.options if core_options is None else among(FOR_ONE_FORMAT, folder.options)
             )
-            path, options = folder.source, overridden(stored, options)
-        files, name = find_files(path, source)
+            found, options = stored_in(folder.source), overridden(stored, options)
+        else:
+            found = find(source, given)
     if core_options is not None:
-        is_bare = RULES not in files and CONFIG not in files
-        unfit = {
-            key
-            for key, option in FOR_ONE_FORMAT.items()
-            if not (is_bare and OWN_FILES[option.only_for] in files)
-        }
+        has_own_rules = not found.files.keys().isdisjoint((RULES, CONFIG, GGUF))
+        unfit = {key for key in FOR_ONE_FORMAT if has_own_rules or not _takes(found, key)}
         options = among(core_options.keys() - unfit, core_options) | options
+    read = _read(found, among(options.keys() - PLACES, options))
+    for notice in notices(found, given, read.read, read.reference):
+        log.warning("%s", notice)
+    return read
 
+
+def _takes(found: Found, option: str) -> bool:
+    return any(OWN_FILES[kind] in found.files for kind in FOR_ONE_FORMAT[option].only_for)
+
+
+def _read(found: Found, options: Options) -> Source:
     checked(ALL_OPTIONS, options)
     if target := options.get("target"):
         find_target(target)
-    settings = settings_of(options)
+    settings, about = settings_of(options), About.among(found.files)
     for key, option in FOR_ONE_FORMAT.items():
-        if key in settings and OWN_FILES[option.only_for] not in files:
-            raise TokrtlError(f"{option.flag} is for {option.only_for}: this source sets its own")
-    read, reference = read_files(files, name, settings)
+        # In the other formats, text spells special tokens anyway.
+        is_so_anyway = key == "control_tokens" and settings.get(key)
+        if key in settings and not (_takes(found, key) or is_so_anyway):
+            kinds = one_of(option.only_for)
+            raise TokrtlError(f"{option.flag} is for {kinds}: this source sets its own")
+    read, reference = read_files(found.files, found.name, settings)
+    if isinstance(reference, Tokenizers):
+        reference.named, reference.has_optional_ends = about.tokens, about.is_converted
     spec = apply_settings(read, reference, settings)
     decoding = read_decoding(reference) if build_of(options).has_decoder else None
     return Source(
-        spec=spec, read=read, reference=reference, files=files, options=options, decoding=decoding
+        spec=spec,
+        read=read,
+        reference=reference,
+        files=found.files,
+        options=options,
+        decoding=decoding,
     )
 
 

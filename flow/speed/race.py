@@ -115,13 +115,9 @@ def benchmark(
     model = Model(source.spec)
     sizes = [counted_bytes(model, one) for one in work.hostile.values()]
     groups = [work.documents, work.prompts, list(work.hostile.values())]
+    documents = (Document(one.encode(), template=False) for texts in groups for one in texts)
     expected = [
-        [
-            token.id
-            for token in source.reference.encode(Document(one.encode(), template=False)) or ()
-        ]
-        for texts in groups
-        for one in texts
+        [token.id for token in tokens or ()] for tokens in source.reference.encode_all(documents)
     ]
 
     def simulated(texts: Sequence[str]) -> list[Timing]:

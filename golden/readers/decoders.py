@@ -8,7 +8,9 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from .. import decoding as d
 from ..bounds import check_growth
+from ..decoder import piece_of_text
 from ..errors import UnsupportedError
+from ..llama_cpp import LlamaCpp
 from ..reference import GoldenAlone, Reference, SentencePiece, Tiktoken, Tokenizers
 from ..spec import Map
 from .normalizers import read_replace
@@ -22,9 +24,10 @@ def read_decoding(reference: Reference) -> d.Decoding:
     if isinstance(reference, Tokenizers):
         return _of_tokenizers(reference.tokenizer)
     if isinstance(reference, SentencePiece):
-        return _of_sentencepiece(
-            ModelProto.FromString(reference.processor.serialized_model_proto())
-        )
+        proto = ModelProto.FromString(reference.processor.serialized_model_proto())
+        return _of_sentencepiece(proto, {id_: text for text, id_ in reference.special.items()})
+    if isinstance(reference, LlamaCpp):
+        return reference.read_decoding()
     if isinstance(reference, Tiktoken):
         ids = (*reference.ranks.values(), *reference.special.values())
         spell = reference.encoding.decode_single_token_bytes
@@ -67,7 +70,25 @@ def _of_tokenizers(tokenizer: Any) -> d.Decoding:
         else:
             rules = _after_joining(rules, _token_step(step), kind, joined_by)
     check_growth([step.rule for step in rules.steps if isinstance(step, d.Rewrite)], "decoder")
+    if rules.returns_to_start:
+        _check_word_ends(rules)
     return rules
+
+
+def _check_word_ends(rules: d.Decoding) -> None:
+    """The space of a suffix must give the same bytes before the next token as after its own."""
+    ends, *steps = rules.steps
+    are_maps = all(isinstance(step, d.Rewrite) and isinstance(step.rule, Map) for step in steps)
+    if not (isinstance(ends, d.EndWords) and ends.suffix and are_maps) or rules.joining == "runs":
+        raise UnsupportedError("BPEDecoder, with no suffix or beside these other decoders,")
+
+    def spell(text: str) -> bytes:
+        return piece_of_text(rules, steps, text, first=False).data
+
+    for token in (token for token in rules.tokens.values() if ends.suffix in token):
+        word = token.removesuffix(ends.suffix)
+        if token.find(ends.suffix) != len(word) or spell(word + " ") != spell(word) + spell(" "):
+            raise UnsupportedError(f"BPEDecoder, for the token {token!r},")
 
 
 def _token_step(step: dict[str, Any]) -> d.TokenStep:
@@ -76,6 +97,8 @@ def _token_step(step: dict[str, Any]) -> d.TokenStep:
             return d.WordSpaces(step["prefix"], step["cleanup"])
         case "Metaspace":
             return d.MarkSpaces(step["replacement"], step["prepend_scheme"] != "never")
+        case "BPEDecoder":
+            return d.EndWords(step["suffix"])
         case "Replace":
             return d.Rewrite(read_replace(step["pattern"], step["content"]))
         case "Strip" if max(step["start"], step["stop"]) <= MAX_TRIM:
@@ -93,7 +116,8 @@ def _after_joining(rules: d.Decoding, step: d.TokenStep, kind: str, joined_by: s
     raise UnsupportedError(f"the decoder {kind} with these settings, after {joined_by},")
 
 
-def _of_sentencepiece(proto: Any) -> d.Decoding:
+def _of_sentencepiece(proto: Any, spelled: dict[int, str]) -> d.Decoding:
+    """The library gives no text for a control token. One that text can spell has its own."""
     if proto.denormalizer_spec.precompiled_charsmap:
         raise UnsupportedError("SentencePiece's denormalizer")
     if "▁" in (surface := proto.trainer_spec.unk_surface):
@@ -103,8 +127,11 @@ def _of_sentencepiece(proto: Any) -> d.Decoding:
     trims = proto.normalizer_spec.remove_extra_whitespaces
     drops = [d.DropDummyPrefix("▁", trims)] * (trims or proto.normalizer_spec.add_dummy_prefix)
     return d.Decoding(
-        tokens={id_: stand_ins.get(piece.type, piece.piece) for id_, piece in pieces},
-        special=frozenset(id_ for id_, piece in pieces if piece.type == Piece.CONTROL),
+        tokens={id_: stand_ins.get(piece.type, piece.piece) for id_, piece in pieces} | spelled,
+        special=frozenset(
+            {id_ for id_, piece in pieces if piece.type == Piece.CONTROL} | {*spelled}
+        ),
+        verbatim=frozenset(spelled),
         steps=(*drops, d.MarkSpaces("▁", False)),
         joining="pieces",
         byte_of={id_: int(p.piece[3:5], 16) for id_, p in pieces if p.type == Piece.BYTE},

@@ -9,6 +9,7 @@ from ..errors import TokrtlError
 from ..reference import SentencePiece
 from ..spec import Spec
 from .sentencepiece_model import Piece, read_sentencepiece
+from .vocabulary import SpecialTokens
 
 HEAD = struct.Struct("<fi")
 """Before each token's bytes: its score and their number. The file starts with the greatest."""
@@ -33,7 +34,7 @@ def _tokens(data: bytes, name: str) -> Iterator[tuple[float, bytes]]:
         yield score, data[at - size : at]
 
 
-def read_llama2_bin(data: bytes, name: str) -> tuple[Spec, SentencePiece]:
+def read_llama2_bin(data: bytes, name: str, special: SpecialTokens) -> tuple[Spec, SentencePiece]:
     tokens = list(_tokens(data, name))
     if len(tokens) <= len(FIXED):
         raise TokrtlError(f"{name} is truncated: it ends within its {len(FIXED)} fixed tokens")
@@ -49,4 +50,4 @@ def read_llama2_bin(data: bytes, name: str) -> tuple[Spec, SentencePiece]:
             proto.pieces.add(piece=stored.decode().replace(" ", "▁"), score=score)
         except UnicodeDecodeError:
             raise TokrtlError(f"token {id_} of {name} is not UTF-8") from None
-    return read_sentencepiece(proto.SerializeToString(), name)
+    return read_sentencepiece(proto.SerializeToString(), name, special)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..errors import TokrtlError, UnsupportedError
 from ..spec import Bpe, Unigram, WordPiece
+from .affixes import Affixes
 from .byte_level import UTF8_BYTES
 from .vocabulary import check_id, checked_ids, read_merges
 
@@ -24,10 +25,17 @@ def model_type(model: dict[str, Any]) -> Any:
     return "Unigram" if isinstance(model.get("vocab"), list) else "WordLevel"
 
 
+def read_affixes(model: dict[str, Any]) -> Affixes:
+    texts = [model.get(key) or "" for key in ("continuing_subword_prefix", "end_of_word_suffix")]
+    if not all(isinstance(text, str) for text in texts):
+        raise TokrtlError("BPE's continuing_subword_prefix or end_of_word_suffix is not a string")
+    return Affixes(*texts)
+
+
 def read_bpe(model: dict[str, Any]) -> Bpe:
-    for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
-        if model.get(option):
-            raise UnsupportedError(f"BPE's {option}")
+    """Its tokens are as the file spells them."""
+    if model.get("dropout"):
+        raise UnsupportedError("BPE's dropout")
     if not isinstance(model.get("merges"), list):
         raise TokrtlError('the BPE model has no list of "merges"')
     # In the older spelling, a line of text for each merge, the reference skips version lines.
@@ -36,7 +44,7 @@ def read_bpe(model: dict[str, Any]) -> Bpe:
         for number, merge in enumerate(model["merges"], 1)
         if not (isinstance(merge, str) and merge.startswith("#version"))
     )
-    bpe = read_merges(model.get("vocab"), merges)
+    bpe = read_merges(model.get("vocab"), merges, read_affixes(model).prefix)
     byte_ids = _byte_ids(model, bpe.ids)
     unknown = None if byte_ids else model.get("unk_token")
     if unknown is not None and (not isinstance(unknown, str) or unknown not in bpe.ids):

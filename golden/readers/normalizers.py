@@ -12,9 +12,12 @@ from .charsmap import read_charsmap
 
 NORMALIZERS = (
     *("BertNormalizer", "Lowercase", "StripAccents", "NFC", "NFD", "NFKC", "NFKD"),
-    *("Strip", "Prepend", "Replace", "Precompiled"),
+    *("Strip", "Prepend", "Replace", "Precompiled", "Nmt"),
 )
 MAX_LEAST_RUN = 1024
+
+NMT_DELETED = ((0x01, 0x08), (0x0B, 0x0B), (0x0E, 0x1F), (0x7F, 0x7F), (0x8F, 0x8F), (0x9F, 0x9F))
+NMT_BLANKS = "\t\n\f\r\u1680\u200b\u200c\u200d\u200e\u200f\u2028\u2029\u2581\ufeff\ufffd"
 
 # The part of regex syntax that is sure to mean the same to the reference's engine as it does here.
 _CHARACTER = r"[^\\\[\]().|?*+{}^$]|\\[^0-9A-Za-z]|\\[tnrf]|\\u[0-9A-Fa-f]{4}"
@@ -40,6 +43,9 @@ def read_normalizer(step: dict[str, Any]) -> Iterator[spec.NormalizerStep]:
             yield spec.Strip(named_class("space"), step["strip_left"], step["strip_right"])
         case "Prepend" if step["prepend"]:
             yield spec.Prefix(step["prepend"])
+        case "Nmt":
+            yield _each(NMT_DELETED, "")
+            yield spec.Map(dict.fromkeys(map(ord, NMT_BLANKS), " "))
         case "Replace":
             yield read_replace(step["pattern"], step["content"])
         case "Precompiled":

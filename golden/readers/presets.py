@@ -1,5 +1,10 @@
 """The split patterns and special tokens of models whose rank files do not hold them."""
 
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..errors import TokrtlError
 from .byte_level import GPT2_PATTERN
 
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
@@ -30,11 +35,87 @@ PATTERNS = {
     "tekken": _by_case("", r"\p{N}"),
 }
 
-_LLAMA3_NAMES = (
-    *("begin_of_text", "end_of_text", "reserved_special_token_0", "reserved_special_token_1"),
-    *("finetune_right_pad_id", "step_id", "start_header_id", "end_header_id"),
-    *("eom_id", "eot_id", "python_tag", "image"),
-    *(f"reserved_special_token_{number}" for number in range(2, 246)),
+
+def _tokens(*names: str | Iterable[str]) -> tuple[str, ...]:
+    """A string holds any number of names, with blanks between them."""
+    groups = (group.split() if isinstance(group, str) else group for group in names)
+    return tuple(f"<|{name}|>" for group in groups for name in group)
+
+
+def _reserved(kind: str, start: int, end: int) -> list[str]:
+    return [f"{kind}reserved_special_token_{number}" for number in range(start, end)]
+
+
+_LLAMA3 = _tokens(
+    "begin_of_text end_of_text",
+    _reserved("", 0, 2),
+    "finetune_right_pad_id step_id start_header_id end_header_id eom_id eot_id python_tag image",
+    _reserved("", 2, 246),
 )
-LLAMA3_SPECIAL_TOKENS = tuple(f"<|{name}|>" for name in _LLAMA3_NAMES)
-"""As Meta's llama-models has them. Their ids follow the last rank."""
+_LLAMA4 = _tokens(
+    "begin_of_text end_of_text fim_prefix fim_middle fim_suffix",
+    "header_start header_end eom eot step",
+    _reserved("text_post_train_", 0, 6),
+    "python_start python_end finetune_right_pad",
+    _reserved("text_post_train_", 8, 69),
+    "image_start image_end",
+    _reserved("vision_", 0, 2),
+    "tile_x_separator tile_y_separator",
+    _reserved("vision_", 2, 6),
+    "image",
+    _reserved("vision_", 6, 7),
+    "patch",
+    _reserved("vision_", 7, 1048),
+    _reserved("reasoning_", 0, 8),
+    "reasoning_thinking_start reasoning_thinking_end",
+    _reserved("", 0, 904),
+)
+_LANGUAGES = """en zh de es ru ko fr ja pt tr pl ca nl ar sv it id hi fi vi he uk el ms cs ro da hu
+    ta no th ur hr bg lt la mi ml cy sk te fa lv bn sr az sl kn et mk br eu is hy ne mn bs kk sq sw
+    gl mr pa si km sn yo so af oc ka be tg sd gu am yi lo uz fo ht ps tk nn mt sa lb my bo tl mg as
+    tt haw ln ha ba jw su"""
+
+
+def _whisper(languages: str) -> tuple[str, ...]:
+    times = (f"{step / 50:.2f}" for step in range(1501))
+    tasks = "translate transcribe startoflm startofprev nospeech notimestamps"
+    return _tokens("endoftext startoftranscript", languages, tasks, times)
+
+
+class Preset(NamedTuple):
+    """All that a model's own code adds to its rank file."""
+
+    pattern: str
+    special: tuple[str, ...]
+    """Their ids follow the last rank."""
+    composes: bool = False
+    """The text is put in NFC first."""
+
+
+MODELS = {
+    "llama3": Preset(PATTERNS["llama3"], _LLAMA3),
+    "llama4": Preset(PATTERNS["o200k"], _LLAMA4),
+    "qwen": Preset(
+        PATTERNS["qwen2"],
+        _tokens("endoftext im_start im_end", (f"extra_{number}" for number in range(205))),
+        composes=True,
+    ),
+    "whisper": Preset(GPT2_PATTERN, _whisper(_LANGUAGES)),
+    "whisper-v3": Preset(GPT2_PATTERN, _whisper(f"{_LANGUAGES} yue")),
+}
+PRESETS = PATTERNS | {name: preset.pattern for name, preset in MODELS.items()}
+
+LACKS = {
+    "qwen2": "NFC and the special tokens: --pattern qwen has them",
+    "tekken": "the 1,000 control tokens before its ids, and its cut at 131,072: give tekken.json",
+}
+"""The patterns that have a model's name, and do not give that model's ids."""
+
+
+def pattern_named(name: str) -> str:
+    """A preset's pattern, or `name` itself if that is a regex."""
+    if re.fullmatch(r"\w*", name) and name not in PRESETS:
+        raise TokrtlError(
+            f"there is no preset pattern {name!r}; the presets are {', '.join(PRESETS)}"
+        )
+    return PRESETS.get(name, name)

@@ -2,20 +2,23 @@
 
 import base64
 import binascii
+import codecs
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import tiktoken
 
 from ..dialects import translate
 from ..errors import TokrtlError, UnsupportedError
-from ..files import parse_json, parse_text
+from ..files import parse_json
 from ..reference import Tiktoken
-from ..spec import AddedToken, Bpe, Bytes, Spec, Split
+from ..spec import AddedToken, Bpe, Bytes, Compose, Map, SortMarks, Spec, Split
+from ..unicode import mapping
 from .byte_level import UTF8_BYTES
-from .presets import LLAMA3_SPECIAL_TOKENS, PATTERNS
+from .presets import MODELS, PRESETS, pattern_named
 from .vocabulary import check_id
 
 RANKS, RULES = "tokenizer.tiktoken", "tiktoken.json"
@@ -28,7 +31,9 @@ class Rules(NamedTuple):
 
 
 def is_rank_file(data: bytes) -> bool:
-    return bool(re.match(rb"(\xef\xbb\xbf)?\s*[A-Za-z0-9+/]{2,}={0,2}[ \t]+[0-9]+\s", data + b"\n"))
+    return bool(
+        re.match(rb"(\xef\xbb\xbf)?\s*([\w+/]{2,}=*|=+)[ \t]+[0-9]+[ \t]*[\r\n]", data + b"\n")
+    )
 
 
 def files_of_encoding(name: str) -> dict[str, bytes] | None:
@@ -56,38 +61,57 @@ def read_rank_file(
     ranks = _ranks(data, name)
     rules = _rules(stored, pattern, len(ranks), name)
     rules = Rules(rules.pattern, {**rules.special, **special})
+    spec = spec_of_ranks(ranks, rules)
+    if pattern in MODELS and MODELS[pattern].composes:
+        nfc = (Map(mapping("python_nfd")), SortMarks("python_"), Compose("python_"))
+        spec = replace(spec, raw_tokens=(), normalizer=nfc, normalized_tokens=spec.raw_tokens)
+    return spec, Tiktoken(ranks, rules.pattern, rules.special, spec)
+
+
+def spec_of_ranks(ranks: Mapping[bytes, int], rules: Rules) -> Spec:
+    """A byte with no token can still merge. Where it does not, the reference fails."""
     _check_special(rules.special, set(ranks.values()))
-    if missing := [byte for byte in UTF8_BYTES if bytes([byte]) not in ranks]:
-        raise TokrtlError(f"{name} is incomplete: it has no token for the byte 0x{missing[0]:02X}")
-    ids = {token.decode("latin-1"): rank for token, rank in ranks.items()}
-    spec = Spec(
+    tokens = {token.decode("latin-1"): rank for token, rank in ranks.items() if token}
+    lacking = [chr(byte) for byte in UTF8_BYTES if chr(byte) not in tokens]
+    unused = 1 + max([*ranks.values(), *rules.special.values()])
+    check_id("for bytes that have none", unused if lacking else 0)
+    return Spec(
         raw_tokens=tuple(
             AddedToken(text, id_, True) for text, id_ in sorted(rules.special.items())
         ),
         pre_tokenizer=(Split(translate(rules.pattern, "rust"), "Removed", invert=True), Bytes()),
-        model=Bpe(ids=ids, token_ranks=ids, whole_pieces=True),
+        model=Bpe(
+            ids=tokens | dict.fromkeys(lacking, unused), token_ranks=tokens, whole_pieces=True
+        ),
+        lacking_id=unused if lacking else None,
     )
-    return spec, Tiktoken(ranks, rules.pattern, rules.special, spec)
 
 
 def _ranks(data: bytes, name: str) -> dict[bytes, int]:
+    """As in tiktoken, base64 may hold other characters, and a token's last line counts."""
     ranks: dict[bytes, int] = {}
-    lines: dict[int, int] = {}
-    for number, line in enumerate(parse_text(data, name).split("\n"), 1):
+    lines: dict[bytes, int] = {}
+    for number, line in enumerate(data.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
         if not line.strip():
             continue
         try:
             spelled, digits = line.split()
-            token, rank = base64.b64decode(spelled, validate=True), int(digits)
+            token, rank = base64.b64decode(spelled), int(digits)
         except (ValueError, binascii.Error):
+            text = line[:60].decode(errors="replace")
             raise TokrtlError(
-                f"line {number} of {name} is not a token in base64 and a rank: {line!r:.60}"
+                f"line {number} of {name} is not a token in base64 and a rank: {text!r}"
             ) from None
         check_id(f"on line {number}", rank)
-        if (earlier := lines.setdefault(rank, number)) != number:
-            raise TokrtlError(f"line {number} of {name} repeats the rank {rank} of line {earlier}")
-        if ranks.setdefault(token, rank) != rank:
-            raise TokrtlError(f"line {number} of {name} repeats the token {token!r}")
+        ranks[token], lines[token] = rank, number
+    owners: dict[int, int] = {}
+    for token, number in lines.items():
+        if (other := owners.setdefault(ranks[token], number)) != number:
+            raise TokrtlError(
+                f"line {number} of {name} repeats the rank {ranks[token]} of line {other}"
+            )
+    if not ranks:
+        raise TokrtlError(f"{name} is empty")
     return ranks
 
 
@@ -99,7 +123,7 @@ def _rules(stored: bytes | None, pattern: str | None, count: int, name: str) -> 
             rules = Rules(own, special)
         case _ if stored is not None:
             raise TokrtlError(f"{RULES} is damaged")
-    presets = ", ".join(PATTERNS)
+    presets = ", ".join(PRESETS)
     if pattern is None:
         if rules is None:
             raise TokrtlError(
@@ -107,11 +131,9 @@ def _rules(stored: bytes | None, pattern: str | None, count: int, name: str) -> 
                 f"of {presets}"
             )
         return rules
-    if pattern == "llama3":
-        return Rules(PATTERNS[pattern], {t: count + n for n, t in enumerate(LLAMA3_SPECIAL_TOKENS)})
-    if re.fullmatch(r"\w*", pattern) and pattern not in PATTERNS:
-        raise TokrtlError(f"there is no preset pattern {pattern!r}; the presets are {presets}")
-    return Rules(PATTERNS.get(pattern, pattern), rules.special if rules else {})
+    if preset := MODELS.get(pattern):
+        return Rules(preset.pattern, {text: count + n for n, text in enumerate(preset.special)})
+    return Rules(pattern_named(pattern), rules.special if rules else {})
 
 
 def _check_special(special: Mapping[str, int], ranks: set[int]) -> None:

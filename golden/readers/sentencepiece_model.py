@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,19 +20,23 @@ from ..spec import (
     NormalizerStep,
     Prefix,
     ReplaceRun,
+    ReplaceText,
     Spec,
     Strip,
+    Suffix,
     Unigram,
 )
 from .charsmap import read_charsmap
 from .models import UNKNOWN_PENALTY
-from .vocabulary import check_id
+from .vocabulary import SpecialTokens, check_id
 
 Piece = ModelProto.SentencePiece
 
 REBASE_PAST = 100_000.0
 PLACEHOLDER = "\ud800"
 """Holds the place of the dummy prefix, out of reach of the rules: no text has a surrogate."""
+DELETED = "\ud801"
+BLANK = ((ord(" "), ord(" ")),)
 
 
 def is_sentencepiece(data: bytes) -> bool:
@@ -39,7 +44,9 @@ def is_sentencepiece(data: bytes) -> bool:
     return len(data) > 4 and data[0] == data[2] == 0x0A and data[3] < data[1] and b"\0" in data
 
 
-def read_sentencepiece(data: bytes, name: str) -> tuple[Spec, SentencePiece]:
+def read_sentencepiece(
+    data: bytes, name: str, special: SpecialTokens
+) -> tuple[Spec, SentencePiece]:
     try:
         proto = ModelProto.FromString(data)
     except DecodeError:
@@ -51,8 +58,6 @@ def read_sentencepiece(data: bytes, name: str) -> tuple[Spec, SentencePiece]:
         raise TokrtlError(f"{name} is damaged: one of its pieces is not UTF-8")
     if (kind := proto.trainer_spec.model_type) not in (TrainerSpec.UNIGRAM, TrainerSpec.BPE):
         raise UnsupportedError(f"a SentencePiece {TrainerSpec.ModelType.Name(kind).lower()} model")
-    if proto.trainer_spec.treat_whitespace_as_suffix:
-        raise UnsupportedError("SentencePiece's treat_whitespace_as_suffix")
     pieces = _pieces(proto, name)
     normalizer = tuple(_normalizer(proto))
     if kind == TrainerSpec.BPE:
@@ -61,37 +66,86 @@ def read_sentencepiece(data: bytes, name: str) -> tuple[Spec, SentencePiece]:
         spec = Spec(normalizer=normalizer, normalized_tokens=tuple(frozen), model=model)
     else:
         spec = Spec(normalizer=normalizer, model=_unigram(proto, pieces))
+    spec = replace(spec, raw_tokens=_special_tokens(proto, special))
     return spec, SentencePiece(data, name, spec)
+
+
+def _special_tokens(proto: Any, special: SpecialTokens) -> tuple[AddedToken, ...]:
+    ids = {
+        piece.piece: id_
+        for id_, piece in enumerate(proto.pieces)
+        if special.with_control and piece.type in (Piece.CONTROL, Piece.UNKNOWN)
+    }
+    owners: dict[int, str] = {}
+    for text, id_ in (ids := ids | dict(special.given)).items():
+        check_id(text, id_)
+        piece = proto.pieces[id_] if id_ < len(proto.pieces) else Piece(type=Piece.UNUSED)
+        is_taken = piece.type == Piece.BYTE or (piece.type == Piece.NORMAL and piece.piece != text)
+        if not text or is_taken:
+            raise TokrtlError(
+                f"the special token {text!r} is empty, or its id {id_} is an ordinary piece's"
+            )
+        if owners.setdefault(id_, text) != text:
+            raise TokrtlError(f"the special tokens {owners[id_]!r} and {text!r} have one id, {id_}")
+    return tuple(AddedToken(text, id_, special=True) for text, id_ in sorted(ids.items()))
+
+
+def keeping(rules: dict[str, str], pieces: Iterable[str]) -> dict[str, str]:
+    """The rules, where user-defined `pieces` are found first and left as they are."""
+    if not (kept := set(pieces)):
+        return rules
+    return {
+        key: new
+        for key, new in rules.items()
+        if not any(key[:n] in kept for n in range(1, len(key)))
+    } | {text: text for text in sorted(kept)}
 
 
 def _normalizer(proto: Any) -> Iterator[NormalizerStep]:
     options = proto.normalizer_spec
     rules = read_charsmap(options.precompiled_charsmap) if options.precompiled_charsmap else {}
-    # User-defined pieces are found first, and left as they are.
-    kept = {piece.piece for piece in proto.pieces if piece.type == Piece.USER_DEFINED}
-    if kept:
-        rules = {
-            key: new
-            for key, new in rules.items()
-            if not any(key[:n] in kept for n in range(1, len(key)))
-        } | {text: text for text in sorted(kept)}
+    rules = keeping(rules, (one.piece for one in proto.pieces if one.type == Piece.USER_DEFINED))
     space = "▁" if options.escape_whitespaces else " "
     trims, prefixes = options.remove_extra_whitespaces, options.add_dummy_prefix
     if trims and any("  " in new for new in rules.values()):
         raise UnsupportedError("a rule or user-defined piece with two spaces in a row")
 
+    is_suffix = prefixes and proto.trainer_spec.treat_whitespace_as_suffix
+    if is_suffix and trims:
+        yield from _trimmed_before_suffix(rules, space)
+        return
     if prefixes and not trims:
-        yield Prefix(PLACEHOLDER)
+        yield Suffix(PLACEHOLDER) if is_suffix else Prefix(PLACEHOLDER)
     if rules:
         yield Charsmap(rules, by_grapheme=False)
     if trims:
-        blank = ((ord(" "), ord(" ")),)
-        yield from (Strip(blank, left=True, right=False), ReplaceRun(blank, 1, space))
+        yield from (Strip(BLANK, left=True, right=False), ReplaceRun(BLANK, 1, space))
         if prefixes:
             yield Prefix(space)
-        yield Strip(((ord(space), ord(space)),), left=False, right=True)
+        yield _strip_end(space)
     else:
         yield Map({ord(" "): space, ord(PLACEHOLDER): space})
+
+
+def _strip_end(space: str) -> Strip:
+    return Strip(((ord(space), ord(space)),), left=False, right=True)
+
+
+def _trimmed_before_suffix(rules: dict[str, str], space: str) -> Iterator[NormalizerStep]:
+    """A text of spaces gets no suffix. Any other does, even if nothing else is left of it.
+
+    So the placeholder goes before such a text, and keeps it from being empty.
+    """
+    if rules:
+        yield Charsmap({key: new or DELETED for key, new in rules.items()}, by_grapheme=False)
+    yield from (Strip(BLANK, left=True, right=False), Prefix(PLACEHOLDER))
+    if not all(rules.values()):
+        yield Map({ord(DELETED): ""})
+    yield ReplaceRun(BLANK, 1, " ")
+    if not all(rules.values()):
+        yield ReplaceText(PLACEHOLDER + " ", PLACEHOLDER)
+    yield from (Map({ord(" "): space}), _strip_end(space), Suffix(space))
+    yield Map({ord(PLACEHOLDER): ""})
 
 
 def _pieces(proto: Any, name: str) -> dict[int, dict[str, int]]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..bounds import check_growth
@@ -22,7 +23,8 @@ from ..spec import (
 from ..text import Step, run_steps
 from ..unicode import regex
 from . import models
-from .byte_level import UTF8_BYTES, over_bytes
+from .affixes import Affixes, over_places
+from .byte_level import UTF8_BYTES, over_bytes, unspell
 from .normalizers import NORMALIZERS, read_normalizer
 from .post_processors import PROCESSORS, read_padding, read_template, read_truncation
 from .pre_tokenizers import PRE_TOKENIZERS, SPELL_BYTES, read_pre_tokenizer
@@ -54,8 +56,8 @@ def read_tokenizer_json(data: bytes, name: str) -> tuple[Spec, Tokenizers]:
     # From here on the file is well formed, and the reference gives its parts with all defaults.
     reference = Tokenizers.from_json(parse_text(data, name), name)
     loaded = reference.tokenizer
-    if bpe and _takes_bytes(bpe, pre_tokenizer):
-        bpe, pre_tokenizer = over_bytes(bpe), pre_tokenizer[:-1]
+    if bpe:
+        bpe, pre_tokenizer = _over_symbols(bpe, models.read_affixes(root["model"]), pre_tokenizer)
     raw, normalized = _added_tokens(loaded, list(map(Step, normalizer)))
     spec = Spec(
         raw_tokens=raw,
@@ -133,11 +135,24 @@ def _refuse_unsupported(root: dict[str, Any]) -> None:
         raise UnsupportedError(", with ".join(refused) + "," * (len(refused) > 1))
 
 
-def _takes_bytes(model: Bpe, steps: list[PreTokenizerStep]) -> bool:
-    """Whether the model can do without the letters that spell bytes, which saves two tables."""
+def _over_symbols(
+    model: Bpe, affixes: Affixes, steps: list[PreTokenizerStep]
+) -> tuple[Bpe, list[PreTokenizerStep]]:
+    """The model over the symbols that a core gives it, and the steps that lead to those.
+
+    Where it can do without the letters that spell bytes, that saves two tables.
+    """
     drops = model.unknown is None and model.byte_ids is None
-    has_all = all(chr(byte).translate(SPELL_BYTES.table) in model.ids for byte in UTF8_BYTES)
-    return steps[-1:] == [SPELL_BYTES] and (drops or has_all)
+    letters = (chr(byte).translate(SPELL_BYTES.table) for byte in UTF8_BYTES)
+    has_all = all(form in model.ids for letter in letters for form in affixes.forms_of(letter))
+    if steps[-1:] != [SPELL_BYTES] or not (drops or has_all):
+        if not affixes:
+            return model, steps
+        return over_places(model, affixes, str), [*steps, affixes.places]
+    if not affixes:
+        return over_bytes(model), steps[:-1]
+    known = replace(model, unknown=None, byte_ids=None)
+    return over_places(known, affixes, unspell), [*steps[:-1], affixes.places]
 
 
 def _added_tokens(loaded: Any, normalizer: Sequence[Step]) -> list[tuple[AddedToken, ...]]:

@@ -25,7 +25,10 @@ def read_vocab_merges(vocab_data: bytes, merges_data: bytes) -> tuple[Spec, Toke
 
     # The two files do not say which kind of BPE they hold, so other kinds are told by their marks.
     if any(len(token) == len("a</w>") and token.endswith("</w>") for token in vocab):
-        raise UnsupportedError("BPE's end_of_word_suffix (tokens end in </w>)")
+        raise TokrtlError(
+            "vocab.json has an end_of_word_suffix, </w>, as CLIP's has, and does not say how text "
+            "is split: name the model's folder, with its tokenizer_config.json"
+        )
     if " " not in model.ids or not all(unspell(left + right) for left, right in pairs):
         raise UnsupportedError("a vocab.json that is not byte-level")
     _check_complete(vocab, pairs)

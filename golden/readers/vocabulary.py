@@ -1,9 +1,19 @@
 """Checks that the vocabularies of all formats share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
 
 from ..errors import TokrtlError, UnsupportedError
 from ..spec import ID_BITS, Bpe
+
+
+class SpecialTokens(NamedTuple):
+    """What a user asks for, where the file's own text spells none."""
+
+    given: Mapping[str, int] = MappingProxyType({})
+    with_control: bool = False
+    """The file's control tokens too."""
 
 
 def check_id(token: str, id_: object) -> None:
@@ -21,8 +31,11 @@ def checked_ids(vocab: object) -> dict[str, int]:
     return vocab
 
 
-def read_merges(vocab: object, merges: Iterable[tuple[str, object]]) -> Bpe:
-    """Checks a vocabulary and its merges, each of which comes with its place for messages."""
+def read_merges(vocab: object, merges: Iterable[tuple[str, object]], prefix: str = "") -> Bpe:
+    """Checks a vocabulary and its merges, each of which comes with its place for messages.
+
+    The right side of a merge has the subword `prefix`, and loses it.
+    """
     ids = checked_ids(vocab)
     owners: dict[int, str] = {}
     for token, id_ in ids.items():
@@ -32,7 +45,9 @@ def read_merges(vocab: object, merges: Iterable[tuple[str, object]]) -> Bpe:
     for rank, (place, merge) in enumerate(merges):
         match merge.split(" ") if isinstance(merge, str) else merge:
             case [str(left), str(right)]:
-                for token in (left, right, left + right):
+                if not right.startswith(prefix):
+                    raise TokrtlError(f"{place} has {right!r}, without the prefix {prefix!r}")
+                for token in (left, right, left + right.removeprefix(prefix)):
                     if token not in ids:
                         raise TokrtlError(f"{place} needs {token!r}, which the vocabulary lacks")
                 ranks[left, right] = rank

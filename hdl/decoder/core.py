@@ -11,7 +11,7 @@ from ..items import BYTE_BEAT_OUT, ID_BEAT_IN, NO_SIDEBAND
 from ..limits import with_defaults
 from ..packing.decoder import PackedTexts, pack_texts
 from ..packing.store import ROM, Store
-from ..stage import Blueprint, Stage
+from ..stage import Blueprint, Stage, given
 from .repair import Repair
 from .spell import Speller
 
@@ -33,9 +33,10 @@ class Detokenizer(Stage):
         joining: str,
         trim: Trim,
         byte_run: int,
+        returns_to_start: bool = False,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
-        self._speller = Speller(texts)
+        self._speller = Speller(texts, returns_to_start=returns_to_start)
         self._repair = Repair(joining, trim, latency=self._speller.latency, byte_run=byte_run)
         limits = ["byte_run"] if joining == "runs" else []
         super().__init__(texts, sideband=sideband, i=ID_BEAT_IN, o=BYTE_BEAT_OUT, limits=limits)
@@ -57,4 +58,7 @@ class Detokenizer(Stage):
 
 def detokenizer(rules: Decoding, limits: Limits, store: Store = ROM) -> Blueprint:
     texts, byte_run = pack_texts(store, "decoder", rules), with_defaults(limits)["byte_run"]
-    return Blueprint(Detokenizer, texts, joining=rules.joining, trim=rules.trim, byte_run=byte_run)
+    more = given(returns_to_start=rules.returns_to_start)
+    return Blueprint(
+        Detokenizer, texts, joining=rules.joining, trim=rules.trim, byte_run=byte_run, **more
+    )

@@ -24,6 +24,9 @@ packet, and has the status in its place."""
 class Speller(wiring.Component):
     """Looks each id up, and reads its lead and its body from the text.
 
+    Parameters
+        returns_to_start: each token says anew whether the next one counts as the first.
+
     Members
         i: beats of ids. o: bytes. room: `o` can take as many more as `latency` says.
 
@@ -31,8 +34,8 @@ class Speller(wiring.Component):
         One clock for each byte, for each token with none, and for the end of each packet.
     """
 
-    def __init__(self, texts: PackedTexts) -> None:
-        self._texts = texts
+    def __init__(self, texts: PackedTexts, *, returns_to_start: bool = False) -> None:
+        self._texts, self._returns_to_start = texts, returns_to_start
         self._entries, self._text = sparse_table(texts.entries), word_table(texts.text)
         self._span = data.StructLayout(
             {name: texts.entry[name].width for name in ("start", "more")}
@@ -97,7 +100,8 @@ class Speller(wiring.Component):
         ]
         with m.If(entries.response.valid):
             m.d.sync += [started.eq(~ends), keeps.eq(keeps_now), was_bad.eq(job.p.bad & ~ends)]
-            m.d.sync += at_start.eq(ends | at_start & ~(counts & manner.leaves_start))
+            may_start = at_start | counts if self._returns_to_start else at_start
+            m.d.sync += at_start.eq(ends | may_start & ~(counts & manner.leaves_start))
 
     def _read(self, m: Module, jobs: Any) -> None:
         m.submodules.text = text = self._text

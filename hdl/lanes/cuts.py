@@ -59,6 +59,10 @@ def _after(step: object, place: Place) -> Place | None:
             return place._replace(is_split=True) if splits else None
         case spec.Bytes() if is_split:
             return place._replace(after=chr(after.encode()[0]))
+        case spec.MarkPlaces():
+            return place if is_split else None
+        case spec.Suffix():
+            return None
         case spec.Bytes() | spec.Strip() | spec.ReplaceText() | spec.ReplaceRun() | spec.Charsmap():
             return None
     raise unknown_step(step)

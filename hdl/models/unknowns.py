@@ -1,4 +1,4 @@
-"""What becomes of the characters that have no token: one unknown id a run, or their bytes."""
+"""What becomes of the characters that have no token: an unknown id, their bytes, or a flag."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,7 @@ from ...golden.spec import ID_BITS
 from ..items import NO_SIDEBAND, Kind, is_text
 from ..lib.annotate import looked_up, with_next
 from ..lib.streams import skid_into
+from ..limits import flagged
 from ..packing.sparse import SparseTable, pack_sparse
 from ..packing.store import Store
 from ..packing.words import Constants, pack_constants
@@ -95,6 +96,27 @@ class ByteIds(Stage):
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid)]
         _send(m, o.p, i.p.item, i.p.item.kind == self._kind, i.p.id)
         return m
+
+
+class LackingIds(Stage):
+    """Leaves out the id `lacking`, and flags its document. Timing: one item a clock."""
+
+    def __init__(self, lacking: Constants, *, sideband: data.Layout = NO_SIDEBAND) -> None:
+        self._lacking = lacking
+        super().__init__(lacking, sideband=sideband)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = self.i, skid_into(m, self.o)
+        [id_] = read_constants(m, platform, self._lacking)
+        lacks = (i.p.kind == Kind.ID) & (i.p.value == id_)
+        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~lacks)]
+        m.d.comb += o.p.eq(flagged(m, i.p, i.valid & i.ready, lacks))
+        return m
+
+
+def lacking_ids(id_: int, store: Store) -> Blueprint:
+    return Blueprint(LackingIds, pack_constants(store, "lacking_id", [id_], ID_BITS))
 
 
 def unknown_id(id_: int, store: Store) -> Constants:

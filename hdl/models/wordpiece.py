@@ -12,11 +12,12 @@ from ..items import NO_SIDEBAND, Kind, is_text
 from ..lib.annotate import after_text, with_fields
 from ..lib.draft import Draft
 from ..lib.structs import changed
+from ..limits import flagged
 from ..packing.store import Store
 from ..packing.trie import PackedMatches
 from ..packing.wordpiece import pack_wordpiece
 from ..packing.words import Constants, pack_constants
-from ..stage import Blueprint, Stage
+from ..stage import Blueprint, Stage, given
 from ..tables.trie import LongestMatch
 from ..tables.words import read_constants
 
@@ -28,6 +29,10 @@ class WordPieceMatcher(Stage):
 
     Timing
         One item a clock.
+
+    Limits
+        If it `flags_long_words`, `longest_word` is the core's limit and not the vocabulary's. A
+        longer word is then unknown, and sets bit 1 of the status unless it had failed already.
     """
 
     own_clocks = 9
@@ -38,11 +43,14 @@ class WordPieceMatcher(Stage):
         unknown: Constants,
         *,
         longest_word: int,
+        flags_long_words: bool = False,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._matches = LongestMatch(tokens, in_pieces=True)
         self._unknown, self._longest_word = unknown, longest_word
-        super().__init__(tokens, unknown, sideband=sideband)
+        self._flags_long_words = flags_long_words
+        limits = ["piece_lookahead"] if flags_long_words else []
+        super().__init__(tokens, unknown, sideband=sideband, limits=limits)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -65,8 +73,12 @@ class WordPieceMatcher(Stage):
         id_ = Mux(fails, *read_constants(m, platform, self._unknown), match.value)
         token = changed(m, item, value=id_, kind=Kind.ID, first=0, origin=0)
 
+        passing = item
+        if self._flags_long_words:
+            passing = flagged(m, item, moves, is_text(item) & ~starts & ~failed & is_full)
+
         with m.If(moves & ~is_text(item)):
-            draft.append(item, final=True)
+            draft.append(passing, final=True)
         with m.Elif(moves & (starts | ~failed)):
             m.d.sync += [
                 covered.eq(Mux(hops, match.length, covered - 1)),
@@ -85,11 +97,13 @@ class WordPieceMatcher(Stage):
 
 
 def wordpiece_matcher(
-    model: WordPiece, store: Store, can_occur: Callable[[str], bool]
+    model: WordPiece, store: Store, can_occur: Callable[[str], bool], *, lookahead: int
 ) -> Blueprint:
     """`can_occur` says whether some piece could hold a text."""
-    if model.longest_word > MAX_WORD:
+    longest_word = lookahead if model.longest_word is None else model.longest_word
+    if longest_word > MAX_WORD:
         raise UnsupportedError(f"WordPiece's max_input_chars_per_word, over {MAX_WORD:,},")
-    tokens = pack_wordpiece(store, "wordpiece", model, can_occur)
+    tokens = pack_wordpiece(store, "wordpiece", model, can_occur, longest_word)
     unknown = pack_constants(store, "wordpiece_unknown", [model.unknown], ID_BITS)
-    return Blueprint(WordPieceMatcher, tokens, unknown, longest_word=model.longest_word)
+    flags = given(flags_long_words=model.longest_word is None)
+    return Blueprint(WordPieceMatcher, tokens, unknown, longest_word=longest_word, **flags)

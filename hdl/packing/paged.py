@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ...golden import unicode
 from ...golden.spec import ID_BITS
-from ...golden.unicode import CODE_POINTS, Ranges
+from ...golden.unicode import Ranges
 from .store import Packer, Store
 from .words import Words, pack_words, width_of
 
@@ -115,7 +116,4 @@ pack_codes = Packer("code points", _fixed_pages_1, rom=_smallest)
 
 def members_of(ranges: Ranges) -> Values:
     """1 for each code point in `ranges`."""
-    members = np.zeros(CODE_POINTS, dtype=np.int64)
-    for low, high in ranges:
-        members[low : high + 1] = 1
-    return members
+    return unicode.members_of(ranges).astype(np.int64)

@@ -8,14 +8,14 @@ from .trie import PackedMatches, pack_matches
 
 
 def _wordpiece_1(
-    store: Store, name: str, model: WordPiece, can_occur: Callable[[str], bool]
+    store: Store, name: str, model: WordPiece, can_occur: Callable[[str], bool], longest_word: int
 ) -> PackedMatches:
     roots = [
         {
             text: id_
             for token, id_ in model.ids.items()
             if token.startswith(prefix)
-            and 0 < len(text := token[len(prefix) :]) <= model.longest_word
+            and 0 < len(text := token[len(prefix) :]) <= longest_word
             and can_occur(text)
         }
         for prefix in ("", model.prefix)

@@ -17,7 +17,7 @@ from ..limits import flagged
 from ..packing.added import PackedTokens, pack_added_tokens
 from ..packing.paged import members_of
 from ..packing.store import ROM, Store
-from ..stage import Blueprint, Stage
+from ..stage import Blueprint, Stage, given
 from ..tables.paged import code_rom
 from ..tables.trie import LongestMatch
 
@@ -45,6 +45,7 @@ class AddedTokens(Stage):
         *,
         space_run: int = 0,
         as_text: bool = False,
+        blanks: str = "space",
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._tokens, self._as_text = tokens, as_text
@@ -54,7 +55,8 @@ class AddedTokens(Stage):
             "space": tokens.uses_lstrip or tokens.uses_rstrip,
             "word": tokens.uses_single_word,
         }
-        classes = {name: members_of(named_class(name)) for name in wanted if wanted[name]}
+        names = {"space": blanks, "word": "word"}
+        classes = {name: members_of(named_class(names[name])) for name in wanted if wanted[name]}
         self._classes = None
         if classes:
             self._classes = code_rom(f"{tokens.name}_classes", pack(CLASSES, **classes))
@@ -142,4 +144,5 @@ def added_tokens(
     as_text: bool = False,
 ) -> Blueprint:
     packed = pack_added_tokens(store, name, tokens)
-    return Blueprint(AddedTokens, packed, space_run=space_run, as_text=as_text)
+    blanks = given(blanks=next((token.blanks for token in tokens if token.blanks != "space"), ""))
+    return Blueprint(AddedTokens, packed, space_run=space_run, as_text=as_text, **blanks)

@@ -10,6 +10,7 @@ from huggingface_hub import hf_hub_download
 
 from . import builds, exactness, sources
 from .decoders import check_decoders
+from .gguf import check_vocabularies
 from .lanes import check_lanes
 from .netlist import check_netlist
 from .normalizers import check_normalizers
@@ -17,7 +18,7 @@ from .steady import check_hard_texts, check_worst_case
 
 PARTS = (
     *("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders"),
-    *("loaded", "external", "small", "lanes", "netlist"),
+    *("loaded", "external", "small", "lanes", "netlist", "clip", "shipped", "gguf"),
     *("steady-gpt2", "steady-o200k", "steady-bpe", "steady-others", "worst-fast"),
 )
 
@@ -71,6 +72,21 @@ def main(
                 converted.write_bytes(sources.as_tokenizer_bin(mistral.read_bytes()))
                 on_corpus(converted)
                 on_corpus(sources.AG_BPE)
+            case "clip":
+                clip = sources.clip_folder(sources.from_wheel("clip"))
+                on_corpus(clip, decoder=True)
+                on_corpus(clip, "clip.steady", profile="steady")
+                small = exactness.generate("clip.small", clip, profile="small")
+                exactness.check(
+                    small, "english", (corpus / "english.txt").read_bytes().split(b"\n")
+                )
+            case "shipped":
+                on_corpus(sources.from_wheel("tekken"), "tekken")
+                on_corpus(sources.from_wheel("deepseek"), "deepseek")
+                for model in sources.NPM:
+                    on_corpus(sources.from_npm(model), model)
+            case "gguf":
+                check_vocabularies(corpus)
             case "decoders":
                 os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
                 check_decoders(corpus)

@@ -61,7 +61,7 @@ def _long_run(spec: Spec, rng: random.Random) -> tuple[bytes, int]:
     """A letter, and a length at which the model changes what it does with a run of it."""
     model = spec.model
     if isinstance(model, WordPiece):
-        return b"a", min(model.longest_word, 2 * POSITIONS)
+        return b"a", min(model.longest_word or POSITIONS, 2 * POSITIONS)
     doubled = [c for c in ascii_letters if isinstance(model, Bpe) and model.rank(c, c) is not None]
     return rng.choice(doubled or ["a"]).encode(), POSITIONS
 

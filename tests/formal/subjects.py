@@ -17,6 +17,7 @@ from tokrtl.hdl.models.bpe.engine import merge_engine
 from tokrtl.hdl.models.bpe.small import small_engine
 from tokrtl.hdl.models.bpe.steady.engine import steady_engine
 from tokrtl.hdl.models.unigram.scorer import scorer_steps
+from tokrtl.hdl.models.unknowns import lacking_ids
 from tokrtl.hdl.models.wordpiece import wordpiece_matcher
 from tokrtl.hdl.output.packets import Packets
 from tokrtl.hdl.output.pad import padder
@@ -28,11 +29,11 @@ from tokrtl.hdl.shell.guard import Guard, tagged
 from tokrtl.hdl.shell.in_band import OptionsInBand, StatusInBand
 from tokrtl.hdl.stage import Blueprint, Row, Stage
 from tokrtl.hdl.text.added import added_tokens
+from tokrtl.hdl.text.affixes import PlaceMarker, Prefixer, Suffixer
 from tokrtl.hdl.text.mapper import Mapper, code_map
 from tokrtl.hdl.text.normalizer import marks
 from tokrtl.hdl.text.normalizer.graphemes import ShortGraphemes
 from tokrtl.hdl.text.normalizer.runs import RunReplacer, Stripper
-from tokrtl.hdl.text.prefix import Prefixer
 from tokrtl.hdl.text.splitter.automaton import compile_split
 from tokrtl.hdl.text.splitter.stages import splitter
 from tokrtl.hdl.text.symbols import ByteSymbols
@@ -140,6 +141,9 @@ SUBJECTS = {
     "added": Subject(lambda: added_tokens("added", TOKENS, space_run=2).build(), 32, "ab "),
     "mapper": Subject(lambda: Mapper("map", code_map({97: "bc", 98: ""})), 23, "abc"),
     "prefix": Subject(lambda: Prefixer(32, unless_present=True, only_at_origin=False), 16, "a "),
+    "suffix": Subject(lambda: Suffixer(32), 16, "a"),
+    "places": Subject(lambda: PlaceMarker(spec.MarkPlaces(later=True, last=True)), 16, "a"),
+    "lacking": Subject(lambda: lacking_ids(1, ROM).build(), 13),
     "strip": Subject(lambda: Stripper("s", spec.Strip(BLANK, True, True), space_run=2), 19, "a "),
     "replace_run": Subject(lambda: RunReplacer("run", BLANK, 2, 95), 20, "a "),
     "sort_marks": Subject(lambda: of_few_marks(marks.MarkSorter), 24, "a\u0301\u0323"),
@@ -150,7 +154,9 @@ SUBJECTS = {
     "split": Subject(lambda: split(r"a+|\s+(?!\S)|\s+"), 18, "a "),
     "far_split": Subject(lambda: split(r"a*b|a"), 27, "ab"),
     "symbols": Subject(ByteSymbols, 20, "aé水"),
-    "wordpiece": Subject(lambda: wordpiece_matcher(WORDS, ROM, lambda _: True).build(), 29, "abc"),
+    "wordpiece": Subject(
+        lambda: wordpiece_matcher(WORDS, ROM, lambda _: True, lookahead=4).build(), 29, "abc"
+    ),
     "unigram": Subject(lambda: Row(scorer_steps(UNIGRAM, ROM, LIMITS, 9)), 50, "abc", 3, 1),
     "unigram_trie": Subject(unigram_in_trie, 42, "abc", 3, 1),
     "bpe": Subject(lambda: merge_engine(BPE, ROM, lookahead=4).build(), 54, "ab", 3, 1),

@@ -1,10 +1,13 @@
 """The sources beside tokenizer.json and vocab.json."""
 
+import base64
+import gzip
 import json
 import random
 from pathlib import Path
 
 import pytest
+import tiktoken.load
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
 
 import random_tokenizers as random_
@@ -17,6 +20,7 @@ from tokrtl.sources.source import load_source
 
 WORDS = "[PAD]\n[UNK]\n[CLS]\n[SEP]\nab\nAb\n##c\n\u2028x\nz\n".encode()
 RANKS, _ = random_.rank_file(random.Random(3))
+TEKKEN = random_.tekken_json(random.Random(1))
 MODEL, _ = random_.sentencepiece_model(random.Random(1))
 
 
@@ -35,9 +39,10 @@ def read(tmp_path):
     [
         ("vocab.txt", WORDS, {"lowercase": True}),
         ("tokenizer.model", RANKS, {"pattern": "gpt2"}),
+        ("tekken.json", json.dumps(json.loads(TEKKEN), indent=1).encode(), {}),
         ("ag.json", json.dumps(json.loads(AG_BPE.read_bytes()), indent=1).encode(), {}),
     ],
-    ids=["vocab.txt", "ranks", "ag-bpe"],
+    ids=["vocab.txt", "ranks", "tekken", "ag-bpe"],
 )
 def test_files_as_users_save_them(read, saved, name, data, options):
     assert read(name, saved(data), **options).spec == read(name, data, **options).spec
@@ -85,6 +90,66 @@ def test_ag_bpe_equals_what_its_own_encoder_gave():
     ]
 
 
+@pytest.mark.parametrize("convert", [bytes, as_tokenizer_bin], ids=["model", "bin"])
+def test_control_tokens_and_special_ones(read, convert):
+    data, text = convert(llama_like()), "<s>a</s><x>ab"
+    assert {1, 2, 300}.isdisjoint(ids_of(read("any", data).spec, text))
+    source = read("any", data, control_tokens=True, special={"<x>": 300}, decoder=True)
+    assert ids_of(source.spec, text) == [1, 260, 2, 300, 263]
+    assert ids_of(source.spec, text, plain_text=True) == ids_of(read("any", data).spec, text)
+    kept, skipped = (Ids([1, 260, 2, 300, 263], keeps) for keeps in (True, False))
+    assert (
+        decode(source.decoding, kept)[0] == source.reference.decode(kept.ids) == "<s> a</s><x> ab"
+    )
+    assert decode(source.decoding, skipped)[0] == "a ab"
+
+
+def test_tekken_equals_mistrals_own_library(read, tmp_path):
+    from mistral_common.tokens.tokenizers.tekken import Tekkenizer
+
+    spec, rng = read("tekken.json", TEKKEN, bos=True).spec, random.Random(1)
+    theirs = Tekkenizer.from_file(tmp_path / "tekken.json")
+    for text in (random_.text(rng, 30, ["[INST]"]) for _ in range(200)):
+        assert ids_of(spec, text) == theirs.encode(text, bos=True, eos=False)
+    spelled = tokrtl.load_spec(tmp_path, control_tokens=True)
+    assert ids_of(spelled, "".join(map(theirs.id_to_piece, range(30)))) == list(range(30))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [RANKS + b"= 999\n", b"= 999\n" + RANKS, RANKS.replace(b"\n", b"\r"), RANKS + b"YQ*== +998"],
+    ids=["empty token", "empty token first", "CR", "a token twice, and loosely spelled"],
+)
+def test_a_rank_file_is_read_as_tiktoken_reads_it(read, tmp_path, monkeypatch, data):
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", "")
+    source = read("ranks", data, pattern="gpt2")
+    assert source.reference.ranks == tiktoken.load.load_tiktoken_bpe(str(tmp_path / "ranks"))
+    agrees(source.spec, source.reference, ["a cab abba"])
+
+
+def test_a_byte_with_no_rank_merges_or_flags_its_document(read, tmp_path, caplog):
+    lines = (b"%s %d\n" % (base64.b64encode(t), n) for n, t in enumerate([b"a", b"az", b"aaz"]))
+    source = read("ranks", b"".join(lines), pattern="gpt2")
+    assert "may be cut short" in caplog.text
+    agrees(source.spec, source.reference, ["aaaz", "zaz", "a"])
+    tokrtl.generate(tmp_path / "ranks", tmp_path / "core", pattern="gpt2")
+    packets = tokrtl.encode(tmp_path / "core", ["aaaz", "zaz", "a"], simulator="icarus").documents
+    assert [(one.ids, one.status) for one in packets] == [([0, 2], 0), ([1], 2), ([0], 0)]
+
+
+@pytest.mark.parametrize(("preset", "lack"), [("qwen2", "NFC"), ("tekken", "tekken.json")])
+def test_a_preset_that_is_only_a_pattern_says_what_it_lacks(read, caplog, preset, lack):
+    read("r", RANKS, pattern=preset)
+    assert lack in caplog.text
+
+
+def test_the_qwen_preset_composes_before_it_finds_special_tokens(read, caplog):
+    source, count = read("r", RANKS, pattern="qwen"), RANKS.count(b"\n")
+    assert ids_of(source.spec, "e\u0301<|im_end|>") == [*ids_of(source.spec, "é"), count + 2]
+    agrees(source.spec, source.reference, ["<|im_end|>\u0338", "\U00011935\U00011930", "\u212b"])
+    assert not caplog.text
+
+
 def test_the_llama3_preset_and_special_tokens(read):
     count = RANKS.count(b"\n")
     spec = read("r", RANKS, pattern="llama3", bos=True, special={"<x>": 999}).spec
@@ -103,7 +168,22 @@ def test_the_llama3_preset_and_special_tokens(read):
         ("a.model", MODEL[:-3], {}, "truncated"),
         ("a.model", changed_model(model_type="WORD"), {}, "word model"),
         ("a.model", changed_model(model_type="CHAR"), {}, "char model"),
-        ("a.model", changed_model(treat_whitespace_as_suffix=True), {}, "as_suffix"),
+        ("a.model", llama_like(), {"special": {"<x>": 260}}, "an ordinary piece's"),
+        ("a.model", llama_like(), {"special": {"<x>": 1}, "control_tokens": True}, "have one id"),
+        ("a.model", RANKS, {"pattern": "gpt2", "control_tokens": False}, "sets its own"),
+        ("a.model", MODEL, {"revision": "main"}, "for a name on the Hub"),
+        ("a.model", MODEL, {"subfolder": "tokenizer"}, "for a folder or a name"),
+        ("tekken.json", TEKKEN[:-9], {}, "truncated"),
+        ("tekken.json", TEKKEN.replace(b'"rank": 7,', b'"rank": 8,'), {}, "entry 7"),
+        ("tekken.json", TEKKEN.replace(b'tokens": 30', b'tokens": 3'), {}, "config needs"),
+        ("tekken.json", TEKKEN.replace(b"default_vocab", b"other"), {}, "no whole tekken"),
+        ("rwkv_vocab.txt", b"1 '\\x00' 1\n2 '\\x01' 1\n", {}, "an RWKV vocabulary"),
+        ("merges.gz", gzip.compress(b"a b"), {}, "packed with gzip"),
+        ("vocab.json", b'{"<pad>": 0, "|": 1, "E": 2}', {}, "as wav2vec2 and other CTC"),
+        ("vocab.json", b'{"a": 0, "ab": 1}', {}, "no merges.txt beside it"),
+        ("tokenizer.json", b"version https://git-lfs.github.com/spec/v1", {}, "git lfs pull"),
+        ("config.json", b'{"model_type": "gpt2"}', {}, "a model's config"),
+        ("model.bin", b"PK\3\4", {}, "zip archive"),
         ("a.model", MODEL, {"pattern": "gpt2"}, "for a rank file"),
         ("a.model", MODEL, {"max_length": 1, "bos": True, "eos": True}, "under the template"),
         ("a.bin", as_tokenizer_bin(llama_like())[:-1], {}, "truncated"),
@@ -112,7 +192,6 @@ def test_the_llama3_preset_and_special_tokens(read):
         ("a.model", RANKS, {"pattern": "lama3"}, "no preset"),
         ("a.model", b"YQ== 0\nYg==\n", {"pattern": "gpt2"}, "line 2 .* not a token"),
         ("a.model", b"YQ== 0\n\nYg== 0\n", {"pattern": "gpt2"}, "line 3 .* rank 0 of line 1"),
-        ("a.model", b"YQ== 0\n", {"pattern": "gpt2"}, "byte 0x00"),
         ("a.model", RANKS, {"pattern": "gpt2", "special": {"<a>": 1}}, "is a rank"),
         ("a.model", RANKS, {"pattern": "gpt2", "special": {"<": 998, "<a": 999}}, "which starts"),
         ("a.json", b'{"merges": {}, "vocab": {"a": 0}}', {}, "special_tokens"),

@@ -30,7 +30,7 @@ def test_one_pair_merges_at_a_time():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", random_.ALL_KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in random_.ALL_KINDS if kind != "gguf"])
 @settings(max_examples=50)
 @given(rng=seeded)
 def test_random_tokenizers_equal_the_reference(kind, rng, tmp_path):

@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import pytest
 
@@ -6,6 +7,7 @@ from support import AS_SAVED, SMALL, added_token, agrees, bpe_json, ids_of, load
 from tokrtl import TokrtlError
 from tokrtl.golden.readers.tokenizer_json import read_tokenizer_json
 from tokrtl.golden.readers.vocab_merges import read_vocab_merges
+from tokrtl.golden.text import Step, run_steps
 
 MERGES = [("a", "b"), ("ab", "c"), ("#", "#")]
 VOCAB = json.dumps(bpe_json(MERGES)["model"]["vocab"], indent=1).encode()
@@ -71,7 +73,9 @@ def test_added_tokens_get_the_ids_that_the_reference_gives_them():
         (bpe_json(version="2.0"), "tokenizers 1.0"),
         (with_model(type="WordLevel"), "model WordLevel"),
         (with_model(dropout=0.1), "dropout"),
-        (with_model(end_of_word_suffix="</w>"), "end_of_word_suffix"),
+        (with_model(end_of_word_suffix="</w>", ignore_merges=True), "ignore_merges, with a"),
+        (with_model(end_of_word_suffix=7), "end_of_word_suffix is not a string"),
+        (with_model(continuing_subword_prefix="@"), "merge 1 has 'b', without the prefix"),
         (with_model(unk_token="a", without="z"), "a merge of 'a'"),
         (with_model(unk_token="?!"), "no unknown token"),
         (unigram([["<0x41>", -1]], byte_fallback=True), "byte_fallback"),
@@ -83,7 +87,7 @@ def test_added_tokens_get_the_ids_that_the_reference_gives_them():
         (with_model(vocab={"a": 1, "b": 1}), "one id, 1, for both"),
         (with_model(vocab={"a": "1"}), "not a whole number"),
         (with_model(vocab={"a": 1 << 21}), "2,097,151"),
-        (bpe_json(normalizer={"type": "Nmt"}), "normalizer Nmt"),
+        (bpe_json(normalizer={"type": "ByteLevel"}), "normalizer ByteLevel"),
         (
             bpe_json(normalizer={"type": "Precompiled", "precompiled_charsmap": "AAAA"}),
             "load|damaged",
@@ -136,3 +140,17 @@ def test_damaged_files(data, cause):
 def test_damaged_vocab_and_merges(vocab, lines, cause):
     with pytest.raises(TokrtlError, match=cause):
         read_vocab_merges(vocab, lines)
+
+
+def test_nmt_on_every_code_point():
+    spec, reference = load(bpe_json(normalizer={"type": "Nmt"}))
+    text = "".join(chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000)
+    assert run_steps(list(map(Step, spec.normalizer)), text) == [reference.normalize(text)]
+
+
+def test_a_word_suffix_and_the_same_text_inside_a_word():
+    vocab = {token: id_ for id_, token in enumerate(["a", "b", "ab", "aab", "bb", "abb"])}
+    model = {"type": "BPE", "vocab": vocab, "merges": [["a", "b"], ["a", "ab"], ["ab", "b"]]}
+    spec, reference = load({"added_tokens": [], "model": model | {"end_of_word_suffix": "b"}})
+    assert [ids_of(spec, text) for text in ("a", "aa", "aba", "ab")] == [[2], [3], [2, 2], [0, 4]]
+    agrees(spec, reference, ["".join(text) for text in product("ab\U000e0100", repeat=5)])

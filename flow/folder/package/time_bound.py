@@ -37,7 +37,10 @@ def time_bound(tokenizer: spec.Spec, limits: Mapping[str, int], latency: int) ->
     # Stages that lengthen the text or rest make each other wait.
     clocks_an_item = 1 + sum(isinstance(step, spec.SortMarks) for step in steps)
     clocks_an_item += 3 * sum(isinstance(step, spec.Compose) for step in steps)
-    is_plain = all(isinstance(step, spec.Split | spec.Bytes) for step in steps) and rate == 1
+    is_plain = (
+        all(isinstance(step, spec.Split | spec.Bytes | spec.MarkPlaces) for step in steps)
+        and rate == 1
+    )
     holds = list(_holds(tokenizer, limits))
     passes, fill = sum(count for count, _ in holds), tokenizer.padding
     added = max(template_sizes(tokenizer)) + (max(fill.length, fill.multiple) if fill else 0)
@@ -65,7 +68,7 @@ def _holds(tokenizer: spec.Spec, limits: Mapping[str, int]) -> Iterator[tuple[in
     """For each stage that holds items back: its passes over them, and the most that it holds."""
     model, longest = tokenizer.model, max(map(len, tokenizer.model.ids), default=1)
     if isinstance(model, spec.WordPiece):
-        yield 1, model.longest_word
+        yield 1, limits.get("piece_lookahead") or model.longest_word or 0
     else:
         lookahead = limits["piece_lookahead" if isinstance(model, spec.Bpe) else "path_lookahead"]
         yield 2, 2 * (lookahead + 1) + 3 * longest

@@ -12,8 +12,8 @@ from ...config import Limits
 from ...limits import with_defaults
 from ...stage import Blueprint, Blueprints
 from ..added import added_tokens
+from ..affixes import Prefixer, Suffixer
 from ..mapper import CodeMap, check_expansion, code_map, mapper
-from ..prefix import Prefixer
 from ..splitter.stages import Splitter
 from .graphemes import ShortGraphemes, grapheme_automaton
 from .marks import BARRIER, Composer, MarkSorter
@@ -82,6 +82,8 @@ class _Folding:
                 self._stages[name] = Blueprint(
                     Prefixer, code, unless_present=False, only_at_origin=False
                 )
+            case spec.Suffix(character):
+                self._stages[name] = Blueprint(Suffixer, ord(character))
             case spec.ReplaceRun(members, least, new):
                 self._stages[name] = Blueprint(
                     RunReplacer, name, members, least, self._code_for(new)

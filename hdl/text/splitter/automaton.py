@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from ....golden.errors import UnsupportedError
 from ....golden.spec import Split
 from ....golden.unicode import CODE_POINTS
-from .nfa import DROP, START, Members, Program, Threads
+from .nfa import DROP, START, Behind, Members, Program, Threads
 
 MAX_HELD = 6
 MAX_STATES = 2000
@@ -107,11 +107,11 @@ def compile_split(split: Split) -> Automaton | Lineage:
     try:
         # The kind of machine decides what is in some images, so this try must never foresee more.
         threads = Threads(program, holds, split, foresees=False)
-        start = ((threads.start, ()),)
+        start = (Behind(), ((threads.start, ()),))
         return Automaton(classes, explore(start, len(holds) + 1, _with_labels(threads)))
     except _LooksFarAhead:
         threads = Threads(program, holds, split, foresees=True)
-        origin = ((threads.start, 0),)
+        origin = (Behind(), ((threads.start, 0),))
         return Lineage(classes, explore(origin, len(holds) + 1, _with_groups(threads)))
 
 
@@ -128,10 +128,11 @@ def partition(sets: Sequence[Members]) -> tuple[NDArray[np.int64], list[list[boo
 
 
 def _with_labels(threads: Threads) -> Callable[[Any, int], tuple[Any, Marks]]:
-    """A state is each thread's node, with its labels since the last that all threads agree on."""
+    """A state has each thread's node, with its labels since the last that all threads agree on."""
 
-    def step(state: Any, class_: int) -> tuple[Any, Marks]:
-        moves = threads.advance([node for node, _ in state], class_)
+    def step(whole: Any, class_: int) -> tuple[Any, Marks]:
+        behind, state = whole
+        moves = threads.advance([node for node, _ in state], behind, class_)
         histories = [(*state[move.parent][1], move.label) for move in moves]
         agreed = [c[0] for c in takewhile(lambda c: len(set(c)) == 1, zip(*histories, strict=True))]
         waiting = len(histories[0]) - len(agreed)
@@ -142,23 +143,23 @@ def _with_labels(threads: Threads) -> Callable[[Any, int], tuple[Any, Marks]]:
             for wanted in (START, DROP)
         )
         after = tuple((m.node, h[len(agreed) :]) for m, h in zip(moves, histories, strict=True))
-        return after, Marks(*marks)
+        return (threads.behinds[class_], after), Marks(*marks)
 
     return step
 
 
 def _with_groups(threads: Threads) -> Callable[[Any, int], tuple[Any, tuple[Descent, ...]]]:
-    """A state is each thread's node, with the number of its group."""
+    """A state has each thread's node, with the number of its group."""
 
-    def step(state: Any, class_: int) -> tuple[Any, tuple[Descent, ...]]:
-        moves = threads.advance([node for node, _ in state], class_)
+    def step(whole: Any, class_: int) -> tuple[Any, tuple[Descent, ...]]:
+        behind, state = whole
+        moves = threads.advance([node for node, _ in state], behind, class_)
         descents = [Descent(state[move.parent][1], move.label) for move in moves]
         groups = tuple(dict.fromkeys(descents))
         if len(groups) > MAX_GROUPS:
             raise UnsupportedError(f"a split pattern with over {MAX_GROUPS} open ways to split")
-        return tuple(
-            (m.node, groups.index(d)) for m, d in zip(moves, descents, strict=True)
-        ), groups
+        after = tuple((m.node, groups.index(d)) for m, d in zip(moves, descents, strict=True))
+        return (threads.behinds[class_], after), groups
 
     return step
 

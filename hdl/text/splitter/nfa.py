@@ -18,6 +18,9 @@ MAX_SETS = 200
 
 Members = NDArray[np.bool_]
 
+Behind = frozenset[int]
+"""Of the sets that a pattern looks behind for, those that hold a character."""
+
 CONTINUE, START, DROP = range(3)
 """What a thread says of a character."""
 
@@ -27,7 +30,8 @@ MATCHED, UNMATCHED, BEGINNING = range(3)
 
 class Node(NamedTuple):
     op: str
-    """`take`, `see` or `miss` a character of set `operand`; `fork` to `operand` first; `rest`."""
+    """`take`, `see` or `miss` the next character, of set `operand`; know that the one before `was`
+    or `was_not` of it; `fork` to `operand` first; or `rest`."""
     operand: int = 0
     then: int = 0
 
@@ -72,6 +76,9 @@ class Program:
             case "ASSERT" | "ASSERT_NOT", (1, body):
                 members = self._single(body, "a look-ahead")
                 return self._add("see" if op == "ASSERT" else "miss", members, then)
+            case "ASSERT" | "ASSERT_NOT", (-1, body):
+                members = self._single(body, "a look-behind")
+                return self._add("was" if op == "ASSERT" else "was_not", members, then)
         return self._add("take", self._set(op, argument), then)
 
     def _repeat(self, op: str, body: Any, least: int, most: int, then: int) -> int:
@@ -130,6 +137,8 @@ class Threads:
 
     A thread that is sure to match ends all worse ones. Unless `foresees` is on, no thread is taken
     to be sure if it must first look ahead, as a possessive repeat does.
+
+    Of the character before, only its `Behind` matters. At the start of a text that is empty.
     """
 
     start = BEGINNING
@@ -139,23 +148,26 @@ class Threads:
     ) -> None:
         self._program, self._split = program, split
         self._holds = [*holds, [False] * len(program.sets)]
+        wanted = {node.operand for node in program.nodes if node.op in ("was", "was_not")}
+        self.behinds = [frozenset(n for n in wanted if held[n]) for held in self._holds]
+        """For each class."""
         self._drops_matches = split.behaviour == "Removed" and not split.invert
         nodes = range(len(program.nodes))
         self._sure = self._always_match() if foresees else set(filter(self._has_matched, nodes))
 
-    def advance(self, nodes: Sequence[int], class_: int) -> list[Move]:
+    def advance(self, nodes: Sequence[int], behind: Behind, class_: int) -> list[Move]:
         """The threads after a character, best first. The end of a text leaves only the winner."""
         moves: dict[int, Move] = {}
         seen: set[int] = set()
         for parent, node in enumerate(nodes):
             inside = DROP if self._drops_matches else CONTINUE
-            rest = self._run(node, class_, seen, moves, Move(0, parent, inside))
+            rest = self._run(node, behind, class_, seen, moves, Move(0, parent, inside))
             if rest is None:
                 continue
             if class_ == len(self._holds) - 1:
                 return [Move(BEGINNING, parent, CONTINUE)]
             matching = Move(0, parent, self._label(rest, MATCHED))
-            self._run(self._program.start, class_, set(), moves, matching)
+            self._run(self._program.start, behind, class_, set(), moves, matching)
             moves.setdefault(UNMATCHED, Move(UNMATCHED, parent, self._label(rest, UNMATCHED)))
             break
         # Nothing that is worse than a finished match can win.
@@ -163,7 +175,13 @@ class Threads:
         return list(moves.values())[: finished + 1]
 
     def _run(
-        self, start: int, class_: int, seen: set[int], moves: dict[int, Move], move: Move
+        self,
+        start: int,
+        behind: Behind,
+        class_: int,
+        seen: set[int],
+        moves: dict[int, Move],
+        move: Move,
     ) -> int | None:
         """Adds the moves from `start`, up to a node between matches, which it gives."""
         holds = self._holds[class_]
@@ -180,6 +198,9 @@ class Threads:
             elif op == "take":
                 if holds[operand]:
                     moves.setdefault(then, move._replace(node=then))
+            elif op in ("was", "was_not"):
+                if (operand in behind) == (op == "was"):
+                    stack.append(then)
             elif holds[operand] == (op == "see"):
                 stack.append(then)
         return None
@@ -188,9 +209,9 @@ class Threads:
         """The nodes from which every character leads to a match, or to another such node."""
         standing = {node.then for node in self._program.nodes if node.op == "take"}
         ways_on: dict[int, list[set[int]]] = {node: [] for node in standing}
-        for node, class_ in product(standing, range(len(self._holds))):
+        for node, behind, class_ in product(standing, set(self.behinds), range(len(self._holds))):
             moves: dict[int, Move] = {}
-            if self._run(node, class_, set(), moves, Move(0, 0, CONTINUE)) is None:
+            if self._run(node, behind, class_, set(), moves, Move(0, 0, CONTINUE)) is None:
                 ways_on[node].append(set(moves))
         sure = standing
         while failing := {n for n in sure if any(map(sure.isdisjoint, ways_on[n]))}:

@@ -23,6 +23,10 @@ DECODERS = {
     "wordpiece": decoders.WordPiece(),
     "metaspace": decoders.Metaspace(),
     "llama": decoders.Sequence([*LLAMA, decoders.Strip(" ", 1, 0)]),
+    "suffix": decoders.BPEDecoder(),
+    "clip": decoders.Sequence(
+        [decoders.BPEDecoder(), decoders.Replace(" ", "Ġ"), decoders.ByteLevel()]
+    ),
     "folded": decoders.Sequence(
         [
             *(decoders.Strip("a", 2, 0), decoders.Replace(Regex("b+"), ""), decoders.Fuse()),
@@ -31,6 +35,7 @@ DECODERS = {
     ),
 }
 TOKENS = ["a", "aaab", "bb", "##b", "▁", "▁▁a", "a▁b", ".", "'s", "do not", "Ġa", "Ã", "©", "水"]
+TOKENS += ["a</w>", "©</w>", "</w>", "Ã©</w>"]
 
 
 def source_with(decoder, folder):
@@ -53,7 +58,7 @@ def both(core_of):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", [*DECODERS, "sentencepiece", "sentencepiece-bpe", "ranks", "ag-bpe"]
+    "name", [*DECODERS, "sentencepiece", "sentencepiece-bpe", "ranks", "tekken", "gguf", "ag-bpe"]
 )
 def test_random_ids_give_the_text_of_the_reference(name, tmp_path):
     path, options = AG_BPE, {}
@@ -134,7 +139,9 @@ def test_the_benches_and_compare_see_a_broken_decoder(tmp_path, cli):
 @pytest.mark.parametrize(
     ("decoder", "cause"),
     [
-        (decoders.BPEDecoder(), "decoder BPEDecoder"),
+        (decoders.CTC(), "decoder CTC"),
+        (decoders.BPEDecoder("a"), "BPEDecoder, for the token 'aaab'"),
+        (decoders.Sequence([decoders.WordPiece(), decoders.BPEDecoder()]), "beside these"),
         (decoders.Sequence([*LLAMA, decoders.Strip(" ", 0, 1)]), "Strip .* after Fuse"),
     ],
 )

@@ -1,4 +1,5 @@
 import random
+import re
 import unicodedata
 from itertools import product
 
@@ -28,6 +29,9 @@ DEEPSEEK = (
     r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+"""
     r"| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
 )
+BLOOM = r" ?[^(\s|[.,!?…。，、।۔،])]+"
+KIMI = "[\\p{Han}]+|" + re.sub(r"(\\p\{M\})\]", r"\1&&[^\\p{Han}]]", PATTERNS["o200k"])
+ANCHORED = (r"^[a-z]+|\b\d+\b|\n^|\B\W", r"\s\b|\b\s+", r"(?:^|\s)a+$|(?<![ab])c", r"\w+\B.")
 LETTERS = [*"''sSſdlLrvemtabcAǅʰ中あ\u0301²1٣   \t\n\r\u3000\x85./!+_€🧭\x00", "'ll", "'Re", "123"]
 
 
@@ -60,7 +64,9 @@ def pieces_by(machine, text):
     return pieces
 
 
-@pytest.mark.parametrize("pattern", [*SPLITS, *DEEPSEEK], ids=lambda pattern: pattern[:12])
+@pytest.mark.parametrize(
+    "pattern", [*SPLITS, *DEEPSEEK, BLOOM, KIMI, *ANCHORED], ids=lambda pattern: pattern[:12]
+)
 def test_the_same_pieces_as_oniguruma(pattern):
     ways = [("isolated", False)] if len(pattern) > 40 else product(BEHAVIOURS, (False, True))
     for behaviour, invert in ways:
@@ -74,7 +80,11 @@ def test_the_same_pieces_as_oniguruma(pattern):
             assert pieces_by(machine, text) == [*Step(split)(text)] == expected, ascii(text)
 
 
-@pytest.mark.parametrize("pattern", SPLITS, ids=lambda pattern: pattern[:12])
+@pytest.mark.parametrize(
+    "pattern",
+    [*SPLITS, BLOOM, KIMI, *ANCHORED, r"[\w--[a-c]]+", "[a-d~~c-m]+"],
+    ids=lambda pattern: pattern[:12],
+)
 def test_the_same_pieces_as_tiktoken(pattern):
     samples = texts(2000)
     parts = {
@@ -157,6 +167,13 @@ def test_long_runs_of_every_class_wait_only_where_the_docs_say(name):
     assert (("\n", "  ") in waits) == (name != "gpt2")
 
 
+@pytest.mark.parametrize("before", [(), (r"\d",)], ids=["alone", "refining"])
+def test_anchors_in_hardware_start_again_with_each_text_and_piece(before):
+    spec = spec_of(*before, r"^.|\b[a-z]\B")
+    stage = list(spec.pre_tokenizer_stages())[-1]
+    check_stage(stage_of(spec), spec, stage, ["abc de_abc1abc", "", *texts(10)], ROUGH)
+
+
 def test_a_possessive_repeat_is_not_held_back():
     spec = spec_of(PATTERNS["cl100k"])
     check_stage(stage_of(spec, 40), spec, "split", [run * 60 + " end" for run in "a~ \n7水"])
@@ -167,15 +184,20 @@ def test_a_possessive_repeat_is_not_held_back():
     [
         ("a*", "empty text"),
         (r"(a)\1", "back-reference"),
-        (r"\ba", "word boundary"),
-        ("(?<=a)b", "look-behind"),
+        (r"\<a", "one-sided word boundary"),
+        ("(?<=ab)c", "look-behind of more"),
         ("(?>a)", "atomic"),
         ("(?i)a", "flag"),
-        ("^a", "anchor"),
+        (r"\Ga", "anchor"),
         ("a(?=bc)", "look-ahead of more"),
         ("(?:ab)++", "possessive"),
         ("(?:a*)+b", "may be empty"),
-        ("[a[b]]", "within a class"),
+        ("[[:alpha:]]", "POSIX"),
+        ("[a--b]", "within a class"),
+        ("[a&&]", "nothing in it"),
+        ("[a[z-b]]", "backward"),
+        ("[a[b]", r"\[ too many"),
+        ("[a-", "- between"),
         (r"\p{Klingon}", "Klingon"),
         ("(?i:é)", "not ASCII"),
         ("(?i:ss)", "case-insensitive"),

@@ -1,0 +1,32 @@
+"""What a core keeps of its model's configs, in one small file beside the vocabulary."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Self
+
+from ..golden.errors import TokrtlError
+from ..golden.files import parse_json
+
+ABOUT = "tokrtl.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class About:
+    is_converted: bool = False
+    """The tokenizer.json was made from other files."""
+    tokens: dict[str, str] = field(default_factory=dict)
+    """Those that have a role, by its name, such as `pad_token`."""
+
+    def as_files(self) -> dict[str, bytes]:
+        """None, if there is nothing to keep."""
+        known = {key: value for key, value in asdict(self).items() if value}
+        return {ABOUT: json.dumps(known, indent=1).encode() + b"\n"} if known else {}
+
+    @classmethod
+    def among(cls, files: dict[str, bytes]) -> Self:
+        content, empty = parse_json(files.get(ABOUT, b"{}"), ABOUT), asdict(cls())
+        if not isinstance(content, dict) or any(
+            type(value) is not type(empty.get(key)) for key, value in content.items()
+        ):
+            raise TokrtlError(f"{ABOUT} is damaged")
+        return cls(**content)

@@ -1,0 +1,129 @@
+"""What the files beside a vocabulary say of it, as `transformers` reads them."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..golden.errors import TokrtlError
+from ..golden.files import parse_json, parse_text
+from ..golden.readers.vocab_txt import BERT_CLASSES, CONFIG, SPECIAL_TOKENS
+from ..paths import in_any_case, read_file
+
+MODEL_CONFIG, TOKEN_MAP, ADDED = "config.json", "special_tokens_map.json", "added_tokens.json"
+CONFIG_FILES = (CONFIG, MODEL_CONFIG, TOKEN_MAP, ADDED)
+
+FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
+BERT_TYPES = {name.lower() for name in BERT_CLASSES}
+
+Entry = dict[str, Any]
+"""An added token, as tokenizer.json has it. Its id is None where the config gives none."""
+
+
+class Configs:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.files = {
+            name: self._object_in(path)
+            for name in CONFIG_FILES
+            if (path := in_any_case(folder / name)).exists()
+        }
+        self.tokenizer, self.model = (self.files.get(name, {}) for name in (CONFIG, MODEL_CONFIG))
+        self._lists_ids = "added_tokens_decoder" in self.tokenizer
+        # The two older files count only where the newer list is missing.
+        self._naming = self.tokenizer | ({} if self._lists_ids else self.files.get(TOKEN_MAP, {}))
+
+    @staticmethod
+    def _object_in(path: Path) -> dict[str, Any]:
+        content = parse_json(read_file(path), str(path))
+        if not isinstance(content, dict):
+            raise TokrtlError(f"{path} is not a JSON object")
+        return content
+
+    @property
+    def kind(self) -> str | None:
+        """The tokenizer's class, or else the model's type."""
+        names = (*(c.get("tokenizer_class") for c in (self.tokenizer, self.model)),)
+        return next((str(name) for name in (*names, self.model.get("model_type")) if name), None)
+
+    @property
+    def is_plain_bert(self) -> bool:
+        """Whether they say nothing that the reader of vocab.txt would miss."""
+        kind = (self.kind or "").lower().removesuffix("fast").removesuffix("tokenizer")
+        usual = set(SPECIAL_TOKENS.values())
+        is_usual = all(entry["content"] in usual for entry in self.added_tokens())
+        return kind in BERT_TYPES and "do_lower_case" in self.tokenizer and is_usual
+
+    def named_tokens(self) -> dict[str, str]:
+        """Those with a role, such as `bos_token`."""
+        return {key: entry["content"] for key, entry in self._named().items()}
+
+    def _named(self) -> dict[str, Entry]:
+        extra = self._naming.get("extra_special_tokens")
+        keys = dict.fromkeys([*(f"{role}_token" for role in ROLES), *self._naming])
+        values = {key: self._naming.get(key) for key in keys if key.endswith("_token")}
+        values |= extra if isinstance(extra, dict) else {}
+        return {key: entry for key, value in values.items() if (entry := _special(value))}
+
+    def added_tokens(self) -> list[Entry]:
+        """In the order in which `transformers` adds them."""
+        lists = (self._naming.get(f"{kind}_special_tokens") for kind in ("extra", "additional"))
+        others = next((some for some in lists if isinstance(some, list) and some), [])
+        special = [*self._named().values(), *filter(None, map(_special, others))]
+        texts = {entry["content"] for entry in special}
+        entries: dict[str, Entry] = {}
+        for entry in (*sorted(self._with_ids(texts), key=lambda entry: entry["id"]), *special):
+            entries.setdefault(entry["content"], entry)
+        for text in self.named_tokens().values():
+            entries[text]["special"] = True
+        return list(entries.values())
+
+    def _with_ids(self, special: set[str]) -> Iterator[Entry]:
+        try:
+            if self._lists_ids:
+                for id_, token in self.tokenizer["added_tokens_decoder"].items():
+                    yield _entry(token, int(id_))
+            else:
+                for text, id_ in self.files.get(ADDED, {}).items():
+                    yield _entry({"content": text, "special": text in special}, int(id_))
+        except (AttributeError, KeyError, TypeError, ValueError):
+            file = self.folder / (CONFIG if self._lists_ids else ADDED)
+            raise TokrtlError(f"the added tokens in {file} are damaged") from None
+
+    def missing_from(self, tokenizer: Any) -> list[Entry]:
+        """The added tokens that the content of a tokenizer.json does not have."""
+        own = tokenizer.get("added_tokens") if isinstance(tokenizer, dict) else None
+        own = own if isinstance(own, list) else []
+        texts = {str(token.get("content")) for token in own if isinstance(token, dict)}
+        return [entry for entry in self.added_tokens() if entry["content"] not in texts]
+
+    def added_to(self, data: bytes, name: str) -> bytes:
+        """A tokenizer.json, with the added tokens that only these files list."""
+        if not self.added_tokens():
+            return data
+        root = json.loads(parse_text(data, name))
+        missing = self.missing_from(root)
+        if not missing or not isinstance(root, dict):
+            return data
+        own = root.get("added_tokens")
+        new = [entry | {"id": entry["id"] or 0} for entry in missing]
+        root["added_tokens"] = (own if isinstance(own, list) else []) + new
+        return json.dumps(root).encode()
+
+
+def _entry(token: dict[str, Any], id_: int | None) -> Entry:
+    if not isinstance(token["content"], str):
+        raise TypeError(token)
+    flags = dict.fromkeys(FLAGS, False) | {"normalized": not token.get("special")}
+    flags |= {flag: bool(token[flag]) for flag in FLAGS if flag in token}
+    return {"id": id_, "content": token["content"], **flags}
+
+
+def _special(value: Any) -> Entry | None:
+    match value:
+        case str(text) if text:
+            return _entry({"content": text, "special": True}, None)
+        case {"content": str(text)} if text:
+            return _entry(value | {"special": True}, None)
+    return None

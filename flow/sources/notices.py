@@ -1,0 +1,68 @@
+"""Says where a source was read as asked, but may not give the ids that its user expects."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..golden.errors import TokrtlError
+from ..golden.readers.presets import LACKS
+from ..golden.readers.rank_file import RANKS
+from ..golden.reference import Reference, Tokenizers
+from ..golden.settings import Settings
+from ..golden.spec import Spec
+from .configs import Configs
+from .finding import Found, needs_converting
+from .formats import GGUF, JSON
+
+
+def notices(found: Found, settings: Settings, spec: Spec, reference: Reference) -> Iterator[str]:
+    pattern = settings.get("pattern", "")
+    if RANKS in found.files and pattern in LACKS:
+        yield f"--pattern {pattern} is only that model's pattern. It lacks {LACKS[pattern]}."
+    if RANKS in found.files and spec.lacking_id is not None:
+        yield (
+            f"{found.name} has no token for some bytes, and may be cut short. tiktoken fails on "
+            "a text that needs one, and the core flags it."
+        )
+    if GGUF in found.files and not pattern:
+        from ..golden.readers.gguf.vocabulary import names_no_pattern
+
+        if names_no_pattern(found.files[GGUF]):
+            yield (
+                f"{found.name} has no tokenizer.ggml.pre. It gets llama.cpp's default patterns, "
+                "which may not be the model's: --pattern gives another."
+            )
+    if found.configs:
+        with suppress(TokrtlError):
+            yield from _of_configs(found, found.configs, reference, spec)
+
+
+def _of_configs(found: Found, configs: Configs, reference: Reference, spec: Spec) -> Iterator[str]:
+    if not found.is_bare and isinstance(reference, Tokenizers):
+        for entry in configs.added_tokens():
+            id_ = reference.tokenizer.token_to_id(entry["content"])
+            if entry["id"] not in (None, id_):
+                yield (
+                    f"The config gives {entry['content']!r} the id {entry['id']}. It gets {id_}, "
+                    "as it does in transformers."
+                )
+                break
+        return
+    bare = f"{found.name} is read as the bare file"
+    remedy = "To get the model's ids, name its folder, with no option that is for a bare file."
+    if needs_converting(found.files, configs):
+        yield f"{bare}. Its config names {configs.kind!r:.60}, which may give other ids. {remedy}"
+        return
+    own = {token.id for token in spec.added_tokens}
+    texts = {token.text for token in spec.added_tokens}
+    if isinstance(reference, Tokenizers):
+        texts |= {
+            token.content for token in reference.tokenizer.get_added_tokens_decoder().values()
+        }
+    missing = [
+        e for e in configs.added_tokens() if e["content"] not in texts and e["id"] not in own
+    ]
+    if missing and GGUF not in found.files:
+        yield (
+            f"{bare}, without {len(missing):,} added tokens that its config lists, such as "
+            f"{missing[0]['content']!r:.60}. {remedy if JSON in found.files else ''}"
+        ).strip()

@@ -1,0 +1,1 @@
+"""Reads the vocabulary in a GGUF file, as llama.cpp understands it."""

@@ -1,0 +1,118 @@
+"""Puts a GGUF file's tokens, model and flags together."""
+
+from dataclasses import replace
+
+from gguf import TokenType
+
+from ...decoding import Decoding, DropDummyPrefix
+from ...dialects import translate
+from ...errors import TokrtlError, UnsupportedError
+from ...llama_cpp import LlamaCpp
+from ...spec import Bpe, Spec, Split, template_between
+from ..byte_level import unspell
+from ..presets import pattern_named
+from . import models
+from .header import Header
+from .overlaps import with_added_tokens
+from .patterns import SCHEMES, Scheme, scheme_named
+from .tokens import Tokens
+
+DEFAULT_IDS = {
+    "llama": {"bos": 1, "eos": 2},
+    "gpt2": {"bos": 11, "eos": 11},
+    "gemma4": {},
+    "bert": {"bos": 101, "seperator": 102, "padding": 0},
+    "t5": {"eos": 1, "padding": 0},
+}
+"""For each value of `tokenizer.ggml.model`. The spelling of the keys is the format's."""
+
+
+def read_gguf(data: bytes, name: str, pattern: str | None) -> tuple[Spec, LlamaCpp]:
+    header = Header(data, name)
+    kind = header.get("model", "none")
+    if kind in ("none", "no_vocab"):
+        raise TokrtlError(
+            f"{name} is a GGUF file with no vocabulary, as adapters, projectors and the later "
+            "parts of a split model are"
+        )
+    if kind not in DEFAULT_IDS:
+        raise UnsupportedError(f"a GGUF vocabulary of the kind {kind!r:.40}")
+    if pattern is not None and kind not in ("gpt2", "gemma4"):
+        raise TokrtlError(f"--pattern is for BPE with merges, and {name} is of the kind {kind!r}")
+
+    tokens = Tokens(header)
+    spec, adds_bos = _spec_of(header, tokens, kind, pattern)
+    keys = {"bos": "bos", "eos": "seperator" if kind == "bert" else "eos", "pad": "padding"}
+    roles = {role: tokens.id_of(key, DEFAULT_IDS[kind].get(key)) for role, key in keys.items()}
+    wanted = {
+        "bos": header.get("add_bos_token", adds_bos) or kind in ("bert", "gemma4"),
+        "eos": header.get("add_eos_token", kind == "t5") or kind == "bert",
+    }
+    ends: dict[str, list[int]] = {"bos": [], "eos": []}
+    for role in filter(wanted.get, ends):
+        if (id_ := roles[role]) is None:
+            raise TokrtlError(f"{name} asks for a {role} token, and has none")
+        ends[role].append(id_)
+    spec = with_added_tokens(spec, tokens.added(), len(tokens.texts))
+    if any(ends.values()):
+        spec = replace(spec, template=template_between(ends["bos"], ends["eos"]))
+    has_space = header.get("add_space_prefix", kind == "llama") or kind == "bert"
+    reference = LlamaCpp(
+        data,
+        spec,
+        roles,
+        size=len(tokens.texts),
+        read_decoding=lambda: _decoding(tokens, spec, drops_space=has_space),
+        is_overridden=pattern is not None,
+    )
+    return spec, reference
+
+
+def _spec_of(header: Header, tokens: Tokens, kind: str, pattern: str | None) -> tuple[Spec, bool]:
+    """The steps and the model, and whether a bos is the default."""
+    match kind:
+        case "llama":
+            return models.of_scores(header, tokens), True
+        case "bert":
+            return models.of_words(header, tokens), True
+        case "t5":
+            return models.of_paths(header, tokens), False
+    pre = "gemma4" if kind == "gemma4" else header.get("pre", "") or "default"
+    if pattern is None:
+        scheme = scheme_named(pre)
+        splits = scheme.splits
+    else:
+        scheme = SCHEMES.get(pre, Scheme(()))
+        splits = [Split(translate(pattern_named(pattern), "rust"))]
+    return models.of_merges(header, tokens, scheme, splits), scheme.adds_bos
+
+
+def _decoding(tokens: Tokens, spec: Spec, *, drops_space: bool) -> Decoding:
+    """Each id gives what `llama_token_to_piece` does."""
+    added = {token.id for token in spec.added_tokens}
+    is_of_bytes = isinstance(spec.model, Bpe) and spec.model.of_bytes
+
+    def bytes_of(id_: int, text: str) -> str:
+        kind = tokens.types[id_]
+        if id_ not in added:
+            if kind == TokenType.BYTE and (byte := byte_named.get(text)):
+                return byte
+            if kind != TokenType.NORMAL:
+                return ""
+            if is_of_bytes and (unspelled := unspell(text)):
+                return unspelled
+            text = text if is_of_bytes else text.replace(models.MARK, " ")
+        return text.encode(errors="surrogateescape").decode("latin-1")
+
+    byte_named = {f"<0x{byte:02X}>": chr(byte) for byte in range(256)}
+    return Decoding(
+        tokens={id_: bytes_of(id_, text) for id_, text in enumerate(tokens.texts)},
+        special=frozenset(token.id for token in spec.added_tokens if token.special),
+        steps=(DropDummyPrefix(" ", False),) if drops_space else (),
+        joining="raw",
+    )
+
+
+def names_no_pattern(data: bytes) -> bool:
+    header = Header(data, "the GGUF file")
+    return header.get("model", "") == "gpt2" and not header.get("pre", "")

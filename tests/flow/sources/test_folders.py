@@ -1,0 +1,155 @@
+"""A folder or a Hub name stands for its model, and a file for itself."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+import tokrtl
+from support import AS_SAVED, bpe_json, ids_of
+from tokrtl import TokrtlError
+from tokrtl.sources.source import load_source
+
+TOKENIZER = bpe_json([("a", "b")])
+AB, NEXT = 256, 257
+SENSOR = {"added_tokens_decoder": {str(NEXT): {"content": "<|sensor|>", "special": True}}}
+ROBERTA = {
+    "vocab.json": TOKENIZER["model"]["vocab"]
+    | {text: NEXT + n for n, text in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])},
+    "merges.txt": "#version: 0.2\na b\n",
+    "config.json": {"model_type": "roberta"},
+}
+
+
+def folder_of(path, files, saved=bytes):
+    path.mkdir(exist_ok=True, parents=True)
+    for name, content in files.items():
+        text = content if isinstance(content, str) else json.dumps(content, indent=1)
+        (path / name).write_bytes(saved(text.encode()))
+    return path
+
+
+@pytest.mark.parametrize(
+    "configs",
+    [
+        {"tokenizer_config.json": SENSOR},
+        {"tokenizer_config.json": {"additional_special_tokens": ["<|sensor|>"]}},
+        {"special_tokens_map.json": {"pad_token": {"content": "<|sensor|>"}}},
+        {"added_tokens.json": {"<|sensor|>": NEXT}},
+    ],
+    ids=["decoder", "additional", "map", "added"],
+)
+def test_a_folder_gains_added_tokens_and_its_bare_file_gets_a_notice(configs, tmp_path, caplog):
+    folder = folder_of(tmp_path, {"tokenizer.json": TOKENIZER, **configs})
+    assert ids_of(tokrtl.load_spec(folder), "ab<|sensor|>") == [AB, NEXT]
+    assert not caplog.text
+    assert NEXT not in ids_of(tokrtl.load_spec(folder / "tokenizer.json"), "ab<|sensor|>")
+    assert "bare file, without 1 added tokens" in caplog.text
+
+
+def test_an_id_that_cannot_be_had_gets_a_notice(tmp_path, caplog):
+    folder_of(tmp_path, {"tokenizer.json": TOKENIZER, "added_tokens.json": {"<x>": 999}})
+    assert ids_of(tokrtl.load_spec(tmp_path), "<x>") == [NEXT]
+    assert "the id 999. It gets 257" in caplog.text
+
+
+def test_tokenizer_json_wins_and_transformers_stays_unloaded(tmp_path):
+    cut = {"truncation": {"max_length": 2, "strategy": "LongestFirst", "stride": 0}}
+    folder_of(tmp_path, ROBERTA | {"tokenizer.json": TOKENIZER | cut})
+    assert ids_of(tokrtl.load_spec(tmp_path), "ababab") == [AB, AB]
+    program = "import sys, tokrtl; tokrtl.load_spec(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True).split()
+    assert {"transformers", "gguf"}.isdisjoint(loaded)
+
+
+def test_a_config_that_adds_nothing_leaves_the_vocabularys_id(tmp_path):
+    tokenizer = bpe_json(added=[{"id": AB, "content": "!!", **dict.fromkeys(FLAGS, False)}])
+    folder_of(tmp_path, {"tokenizer.json": tokenizer, "tokenizer_config.json": {"pad_token": "!!"}})
+    model, bare = (load_source(path, {}) for path in (tmp_path, tmp_path / "tokenizer.json"))
+    assert model.vocabulary_id == bare.vocabulary_id
+    assert ids_of(tokrtl.load_spec(tmp_path, max_length=2, pad=True), "") == [AB, AB]
+
+
+FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+
+
+@pytest.mark.slow
+def test_a_folder_is_converted_and_the_core_keeps_the_result(tmp_path, caplog):
+    folder = folder_of(tmp_path / "model", ROBERTA)
+    bos, eos = NEXT, NEXT + 2
+    for number, saved in enumerate(AS_SAVED.values()):
+        spec = tokrtl.load_spec(folder_of(tmp_path / str(number), ROBERTA, saved))
+        assert ids_of(spec, "ab</s>") == [bos, AB, eos, eos]
+    assert ids_of(tokrtl.load_spec(folder, bos=True, eos=False), "ab") == [bos, AB]
+    assert ids_of(tokrtl.load_spec(folder / "vocab.json"), "ab") == [AB]
+    assert "bare file. Its config names 'roberta'" in caplog.text
+
+    tokrtl.generate(folder, tmp_path / "core", eos=False)
+    kept = {path.name for path in (tmp_path / "core" / "tokenizer_source").iterdir()}
+    assert kept == {"tokenizer.json", "tokrtl.json"}
+    assert ids_of(tokrtl.load_spec(tmp_path / "core"), "ab") == [bos, AB]
+    assert tokrtl.compare(tmp_path / "core", ["ab</s>"], simulator="icarus").different == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"auto_map": {"AutoTokenizer": ["own.Own", None]}}, "code of its own, which is never run"),
+        ({"tokenizer_class": "XLMRobertaTokenizer"}, "does not read vocab.json|cannot convert"),
+        ({"tokenizer_class": "ByT5Tokenizer"}, "no form as a tokenizer.json"),
+        ({"tokenizer_class": "Own"}, "cannot convert"),
+        ({"added_tokens_decoder": {"x": 1}}, "damaged|cannot convert"),
+        ([], "not a JSON object"),
+    ],
+)
+def test_a_folder_that_cannot_be_converted_is_refused(tmp_path, config, cause):
+    code = f"open({str(tmp_path / 'ran')!r}, 'w')"
+    folder_of(tmp_path, ROBERTA | {"tokenizer_config.json": config, "own.py": code})
+    with pytest.raises(TokrtlError, match=cause):
+        tokrtl.load_spec(tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_subfolder(tmp_path):
+    folder_of(tmp_path / "model" / "tokenizer", {"tokenizer.json": TOKENIZER})
+    with pytest.raises(TokrtlError, match="--subfolder tokenizer"):
+        tokrtl.load_spec(tmp_path / "model")
+    source = load_source(tmp_path / "model", {"subfolder": "tokenizer"})
+    assert (ids_of(source.spec, "ab"), source.options) == ([AB], {})
+
+
+@pytest.mark.slow
+def test_a_revision_and_a_subfolder_on_the_hub_and_then_from_its_cache(tmp_path, cli):
+    files = {"tokenizer.json": TOKENIZER, "tokenizer_config.json": SENSOR}
+    served = {f"/some/model/resolve/v2/text/{n}": json.dumps(f).encode() for n, f in files.items()}
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            body = served.get(self.path, b"")
+            self.send_response(200 if body else 404)
+            headers = {"X-Repo-Commit": "c" * 40, "ETag": f'"{len(body)}"'}
+            headers |= {} if body else {"X-Error-Code": "EntryNotFound"}
+            for header in (headers | {"Content-Length": str(len(body))}).items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(served.get(self.path, b""))
+
+    def tokens(**environment):
+        arguments = ("some/model", "--revision", "v2", "--subfolder", "text", "--json")
+        home = {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": os.fspath(tmp_path / "hub")}
+        return json.loads(cli("inspect", *arguments, **home, **environment).stdout)["tokens"]
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        assert tokens(HF_ENDPOINT=endpoint, HF_HUB_OFFLINE="0") == NEXT + 1
+        server.shutdown()
+    assert tokens(HF_ENDPOINT=endpoint, HF_HUB_OFFLINE="1") == NEXT + 1
