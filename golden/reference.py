@@ -198,7 +198,7 @@ class SentencePiece(_WithoutFinish):
 
     def _ids(self, text: str, plain_text: bool) -> list[int]:
         parts = self._any_special.split(text) if self.special and not plain_text else [text]
-        ids = []
+        ids: list[int] = []
         for number, part in enumerate(parts):
             ids += [self.special[part]] if number % 2 else self.processor.encode(part)
         return ids

@@ -53,7 +53,7 @@ def converted(vocabulary: Mapping[str, bytes], configs: Configs) -> bytes:
 def _has_own_code(configs: Configs) -> bool:
     """A model may have code of its own, and yet an ordinary tokenizer."""
     own = configs.tokenizer.get("auto_map")
-    named = [own] if isinstance(own, list) else []
+    named: list[Any] = [own] if isinstance(own, list) else []
     for mapping in (own, configs.model.get("auto_map")):
         named += [mapping.get("AutoTokenizer")] if isinstance(mapping, dict) else []
     return any(named)

@@ -24,7 +24,7 @@ class _HeaderReader(GGUFReader):
 
     def __init__(self, data: Any, name: str) -> None:
         self._bytes, self._name, self._values_left = memoryview(data), name, MAX_VALUES
-        self.byte_order, self.fields = "I", {}
+        self.fields: dict[str, Any] = {}
         [version], (_, keys) = self._get(4, np.uint32), self._get(8, np.uint64, 2)
         if version not in (2, 3):
             kind = "a big-endian GGUF file" if version > 0xFFFF else f"GGUF version {version}"
@@ -47,9 +47,9 @@ class _HeaderReader(GGUFReader):
         self._need(offset + dtype.itemsize * int(count))
         return np.frombuffer(self._bytes, dtype, int(count), offset)
 
-    def _get_field_parts(self, orig_offs: int, raw_type: int) -> tuple[int, list[Any], Any, Any]:
+    def _get_field_parts(self, orig_offs: int, raw_type: int) -> Any:
         if raw_type != GGUFValueType.ARRAY:
-            return tuple(super()._get_field_parts(orig_offs, raw_type))  # type: ignore[return-value]
+            return super()._get_field_parts(orig_offs, raw_type)
         [kind], [count] = self._get(orig_offs, np.uint32), self._get(orig_offs + 4, np.uint64)
         kind, count, at = GGUFValueType(kind), int(count), orig_offs + 12
         self._values_left -= count
