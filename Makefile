@@ -2,10 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 TESTS := $(BIN)/pytest -n auto --dist loadgroup
+CHAT ?= HuggingFaceTB/SmolLM2-135M-Instruct
+STOP_ID ?= 2
 ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased
 
 .PHONY: demo test test-all docs lint simulators measure bench benchmark route formal soak
-.PHONY: install-check unicode
+.PHONY: install-check unicode chat
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -26,6 +28,12 @@ demo: $(READY)
 	@$(BIN)/tokrtl generate build/demo --profile steady -o build/demo-steady
 	$(BIN)/tokrtl compare build/demo-steady examples/sample.txt
 	@echo "The sample is so short that the pipeline's latency counts. See docs/speed.md."
+
+chat: $(READY) simulators
+	$(BIN)/tokrtl generate $(CHAT) --chat --decoder -o build/chat
+	cd build/chat && iverilog -o ../chat.vvp -s chat_box_tb -P chat_box_tb.STOP_ID=$(STOP_ID) \
+	    -f tokenizer.f ../../examples/chat/*.v
+	cd build/chat && vvp -n ../chat.vvp +lines=../../examples/chat/lines.txt
 
 test: $(READY) simulators
 	$(TESTS) -m "not slow" $(PYTEST)

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from functools import cache, partial
-from itertools import chain, groupby
+from itertools import chain, groupby, takewhile
 from typing import NamedTuple
 
 from . import decoding as d
+from .document import is_valid
 from .errors import unknown_step
-from .finish import BAD_ID, INVALID_UTF8
-from .model import is_valid
+from .finish import BAD_ID, INVALID_UTF8, STOPPED
 from .readers.byte_level import unspell
 from .text import Step
 
@@ -86,9 +86,13 @@ def piece_of_text(
     return Piece(token.encode() if raw is None else raw.encode("latin-1"), False, leaves_start)
 
 
+def before_stop(rules: d.Decoding, packet: Ids) -> list[int]:
+    return list(takewhile(lambda id_: id_ not in rules.stop_ids, packet.ids))
+
+
 def remaining(rules: d.Decoding, packet: Ids) -> list[int]:
     """The ids that are not skipped."""
-    known = filter(rules.tokens.__contains__, packet.ids)
+    known = filter(rules.tokens.__contains__, before_stop(rules, packet))
     return [id_ for id_ in known if packet.keep_special or id_ not in rules.special]
 
 
@@ -98,7 +102,9 @@ def decode(rules: d.Decoding, packet: Ids) -> tuple[str, int]:
     for id_ in remaining(rules, packet):
         pieces.append(piece(id_, first=first))
         first = (first or rules.returns_to_start) and not pieces[-1].leaves_start
-    status = 0 if all(map(rules.tokens.__contains__, packet.ids)) else BAD_ID
+    read = before_stop(rules, packet)
+    status = 0 if all(map(rules.tokens.__contains__, read)) else BAD_ID
+    status |= STOPPED if len(read) < len(packet.ids) else 0
     texts = []
     for is_byte, group in groupby(pieces, lambda piece: piece.is_byte):
         data = bytes(chain.from_iterable(piece.data for piece in group))

@@ -67,6 +67,8 @@ class Decoding:
     """For the start of the whole text."""
     verbatim: frozenset[int] = field(default=frozenset(), repr=False)
     """The ids whose tokens no step changes."""
+    stop_ids: frozenset[int] = frozenset()
+    """A packet ends before the first of these."""
 
     @property
     def returns_to_start(self) -> bool:

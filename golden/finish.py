@@ -10,6 +10,7 @@ INVALID_UTF8 = 1 << 0
 LIMIT_PASSED = 1 << 1
 TRUNCATED = 1 << 2
 BAD_ID = 1 << 3
+STOPPED = 1 << 4
 
 
 class Token(NamedTuple):

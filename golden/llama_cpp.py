@@ -11,9 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from .decoding import Decoding
+from .document import Document, decode
 from .errors import TokrtlError
 from .finish import Token
-from .model import Document, decode
 from .reference import ByGoldenModel
 from .spec import AddedToken, Spec
 from .text import Keys

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -13,9 +13,10 @@ import sentencepiece
 import tiktoken
 import tokenizers
 
+from .document import Document, decode
 from .errors import TokrtlError
 from .finish import LIMIT_PASSED, Token, fill_template, pad, shared_token, truncate
-from .model import Document, Model, decode
+from .model import Model
 from .spec import Spec
 
 ROLES = {
@@ -36,6 +37,14 @@ class Reference(ABC):
     """Why the golden model stands in for the library, if it does."""
     has_optional_ends = False
     """Its template is a default, which `--no-bos` and `--no-eos` turn off."""
+    chat_template = ""
+    stop_ids: Collection[int] = ()
+    """These two are what the vocabulary's own file says, if it does."""
+
+    @property
+    def inner(self) -> "Reference":
+        """The adapter to the library itself."""
+        return self
 
     @property
     def title(self) -> str | None:

@@ -1,7 +1,7 @@
 """The choices that a user may make about a tokenizer, beyond what its source says."""
 
 from dataclasses import replace
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 from .errors import TokrtlError, UnsupportedError
 from .options import Option, checked, declared, flag_of, one_of
@@ -15,6 +15,7 @@ WORD_LIST, RANK_FILE, GGUF_FILE = "a vocab.txt", "a rank file", "a GGUF file"
 MODEL_FILE, BIN_FILE, TEKKEN_FILE = "a .model file", "a .bin file", "a tekken.json"
 
 MAX_LENGTH = 1 << 31
+MAX_STOP_IDS = 32
 MAX_HELD = 1 << 16
 """The most ids that a core pads to, or holds back to truncate."""
 
@@ -91,6 +92,45 @@ class Settings(TypedDict, total=False):
             of_vocabulary=True,
         ),
     ]
+    chat: Annotated[
+        bool,
+        Option(
+            "takes conversations too, a packet a message, and wraps them in the model's template",
+            default=False,
+            not_with={"pairs": True},
+        ),
+    ]
+    chat_template: Annotated[
+        str,
+        Option(
+            "a Jinja template, or a config that holds one, in place of the model's",
+            metavar="FILE",
+            refines="chat",
+            of_vocabulary=True,
+        ),
+    ]
+    chat_var: Annotated[
+        dict[str, Any],
+        Option(
+            "a variable of the template, in JSON or as text; may be repeated",
+            metavar="NAME=VALUE",
+            refines="chat",
+            of_vocabulary=True,
+        ),
+    ]
+    stop: Annotated[
+        list[int],
+        Option(
+            "an id at which the decoder ends its packet; may be repeated. "
+            "With chat, the default is the model's own",
+            metavar="ID",
+            of_vocabulary=True,
+        ),
+    ]
+    unescape: Annotated[
+        Literal["none", "json"],
+        Option("text comes as it stands between the quotes of a JSON string", default="none"),
+    ]
 
 
 SETTINGS = declared(Settings)
@@ -106,10 +146,21 @@ def apply_settings(read: Spec, reference: Reference, settings: Settings) -> Spec
         truncation=truncation,
         padding=_padding(read.padding, truncation, reference, settings),
         pairs=settings.get("pairs", False),
+        unescapes=settings.get("unescape") == "json",
+        stop_ids=_stop_ids(settings.get("stop", []), reference),
     )
     _check(spec)
     reference.follow(spec, read=read)
     return spec
+
+
+def _stop_ids(ids: list[int], reference: Reference) -> tuple[int, ...]:
+    if len(ids) > MAX_STOP_IDS:
+        raise UnsupportedError(f"a list of over {MAX_STOP_IDS} stop ids")
+    for id_ in ids:
+        if type(id_) is not int or not 0 <= id_ <= reference.highest_id():
+            raise TokrtlError(f"--stop {id_!r} is no id of this vocabulary")
+    return tuple(sorted({*ids}))
 
 
 def _refuse_refinements(absent: str, settings: Settings) -> None:

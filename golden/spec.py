@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from .chat.rules import Chat
 from .errors import unknown_step
 from .unicode import Ranges
 
@@ -29,6 +30,8 @@ class AddedToken:
     single_word: bool = False
     blanks: str = "space"
     """The name of the class that it strips. All tokens of one pass have the same."""
+    guarded: bool = False
+    """In a conversation only the template gives it, and no text."""
 
 
 @dataclass(frozen=True)
@@ -268,6 +271,8 @@ def _stage_name(step: object) -> str:
 class Spec:
     """A tokenizer, as `tokrtl.load_spec` returns it. Its fields are private."""
 
+    unescapes: bool = False
+    chat: Chat | None = None
     raw_tokens: tuple[AddedToken, ...] = ()
     normalizer: tuple[NormalizerStep, ...] = ()
     normalized_tokens: tuple[AddedToken, ...] = ()
@@ -279,6 +284,7 @@ class Spec:
     truncation: Truncation | None = None
     padding: Padding | None = None
     pairs: bool = False
+    stop_ids: tuple[int, ...] = ()
     read_decoding: Callable[[], "Decoding"] | None = field(default=None, compare=False, repr=False)
     """It is read only when it is wanted, since not every tokenizer's decoder is supported."""
 

@@ -65,10 +65,13 @@ class Keys:
     def __init__(self, keys: Iterable[str]) -> None:
         self._keys = set(keys)
         self._prefixes = {key[:n] for key in self._keys for n in range(1, len(key) + 1)}
+        firsts = "".join(sorted({key[0] for key in self._keys}))
+        self._first = re.compile(f"[{re.escape(firsts)}]" if firsts else "(?!)")
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
         start = 0
-        while start < len(text):
+        while first := self._first.search(text, start):
+            start = first.start()
             end, found = start + 1, None
             while end <= len(text) and text[start:end] in self._prefixes:
                 found = end if text[start:end] in self._keys else found
@@ -84,15 +87,16 @@ class AddedPass:
         self._keys = Keys(self._tokens)
         self._spaces = set(map(chr, codes_in(named_class(tokens[0].blanks))))
 
-    def __call__(self, text: str, *, plain_text: bool) -> Iterator[str | int]:
+    def __call__(
+        self, text: str, *, plain_text: bool, is_chat: bool = False
+    ) -> Iterator[str | int]:
         """Replaces tokens by their ids. One that is turned down still hides what it covers."""
         done = 0
         for start, end in self._keys.find(text):
             token = self._tokens[text[start:end]]
             neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
-            if (token.special and plain_text) or (
-                token.single_word and regex(r"\p{:word}").search(neighbours)
-            ):
+            is_off = token.guarded if is_chat else token.special and plain_text
+            if is_off or (token.single_word and regex(r"\p{:word}").search(neighbours)):
                 continue
             while token.lstrip and start > done and text[start - 1] in self._spaces:
                 start -= 1

@@ -38,7 +38,7 @@ class Hardware:
         self._pipelines = Pipelines.of(
             spec, decoding, limits, build, loaded if build.loads else Store(blocks)
         )
-        self.build, self.pairs, self.record = build, spec.pairs, loaded.record
+        self.build, self.spec, self.record = build, spec, loaded.record
         self.layout = self._pipelines.image_layout()
         self.record.order = [table.name for table in self.layout.tables]
         encoder, decoder = self._pipelines.encoder, self._pipelines.decoder

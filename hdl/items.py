@@ -22,6 +22,26 @@ class Kind(enum.Enum, shape=2):  # type: ignore[call-arg]
 OPTIONS = data.StructLayout({"plain_text": 1, "no_template": 1, "pair": 1})
 """The same on every item of a document."""
 
+HEADER = data.StructLayout({"role": 2, "more": 1, "continues": 1})
+"""Of a message. Up to the stage `chat`, it comes before the text, as the value of an id."""
+
+IN_USER = data.StructLayout({"options": OPTIONS, "header": HEADER, "spare": 1})
+"""What `s_axis_tuser` holds. A core without chat reads only the options."""
+
+CONVERSATION = 0b111
+"""The options of every conversation. A core with chat takes no pairs, so no other has them."""
+
+
+def is_conversation(item: Any) -> Any:
+    return item.options.pair
+
+
+def has_more(user: Any) -> Any:
+    """Whether a packet with this `s_axis_tuser` is a message, and not its conversation's last."""
+    header = IN_USER(user).header
+    return header.role.any() & header.more
+
+
 NO_SIDEBAND = data.StructLayout({})
 """A *sideband* is data of a core's own choosing on each item, which stages pass on without reading.
 

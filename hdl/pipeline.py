@@ -18,6 +18,7 @@ from ..golden.spec import (
     Unigram,
     WordPiece,
 )
+from .chat.wrapper import chat_stages
 from .config import Build, Limits
 from .decoder.core import detokenizer
 from .items import NO_SIDEBAND
@@ -38,9 +39,10 @@ from .packing.contents import contents_in
 from .packing.image import ImageLayout
 from .packing.store import Store
 from .packing.template import template_sizes
-from .stage import Blueprint, Blueprints
+from .stage import Blueprint, Blueprints, given
 from .text.added import added_tokens
 from .text.affixes import PlaceMarker, Prefixer
+from .text.escapes import JsonUnescaper
 from .text.mapper import code_map, mapper
 from .text.normalizer.normalizer import normalizer
 from .text.splitter.automaton import Automaton, compile_split
@@ -99,18 +101,25 @@ def encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> Bl
     return stages | {"packets": Blueprint(Packets, after_template=spec.has_template)}
 
 
-def _text_stages(spec: Spec, given: Limits, store: Store, build: Build) -> Blueprints:
+def _text_stages(spec: Spec, asked: Limits, store: Store, build: Build) -> Blueprints:
     """From bytes to the model's ids."""
-    limits = with_defaults(given)
-    stages = {"utf8": Blueprint(Utf8Decoder)}
+    limits = with_defaults(asked)
+    is_chat = spec.chat is not None
+    stages = {"utf8": Blueprint(Utf8Decoder, **given(takes_messages=is_chat))}
+    if spec.unescapes:
+        stages["unescape"] = Blueprint(JsonUnescaper)
+    if spec.chat:
+        stages |= chat_stages(spec.chat, store, space_run=limits["space_run"])
 
     def add_tokens(name: str, tokens: Sequence[AddedToken]) -> None:
         if store.has(name, bool(tokens)):
-            stages[name] = added_tokens(name, tokens, store, space_run=limits["space_run"])
+            stages[name] = added_tokens(
+                name, tokens, store, space_run=limits["space_run"], guards=is_chat
+            )
 
     add_tokens("added_raw", spec.raw_tokens)
     if spec.normalizer:
-        stages["normalizer"] = normalizer(spec, given)
+        stages["normalizer"] = normalizer(spec, asked)
     add_tokens("added", spec.normalized_tokens)
     can_occur = _add_pre_tokenizer(stages, spec, limits["split_lookahead"], build)
 

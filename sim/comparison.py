@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
+from ..golden.document import Document
 from ..golden.finish import INVALID_UTF8
-from ..golden.model import Document, Model
+from ..golden.model import Model
 from ..golden.reference import Reference
 from ..golden.spec import Spec
 from ..golden.text import Step, run_steps, with_origin
@@ -129,8 +130,8 @@ def compare(
         differences=differences,
         stalls=run.stalls,
         simulator=backend.name,
-        reference=reference.title,
-        why_no_reference=reference.why_absent,
+        reference=reference.inner.title,
+        why_no_reference=reference.inner.why_absent,
     )
 
 
@@ -148,12 +149,11 @@ def _stage_unlike_golden(
 
 def _stage_unlike_reference(model: Model, reference: Reference, document: Document) -> str:
     """Gives the reference's own components the golden model's input to them."""
-    spec = model.spec
+    spec, reference = model.spec, reference.inner
 
     def texts_after(*stages: str) -> Iterator[str]:
-        stage = next((stage for stage in stages if stage in model.stages), "utf8")
-        for half in document.halves:
-            parts = model.parts_after(stage, half, document.plain_text)
+        stage = next((stage for stage in stages if stage in model.stages), None)
+        for parts, _ in model.outputs_after(stage, document):
             yield from (str(part) for part in parts if isinstance(part, str))
 
     for text in texts_after("added_raw") if spec.normalizer else ():
@@ -168,6 +168,8 @@ def _stage_unlike_reference(model: Model, reference: Reference, document: Docume
             return "split"
         if [model.segment(piece) for piece in pieces] != [ids for _, ids in theirs]:
             return spec.model_name
+    if document.messages:
+        return "the chat template, or added tokens"
     return "added tokens, truncation, the template or padding"
 
 

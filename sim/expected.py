@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from ..golden.model import Document, Model
+from ..golden.document import Document
+from ..golden.model import Model
 from ..hdl.config import Build
+from ..hdl.items import CONVERSATION
 from .framing import options_of
 from .items import items_of
 from .packets import Packet
@@ -20,8 +22,9 @@ def expected_packet(model: Model, document: Document, build: Build) -> Packet:
 
 def expected_streams(model: Model, document: Document) -> Iterator[tuple[str, Iterator[int]]]:
     """Each stage, and the items that it should send. They are made as they are read."""
+    options = [CONVERSATION] * len(document.messages) or options_of(document)
     for stage, outputs in model.trace(document):
-        yield stage, chain.from_iterable(map(items_of, outputs, options_of(document)))
+        yield stage, chain.from_iterable(map(items_of, outputs, options))
 
 
 def expected_items(model: Model, document: Document) -> dict[str, list[int]]:

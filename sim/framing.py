@@ -14,12 +14,14 @@ import numpy as np
 from amaranth.lib import data
 
 from ..golden.decoder import Ids
-from ..golden.model import Document
+from ..golden.document import Document
+from ..golden.front import headers_of
 from ..hdl.items import (
     BYTE_BEAT,
     BYTE_BEAT_OUT,
     ID_BEAT,
     ID_BEAT_IN,
+    IN_USER,
     OPTIONS,
     OUT_USER,
     STATUS_BITS,
@@ -167,6 +169,8 @@ def out_of_band(beats: Beats) -> Beats:
 
 def options_of(document: Document) -> list[int]:
     """The `tuser` of each of a document's packets."""
+    if document.messages:
+        return [pack(IN_USER, header=header) for header in headers_of(document)]
     bits = pack(OPTIONS, plain_text=document.plain_text, no_template=not document.template)
     return [bits] if document.pair is None else [bits | pack(OPTIONS, pair=1), bits]
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
+from ..golden.document import Document, Output
 from ..golden.finish import Token
-from ..golden.model import Document, Output
 from ..golden.text import origin_size
 from ..hdl.items import BYTE_BEAT, ITEM, OUTPUT, Kind
 from ..hdl.lib.structs import field_of, pack

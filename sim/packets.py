@@ -44,4 +44,5 @@ class Text:
 
     text: str
     status: int
-    """Bit 0: bytes were replaced. Bit 1: a limit was passed. Bit 3: an id was not in the table."""
+    """Bit 0: bytes were replaced. Bit 1: a limit was passed. Bit 3: an id was not in the table.
+    Bit 4: it ended at a stop id."""

@@ -341,8 +341,9 @@ def generated(rng, kind, folder, **build):
     """As `source`, for one that has a core, in `folder`/core."""
     while True:
         path, options, special = source(rng, kind, folder)
+        options |= {"control_tokens": True} if "chat" in build else {}
         with suppress(UnsupportedError):
-            tokrtl.generate(path, folder / "core", **options, **build)
+            tokrtl.generate(path, folder / "core", **(options | build))
             return path, options, special
 
 

@@ -21,10 +21,14 @@ import typer
 
 import random_tokenizers as random_
 import tokrtl
+from chat_cases import TEMPLATES
 from tokrtl.folder.image import image_of, other_vocabulary
 from tokrtl.folder.manifest import Folder
+from tokrtl.golden.chat.reduce import random_conversation
+from tokrtl.golden.chat.rules import Message
+from tokrtl.golden.document import Document, decode, is_valid
+from tokrtl.golden.escapes import unescape
 from tokrtl.golden.finish import INVALID_UTF8, LIMIT_PASSED, TRUNCATED
-from tokrtl.golden.model import Document, is_valid
 from tokrtl.run.inputs import design_of
 from tokrtl.sim.backends.verilator import Verilator
 from tokrtl.sim.backends.verilog import Reset
@@ -50,6 +54,7 @@ LARGE_EVERY = 20
 """One round in so many has a steady core with over 100,000 merges."""
 
 BATCHES = 12
+ESCAPES = ["\\", "\\n", "\\u0061", "\\u", "\\ud83e", "\\udded", "\\\\"]
 BAD_BYTES = bytes.fromhex("808f909fa0bfc0c1c2dfe0edeff0f4f5ff")
 
 
@@ -60,7 +65,7 @@ class Interruption(NamedTuple):
     delay: int
 
 
-def random_events(rng, special, size, *, pairs):
+def random_events(rng, special, size, *, pairs, chat=False):
     def half():
         data = random_.text(rng, rng.choice([3, 20, 150, 150, 1500]), special).encode()
         if random_.coin(rng, 0.02):
@@ -76,11 +81,20 @@ def random_events(rng, special, size, *, pairs):
             events.append(Interruption(half()[: rng.randrange(20)], rng.choice([0, 5, 50, 500])))
         pair = half() if pairs and random_.coin(rng) else None
         events.append(Document(half(), random_.coin(rng, 0.2), random_.coin(rng, 0.8), pair))
+        if chat and random_.coin(rng, 0.7):
+            roles = [role for role, _ in random_conversation(rng)]
+            messages = tuple(Message(role, half()) for role in roles)
+            events[-1] = Document(b"", messages=messages, continues=random_.coin(rng, 0.2))
         size -= events[-1].size
     return events
 
 
-def judge(design, reference, simulator, events):
+def is_sound(document, unescapes):
+    halves = document.halves
+    return all(is_valid(half) and (not unescapes or unescape(decode(half))[1]) for half in halves)
+
+
+def judge(design, reference, simulator, events, *, unescapes=False):
     """Counts of what was compared, and the first fault, if any."""
     framing = simulator.framing(design)
     records, stretches, sent = [], [[]], 0
@@ -108,7 +122,7 @@ def judge(design, reference, simulator, events):
             if packet.status & ~(INVALID_UTF8 | TRUNCATED) == LIMIT_PASSED:
                 counts["flagged" if tokens is not None else "refused by the reference"] += 1
                 continue
-            status = packet.status & TRUNCATED | (not all(map(is_valid, document.halves)))
+            status = packet.status & TRUNCATED | (not is_sound(document, unescapes))
             if tokens is None or packet != Packet.of(tokens, status):
                 return counts, f"{document} gave {packet}, not {tokens}"
             counts.update(documents=1, bytes=0 if status & TRUNCATED else document.size)
@@ -156,7 +170,12 @@ def soak_round(seed, size, output):
     os.environ["TOKRTL_CACHE"] = str(folder / "cache")
     # What is truncated goes unchecked, and uncounted, so most cores keep all.
     whole = {} if seed % 4 == 0 else {"max_length": 0, "pad": False}
-    path, options, special = random_.generated(rng, kind, folder, **build, **whole)
+    front = {"unescape": "json"} if seed % 7 in (1, 2) else {}
+    if seed % 7 in (2, 3, 4) and kind != "large-bpe":
+        (folder / "template").write_text(rng.choice(list(TEMPLATES.values())))
+        front |= {"chat": True, "chat_template": folder / "template", "pairs": False}
+    path, _, special = random_.generated(rng, kind, folder, **build, **whole, **front)
+    special += ESCAPES * ("unescape" in front) + ["</think>", "\n"] * ("chat" in front)
     core = Folder.open(folder / "core")
     design, vocabulary = design_of(core), own_vocabulary(core)
     totals = Counter(vocabularies=1)
@@ -165,7 +184,7 @@ def soak_round(seed, size, output):
     for batch in range(BATCHES):
         if core.build.loads and batch in (BATCHES // 3, 2 * BATCHES // 3):
             try:
-                other = other_vocabulary(core, random_.relative(rng, kind, path), {})
+                other = other_vocabulary(core, random_.relative(rng, kind, path), front)
                 design, vocabulary = replace(design, image=image_of(core, other)), other
                 totals["vocabularies"] += 1
             except tokrtl.TokrtlError:
@@ -174,8 +193,12 @@ def soak_round(seed, size, output):
         traffic = Traffic(
             seed=rng.randrange(1 << 30), memory_latency=rng.choice([1, 9, 40, 70]), **pauses
         )
-        events = random_events(rng, special, size // BATCHES, pairs=options["pairs"])
-        run = partial(judge, design, vocabulary.reference, Verilator(traffic))
+        events = random_events(
+            rng, special, size // BATCHES, pairs=vocabulary.spec.pairs, chat="chat" in front
+        )
+        run = partial(
+            judge, design, vocabulary.reference, Verilator(traffic), unescapes="unescape" in front
+        )
         counts, fault = run(events)
         totals += counts
         if fault:

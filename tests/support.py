@@ -3,13 +3,15 @@
 import codecs
 import json
 import random
+from itertools import zip_longest
 from pathlib import Path
 
 from hypothesis import strategies as st
 
 import tokrtl
 from tokrtl.folder.changes import hashes_of
-from tokrtl.golden.model import Document, Model
+from tokrtl.golden.document import Document
+from tokrtl.golden.model import Model
 from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
 from tokrtl.golden.readers.tokenizer_json import read_tokenizer_json
 from tokrtl.sim.backends.amaranth_sim import stream_through
@@ -120,10 +122,12 @@ def saved(tokenizer, folder):
     return folder / "tokenizer.json"
 
 
-def run_stage(stage, inputs, traffic=STEADY):
+def run_stage(stage, inputs, traffic=STEADY, ends=None):
     """The meaning of what a stage sends, given a list of payloads a document; and the clocks."""
     payloads = [payload for document in inputs for payload in document]
-    sent, clocks, _ = stream_through(stage, payloads, traffic, packets=len(inputs), is_last=is_end)
+    sent, clocks, _ = stream_through(
+        stage, payloads, traffic, packets=ends or len(inputs), is_last=is_end
+    )
     return meaning(sent), clocks
 
 
@@ -133,8 +137,11 @@ def check_stage(stage, spec, name, documents, traffic=STEADY):
     traces = [expected_items(Model(spec), document) for document in documents]
     names = list(traces[0])
     before = names[names.index(name) - 1]
-    sent, clocks = run_stage(stage, [trace[before] for trace in traces], traffic)
-    assert sent == meaning(item for trace in traces for item in trace[name])
+    ends = sum(is_end(item) for trace in traces for item in trace[name])
+    sent, clocks = run_stage(stage, [trace[before] for trace in traces], traffic, ends)
+    expected = meaning(item for trace in traces for item in trace[name])
+    for number, (got, wanted) in enumerate(zip_longest(sent, expected)):
+        assert got == wanted, f"item {number} is {got}, not {wanted}"
     return clocks
 
 

@@ -11,7 +11,7 @@ import pytest
 import soak
 from support import ROOT
 from tokrtl.folder.manifest import Folder
-from tokrtl.golden.model import Document
+from tokrtl.golden.document import Document
 from tokrtl.run.inputs import design_of
 from tokrtl.sim.backends.verilator import Verilator
 from tokrtl.sim.design import Traffic

@@ -45,7 +45,8 @@ Directory = Annotated[Path, Argument(metavar="DIR", help="A folder from `tokrtl 
 Files = Annotated[
     list[Path] | None,
     Argument(
-        metavar="FILE...", help="Text files, or .jsonl files with `text` and perhaps `text_pair`."
+        metavar="FILE...",
+        help="Text files, or .jsonl files with `text` and perhaps `text_pair`, or with `messages`.",
     ),
 ]
 Texts = Annotated[list[str] | None, Option("--text", help="A document; may be repeated.")]

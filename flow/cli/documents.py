@@ -11,10 +11,9 @@ from pathlib import Path
 from ..golden.errors import TokrtlError
 from ..golden.files import parse_json, parse_text
 from ..paths import read_file
+from ..run.inputs import Given, conversation_of
 from ..run.lazy import Lazy
 from ..sim.progress import log
-
-Given = str | bytes | tuple[str, str]
 
 
 class Documents:
@@ -93,15 +92,18 @@ def read_id_lines(path: Path) -> list[tuple[str, str]]:
     return [(f"{path}, line {number}", row) for number, row in enumerate(rows, 1)]
 
 
-def _text_field(record: object, label: str) -> str | tuple[str, str]:
+def _text_field(record: object, label: str) -> Given:
     match record:
+        case {"messages": _} if isinstance(record, dict):
+            conversation_of(record, label)  # so that a fault is named with its line
+            return record
         case {"text": str(text), "text_pair": str(pair)}:
             return text, pair
         case {"text_pair": pair} if not isinstance(pair, str | None):
             raise TokrtlError(f'{label} has no string in its field "text_pair"')
         case {"text": str(text)}:
             return text
-    raise TokrtlError(f'{label} has no string in a field "text"')
+    raise TokrtlError(f'{label} has no string in a field "text", and no "messages"')
 
 
 def parse_ids(line: str, label: str) -> list[int]:

@@ -1,8 +1,10 @@
 """A flag for each of the core's options, made from its declaration."""
 
 import inspect
+import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Annotated, Any
 
@@ -51,7 +53,8 @@ def _parameter(option: Option) -> inspect.Parameter:
         metavar=None if option.kind is bool else metavar_of(option),
         help=". ".join(sentences) + ".",
     )
-    kind: Any = list[str] if option.kind is dict else option.kind
+    repeated: dict[type, Any] = {dict: list[str], list: list[int]}
+    kind: Any = repeated.get(option.kind, option.kind)
     return inspect.Parameter(
         option.name,
         inspect.Parameter.KEYWORD_ONLY,
@@ -61,15 +64,23 @@ def _parameter(option: Option) -> inspect.Parameter:
 
 
 def _value_of(option: Option, given: Any) -> Any:
-    """An option that is a dict is given as TEXT=NUMBER, once for each entry."""
+    """An option that is a dict is given once for each entry."""
     if option.kind is not dict:
         return given
     entries = {}
+    form = r"(?s)(\w+)=(.*)" if option.name == "chat_var" else r"(?s)(.+)=([0-9]{1,10})"
     for entry in given:
-        if not (match := re.fullmatch(r"(?s)(.+)=([0-9]{1,10})", entry)):
+        if not (match := re.fullmatch(form, entry)):
             raise TokrtlError(f"{option.flag} takes {option.metavar}, not {entry!r}")
-        entries[match[1]] = int(match[2])
+        entries[match[1]] = _from_json(match[2]) if option.name == "chat_var" else int(match[2])
     return entries
+
+
+def _from_json(text: str) -> Any:
+    """Python's words for JSON's count too. What is no JSON stays text."""
+    with suppress(ValueError, RecursionError):
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    return text
 
 
 def with_vocabulary_options(command: Command) -> Command:

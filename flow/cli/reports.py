@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..constraints.targets import find_target
 from ..folder.inspection import Inspection
+from ..golden.finish import STOPPED
 from ..run.encode import Encoding
 from ..sim.benches.runner import BenchTest
 from ..sim.comparison import Comparison, Side
@@ -17,6 +18,7 @@ STATUS_BITS = (
     "a limit was passed, so ids may differ",
     "truncated",
     "bad id or table",
+    "ended at a stop id",
 )
 
 
@@ -28,7 +30,7 @@ def status_text(status: int) -> str:
 
 
 def warn_of_status(label: str, status: int) -> None:
-    if status:
+    if status & ~STOPPED:
         log.warning("%s: status %d: %s", label, status, status_text(status))
 
 

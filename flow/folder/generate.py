@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Unpack
 
+from ..golden.errors import TokrtlError
 from ..hdl.config import LIMITS, Options
 from ..hdl.export.top import export
 from ..hdl.hardware import Hardware
@@ -38,6 +39,8 @@ def generate(
     check_name(name)
     own_entries(Path(directory))
     vocabulary = load_source(source, options)
+    if options.get("stop") and not (vocabulary.decoding or vocabulary.spec.chat):
+        raise TokrtlError("--stop has no effect alone: add --decoder or --chat")
     log.info("Building the tables")
     hardware = vocabulary.hardware()
     log.info("Writing Verilog")
@@ -47,7 +50,11 @@ def generate(
     texts = export(core, vocabulary.vocabulary_id) | bench_files(core, vocabulary)
     texts[f"{name}.md"] = datasheet(core, vocabulary, inspection)
     texts[f"{name}.h"] = c_header(
-        name, hardware.core_id, vocabulary.vocabulary_id, has_registers=hardware.build.registers
+        name,
+        hardware.core_id,
+        vocabulary.vocabulary_id,
+        has_registers=hardware.build.registers,
+        has_chat=vocabulary.spec.chat is not None,
     )
     files = {file: text.encode() for file, text in texts.items()}
     if hardware.build.loads:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ..folder.image import image_of, other_vocabulary
 from ..folder.manifest import Folder
 from ..golden.decoder import Ids
+from ..golden.document import Document
 from ..golden.errors import TokrtlError
-from ..golden.model import Document
 from ..hdl.packing.image import header_of
 from ..paths import PathLike, explained, read_file
 from ..sim import comparison

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..folder.manifest import Folder
+from ..golden.document import Document
 from ..golden.errors import TokrtlError
-from ..golden.model import Document
 from ..paths import PathLike, explained
 from ..sim.beats import Beats
 from ..sim.framing import Framing, count_packets

@@ -1,11 +1,14 @@
 """What a run needs: a folder as a design, its image, a backend, and texts as documents."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..folder.manifest import Folder
+from ..golden.chat.rules import ROLES, Message
+from ..golden.document import Document
 from ..golden.errors import TokrtlError
-from ..golden.model import Document
+from ..golden.options import one_of
 from ..hdl.config import Build, limits_of
 from ..hdl.packing.image import header_of
 from ..paths import PathLike, read_file
@@ -18,29 +21,63 @@ from ..sim.progress import log
 from ..sources.source import own_vocabulary
 from .lazy import Lazy
 
-Texts = Iterable[str | bytes | tuple[str | bytes, str | bytes]]
-"""Documents. In a core that takes pairs, each may be two halves."""
+Text = str | bytes
+Messages = Sequence[Mapping[str, Any]]
+Given = Text | tuple[Text, Text] | Messages | Mapping[str, Any]
+"""A text; or two halves; or messages, each with a `role` and a `content`; or a mapping that has
+those as `messages`, and perhaps `continues`."""
+Texts = Iterable[Given]
 
 
 def documents_of(
     folder: Folder, texts: Texts, plain_text: bool, template: bool
 ) -> Collection[Document]:
-    if isinstance(texts, str | bytes):
-        raise TypeError("documents must be a list of texts, not one text")
+    if isinstance(texts, str | bytes | Mapping):
+        raise TypeError("documents must be a list of texts or conversations, not one")
     kept = texts if isinstance(texts, Collection) else list(texts)
 
-    def data(text: str | bytes) -> bytes:
-        return text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    def need(option: str, what: str) -> None:
+        if not folder.options.get(option):
+            raise TokrtlError(
+                f"the core in {folder.path} takes no {what}: generate it with --{option}"
+            )
 
-    def document(text: str | bytes | tuple[str | bytes, str | bytes]) -> Document:
-        if isinstance(text, str | bytes):
-            return Document(data(text), plain_text, template)
-        if not folder.options.get("pairs"):
-            raise TokrtlError(f"the core in {folder.path} takes no pairs: generate it with --pairs")
-        first, second = map(data, text)
+    def document(given: Any) -> Document:
+        if isinstance(given, str | bytes):
+            return Document(_data(given), plain_text, template)
+        if isinstance(given, Mapping) or all(isinstance(part, Mapping) for part in given):
+            need("chat", "messages")
+            return conversation_of(given if isinstance(given, Mapping) else {"messages": given})
+        need("pairs", "pairs")
+        first, second = map(_data, given)
         return Document(first, plain_text, template, second)
 
     return Lazy(lambda: map(document, kept))
+
+
+def _data(text: Text) -> bytes:
+    return text.encode(errors="surrogatepass") if isinstance(text, str) else text
+
+
+def conversation_of(given: Mapping[str, Any], label: str = "a conversation") -> Document:
+    messages, continues = given.get("messages"), given.get("continues", False)
+    if not isinstance(messages, list | tuple) or not messages:
+        raise TokrtlError(f'{label} has no list of "messages", or an empty one')
+    if not isinstance(continues, bool):
+        raise TokrtlError(f'{label} has neither true nor false in "continues"')
+    if given.get("tools"):
+        raise TokrtlError(f"{label} has tools, which a core does not support")
+    each = tuple(_message(one, f"message {n} of {label}") for n, one in enumerate(messages, 1))
+    return Document(b"", messages=each, continues=continues)
+
+
+def _message(given: Any, label: str) -> Message:
+    match given:
+        case {"role": "tool"} | {"tool_calls": [_, *_]}:
+            raise TokrtlError(f"{label} is about a tool call, which a core does not support")
+        case {"role": str(role), "content": str(content) | bytes(content)} if role in ROLES:
+            return Message(ROLES[role], _data(content))
+    raise TokrtlError(f'{label} needs a "role", {one_of(list(ROLES))}, and a string as "content"')
 
 
 def read_image(folder: Folder, path: PathLike | None) -> bytes | None:

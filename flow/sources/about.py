@@ -16,6 +16,8 @@ class About:
     """The tokenizer.json was made from other files."""
     tokens: dict[str, str] = field(default_factory=dict)
     """Those that have a role, by its name, such as `pad_token`."""
+    chat_template: str = ""
+    stop_ids: list[int] = field(default_factory=list)
 
     def as_files(self) -> dict[str, bytes]:
         """None, if there is nothing to keep."""

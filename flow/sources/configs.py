@@ -12,6 +12,8 @@ from ..paths import in_any_case, read_file
 
 MODEL_CONFIG, TOKEN_MAP, ADDED = "config.json", "special_tokens_map.json", "added_tokens.json"
 CONFIG_FILES = (CONFIG, MODEL_CONFIG, TOKEN_MAP, ADDED)
+GENERATION, TEMPLATES = "generation_config.json", ("chat_template.jinja", "chat_template.json")
+ALL_CONFIG_FILES = (*CONFIG_FILES, GENERATION, *TEMPLATES)
 
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
@@ -54,6 +56,19 @@ class Configs:
         usual = set(SPECIAL_TOKENS.values())
         is_usual = all(entry["content"] in usual for entry in self.added_tokens())
         return kind in BERT_TYPES and "do_lower_case" in self.tokenizer and is_usual
+
+    def chat_template(self) -> str:
+        """Empty if there is none."""
+        paths = (in_any_case(self.folder / name) for name in TEMPLATES)
+        own = next((path for path in paths if path.exists()), None)
+        return read_template(own) if own else _template_in(self.tokenizer)
+
+    def stop_ids(self) -> list[int]:
+        path = in_any_case(self.folder / GENERATION)
+        configs = (self._object_in(path) if path.exists() else {}, self.model)
+        given = (config.get("eos_token_id") for config in configs)
+        lists = (ids if isinstance(ids, list) else [ids] for ids in given if ids is not None)
+        return [id_ for id_ in next(lists, []) if type(id_) is int]
 
     def named_tokens(self) -> dict[str, str]:
         """Those with a role, such as `bos_token`."""
@@ -110,6 +125,30 @@ class Configs:
         new = [entry | {"id": entry["id"] or 0} for entry in missing]
         root["added_tokens"] = (own if isinstance(own, list) else []) + new
         return json.dumps(root).encode()
+
+
+def read_template(path: Path) -> str:
+    """A file of Jinja, or a config that has one."""
+    data = read_file(path)
+    if path.suffix.lower() != ".json":
+        template = parse_text(data, str(path))
+    else:
+        template = _template_in(parse_json(data, str(path)))
+    if not template.strip():
+        raise TokrtlError(f"{path} holds no chat template")
+    return template
+
+
+def _template_in(config: Any) -> str:
+    match config:
+        case {"chat_template": str(template)}:
+            return template
+        case {"chat_template": list(several)}:
+            for one in several:
+                match one:
+                    case {"name": "default", "template": str(template)}:
+                        return template
+    return ""
 
 
 def _entry(token: dict[str, Any], id_: int | None) -> Entry:

@@ -10,12 +10,13 @@ from ..golden.readers.rank_file import files_of_encoding
 from ..golden.settings import Settings
 from ..paths import PathLike, read_file
 from .about import ABOUT, About
-from .configs import CONFIG_FILES, Configs
+from .configs import ALL_CONFIG_FILES, Configs
 from .convert import converted, with_clips_decoder
 from .formats import (
     EXPECTED,
     FILE_SUFFIXES,
     FORMATS,
+    GGUF,
     JSON,
     MERGES,
     MODEL,
@@ -56,12 +57,15 @@ def find(source: PathLike, settings: Settings) -> Found:
         from .hub import Repository  # slow to import, and seldom needed
 
         repository = Repository(name, settings.get("revision") or None, subfolder)
-        return _model_of(repository.download(FORMATS, CONFIG_FILES), settings)
+        return _model_of(repository.download(FORMATS, ALL_CONFIG_FILES), settings)
     if (path := path / subfolder).is_dir():
         return _model_of(_vocabulary_in(path), settings)
     files, configs = files_of(path), None
     with suppress(TokrtlError):
         configs = Configs(path.parent)
+    # Whoever asks for chat wants the template, even with the bare file.
+    if configs and settings.get("chat") and GGUF not in files:
+        files |= _about(configs, settings).as_files()
     return Found(files, str(path), configs, is_bare=True)
 
 
@@ -107,11 +111,24 @@ def _model_of(path: Path, settings: Settings) -> Found:
         files = {JSON: converted(vocabulary, configs)}
     elif JSON in files:
         files = {JSON: configs.added_to(files[JSON], str(path))}
-    else:
-        return Found(files | _about_in(path.parent), str(path), configs, is_bare=True)
-    about = About(is_converted=is_converted, tokens=configs.named_tokens())
+    about = _about(configs, settings, is_converted=is_converted)
+    if JSON not in files:
+        is_wanted = about.chat_template and GGUF not in files
+        kept = _about_in(path.parent) or (about.as_files() if is_wanted else {})
+        return Found(files | kept, str(path), configs, is_bare=True)
     kept = _about_in(path.parent) or about.as_files()
     return Found({JSON: with_clips_decoder(files[JSON], configs)} | kept, str(path), configs)
+
+
+def _about(configs: Configs, settings: Settings, *, is_converted: bool = False) -> About:
+    """The template is kept in any case, so that a core can be generated again with chat."""
+    template = configs.chat_template()
+    return About(
+        is_converted=is_converted,
+        tokens=configs.named_tokens(),
+        chat_template=template,
+        stop_ids=configs.stop_ids() if template or settings.get("chat") else [],
+    )
 
 
 def needs_converting(files: dict[str, bytes], configs: Configs) -> bool:

@@ -6,8 +6,6 @@ from typing import Any
 from ..golden.errors import TokrtlError
 
 SIGNATURES = {
-    rb"(?s)\x1f\x8b.{8}bpe_simple_vocab": "OpenCLIP's merges, packed with gzip. They have no ids: "
-    "give a CLIP model's tokenizer.json, folder or Hub name",
     rb"\x1f\x8b": "packed with gzip: unpack it. If it is OpenCLIP's merges, give a CLIP model's "
     "tokenizer.json, folder or Hub name instead",
     rb"\xfd7zXZ\0|BZh[1-9]1AY|\x28\xb5\x2f\xfd": "packed with xz, bzip2 or zstd: unpack it",

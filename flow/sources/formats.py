@@ -105,7 +105,8 @@ def files_of(path: Path) -> dict[str, bytes]:
 
 def read_files(files: dict[str, bytes], name: str, settings: Settings) -> tuple[Spec, Reference]:
     pattern = settings.get("pattern")
-    special = SpecialTokens(settings.get("special", {}), settings.get("control_tokens", False))
+    with_control = settings.get("control_tokens", False) or settings.get("chat", False)
+    special = SpecialTokens(settings.get("special", {}), with_control)
     if JSON in files:
         return read_tokenizer_json(files[JSON], name)
     if MODEL in files:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ..golden.chat.rules import Chat
 from ..golden.errors import TokrtlError
 from ..golden.readers.presets import LACKS
 from ..golden.readers.rank_file import RANKS
@@ -31,6 +32,8 @@ def notices(found: Found, settings: Settings, spec: Spec, reference: Reference) 
                 f"{found.name} has no tokenizer.ggml.pre. It gets llama.cpp's default patterns, "
                 "which may not be the model's: --pattern gives another."
             )
+    if spec.chat:
+        yield from _of_chat(spec.chat)
     if found.configs:
         with suppress(TokrtlError):
             yield from _of_configs(found, found.configs, reference, spec)
@@ -66,3 +69,13 @@ def _of_configs(found: Found, configs: Configs, reference: Reference, spec: Spec
             f"{bare}, without {len(missing):,} added tokens that its config lists, such as "
             f"{missing[0]['content']!r:.60}. {remedy if JSON in found.files else ''}"
         ).strip()
+
+
+def _of_chat(chat: Chat) -> Iterator[str]:
+    if not any(isinstance(part, int) for text in chat.fixed_texts for part in text):
+        yield "The chat template writes no added token of this vocabulary. Is it this model's?"
+    elif chat.stop_token is None:
+        yield (
+            "No stop id ends the assistant's turn in this template, so a conversation that "
+            "continues is flagged. --stop names one."
+        )

@@ -1,16 +1,19 @@
 """A tokenizer as it was read, with the options that apply to it."""
 
+import json
 import os
 import zlib
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 from ..constraints.targets import find_target
 from ..folder.manifest import MANIFEST, Folder
+from ..golden.chat.sandbox import Program
 from ..golden.decoding import Decoding
 from ..golden.errors import TokrtlError
+from ..golden.front_reference import FrontReference
 from ..golden.options import check_types, checked, one_of
 from ..golden.readers.decoders import read_decoding
 from ..golden.readers.rank_file import RANKS, RULES
@@ -44,6 +47,7 @@ from ..hdl.pipeline import Pipelines
 from ..paths import PathLike, explained
 from ..sim.progress import log
 from .about import ABOUT, About
+from .chat import chat_source, with_template
 from .finding import Found, find, stored_in
 from .formats import BIN, GGUF, MODEL, TEKKEN, WORDS, read_files, source_files_in
 from .notices import notices
@@ -72,10 +76,17 @@ class Source:
     """What was read, under the format's own file names."""
     options: Options
     decoding: Decoding | None
+    program: Program | None = None
+    """With chat, the template."""
 
     @property
     def vocabulary_id(self) -> int:
-        return zlib.crc32(b"".join(data for name, data in self.files.items() if name != ABOUT))
+        files = (data for name, data in self.files.items() if name != ABOUT)
+        # An image holds these too.
+        chat = json.dumps(self.program[:2], sort_keys=True) if self.program else ""
+        return zlib.crc32(
+            b"".join(files) + chat.encode() + b"".join(b" %d" % n for n in self.spec.stop_ids)
+        )
 
     def hardware(self, build: Build | None = None) -> Hardware:
         limits, build = limits_of(self.options), build or build_of(self.options)
@@ -93,10 +104,12 @@ def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
     `settings` are the options of `generate` that change ids. A spec holds nothing of the hardware,
     so the others are refused, and those of a generated folder are left out.
     """
-    check_types(ALL_OPTIONS, settings)
+    check_types(ALL_OPTIONS, _plain(cast(Options, settings)))
     refuse_hardware_options(settings, allowed=SETTINGS, taker="load_spec")
     found = load_source(source, cast(Options, settings))
-    return replace(found.spec, read_decoding=partial(read_decoding, found.reference))
+    return replace(
+        found.spec, read_decoding=partial(read_decoding, found.reference, found.spec.stop_ids)
+    )
 
 
 def own_vocabulary(folder: Folder) -> Source:
@@ -112,7 +125,7 @@ def load_source(
 
     A source for a core that exists takes that one's `core_options`, but for what it sets itself.
     """
-    check_types(ALL_OPTIONS, options)
+    check_types(ALL_OPTIONS, options := _plain(options))
     if not os.fspath(source):
         raise TokrtlError("the source's name is empty")
     path, given = Path(source), settings_of(options)
@@ -122,19 +135,35 @@ def load_source(
             folder = Folder.open(path, whole=False)
             folder.check_source()
             stored = (
-                folder.options if core_options is None else among(FOR_ONE_FORMAT, folder.options)
+                folder.options
+                if core_options is None
+                else among({*FOR_ONE_FORMAT, "chat_var", "stop"}, folder.options)
             )
             found, options = stored_in(folder.source), overridden(stored, options)
         else:
-            found = find(source, given)
+            found = find(source, settings_of(among({"chat"}, core_options or {})) | given)
     if core_options is not None:
         has_own_rules = not found.files.keys().isdisjoint((RULES, CONFIG, GGUF))
         unfit = {key for key in FOR_ONE_FORMAT if has_own_rules or not _takes(found, key)}
         options = among(core_options.keys() - unfit, core_options) | options
-    read = _read(found, among(options.keys() - PLACES, options))
-    for notice in notices(found, given, read.read, read.reference):
+    checked(ALL_OPTIONS, options)
+    if "chat_template" in options:
+        found = with_template(found, options["chat_template"])
+    read = _read(found, among(options.keys() - PLACES - {"chat_template"}, options))
+    for notice in notices(found, given, read.spec, read.reference.inner):
         log.warning("%s", notice)
     return read
+
+
+def _plain(options: Options) -> Options:
+    """Python's users may give a path as any kind of path, and one stop id for a list."""
+    plain: dict[str, Any] = dict(options)
+    for name, value in plain.items():
+        if name in ("chat_template", "subfolder") and isinstance(value, os.PathLike):
+            plain[name] = os.fspath(value)
+        elif name == "stop" and isinstance(value, int | tuple):
+            plain[name] = [value] if isinstance(value, int) else list(value)
+    return cast(Options, plain)
 
 
 def _takes(found: Found, option: str) -> bool:
@@ -156,7 +185,15 @@ def _read(found: Found, options: Options) -> Source:
     if isinstance(reference, Tokenizers):
         reference.named, reference.has_optional_ends = about.tokens, about.is_converted
     spec = apply_settings(read, reference, settings)
-    decoding = read_decoding(reference) if build_of(options).has_decoder else None
+    program = None
+    if settings.get("chat"):
+        if settings.get("control_tokens") is False:
+            raise TokrtlError("--chat cannot go with --no-control-tokens: a template spells them")
+        spec, program, variables = chat_source(spec, reference, about, settings)
+        options = options | {"chat_var": variables} if variables else options
+    if spec.chat or spec.unescapes:
+        reference = FrontReference(reference, spec, program)
+    decoding = read_decoding(reference, spec.stop_ids) if build_of(options).has_decoder else None
     return Source(
         spec=spec,
         read=read,
@@ -164,6 +201,7 @@ def _read(found: Found, options: Options) -> Source:
         files=found.files,
         options=options,
         decoding=decoding,
+        program=program,
     )
 
 

@@ -31,9 +31,9 @@ class NotItsFormat(Exception):
 
 
 def _json_file(source: Source, scratch: Path) -> str:
-    if not isinstance(source.reference, Tokenizers):
+    if not isinstance(source.reference.inner, Tokenizers):
         raise NotItsFormat("it is given only a tokenizer.json")
-    source.reference.tokenizer.save(path := str(scratch / "tokenizer.json"))
+    source.reference.inner.tokenizer.save(path := str(scratch / "tokenizer.json"))
     return path
 
 
@@ -52,8 +52,8 @@ def _tokenizers(library: Any, source: Source, scratch: Path) -> Encoder:
 def _tiktoken(library: Any, source: Source, scratch: Path) -> Encoder:
     spec = source.spec
     splits = [step for step in spec.pre_tokenizer if isinstance(step, Split)]
-    if isinstance(source.reference, Tiktoken):
-        encoding = source.reference.encoding
+    if isinstance(source.reference.inner, Tiktoken):
+        encoding = source.reference.inner.encoding
     elif isinstance(spec.model, Bpe) and spec.model.of_bytes and len(splits) == 1:
         special = {token.text: token.id for token in spec.added_tokens}
         ranks = {t.encode("latin-1"): id_ for t, id_ in spec.model.ids.items() if t not in special}
@@ -66,9 +66,9 @@ def _tiktoken(library: Any, source: Source, scratch: Path) -> Encoder:
 
 
 def _sentencepiece(library: Any, source: Source, scratch: Path) -> Encoder:
-    if not isinstance(source.reference, SentencePiece):
+    if not isinstance(source.reference.inner, SentencePiece):
         raise NotItsFormat("it takes only its own models")
-    return Encoder(source.reference.processor.encode)
+    return Encoder(source.reference.inner.processor.encode)
 
 
 def _fastokens(library: Any, source: Source, scratch: Path) -> Encoder:
@@ -93,7 +93,7 @@ def _flash(library: Any, source: Source, scratch: Path) -> Encoder:
     words.write_text(
         "".join(f"{token}\n" for token in sorted(model.ids, key=model.ids.__getitem__))
     )
-    lowers = source.reference.normalize("A") == "a" if source.spec.normalizer else False
+    lowers = source.reference.inner.normalize("A") == "a" if source.spec.normalizer else False
     tokenizer = library.BertTokenizerFlash(str(words), lowers, 1 << 20).tokenizer
     return Encoder(lambda text: tokenizer.encode(text, "longest", 1 << 20), lambda ids: ids[1:-1])
 

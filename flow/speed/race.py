@@ -13,8 +13,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ..folder.manifest import Folder
+from ..golden.document import Document
 from ..golden.errors import TokrtlError
-from ..golden.model import Document, Model
+from ..golden.model import Model
 from ..paths import PathLike
 from ..run.encode import encode
 from ..sim.backends.choice import simulator_called

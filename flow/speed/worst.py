@@ -1,7 +1,7 @@
 """The slowest text for a core, by simulating it."""
 
 from ..folder.manifest import Folder
-from ..golden.model import Document
+from ..golden.document import Document
 from ..golden.spec import Spec
 from ..run.inputs import design_of
 from ..sim.backends.backend import Backend

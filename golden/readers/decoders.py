@@ -1,6 +1,7 @@
 """The decoder of each format, read from its reference."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +21,11 @@ from .tokenizer_json import flatten
 MAX_TRIM = 255
 
 
-def read_decoding(reference: Reference) -> d.Decoding:
+def read_decoding(reference: Reference, stop_ids: Iterable[int]) -> d.Decoding:
+    return replace(_of_library(reference.inner), stop_ids=frozenset(stop_ids))
+
+
+def _of_library(reference: Reference) -> d.Decoding:
     if isinstance(reference, Tokenizers):
         return _of_tokenizers(reference.tokenizer)
     if isinstance(reference, SentencePiece):

@@ -98,7 +98,9 @@ class _Session(wiring.Component):
             m.d.sync += [word.eq(Cat(word[8:], byte)), count.eq(Mux(is_command, 0, count + 1))]
             with m.If(is_command):
                 m.d.sync += in_image.eq(byte == protocol.IMAGE)
-                with m.If(byte & protocol.OPTIONS):
+                with m.If(byte & protocol.MESSAGE):
+                    m.d.sync += core["s_axis_tuser"].eq(byte[:7])
+                with m.Elif(byte & protocol.OPTIONS):
                     m.d.sync += core["s_axis_tuser"].eq(byte[:3])
 
     def _answer(self, m: Module, uses_symbol: Any, core: dict[str, Any]) -> None:

@@ -22,6 +22,8 @@ HELLO = 0x03
 """Resets the core and the line at once. The board answers with `GREETING`, then its core's id."""
 OPTIONS = 0x08
 """With the option bits added, for the packets that follow."""
+MESSAGE = 0x80
+"""The same, with a message's role and flags: bits 3 to 6 of `s_axis_tuser`."""
 
 FLAGS = data.StructLayout({"keep": 1, "last": 1, "status": 4, "credit": 1, "hello": 1})
 RECORD = data.StructLayout({"flags": FLAGS, "word": 32})

@@ -9,8 +9,9 @@ from ...golden.decoding import Decoding, Trim
 from ..config import Limits
 from ..items import BYTE_BEAT_OUT, ID_BEAT_IN, NO_SIDEBAND
 from ..limits import with_defaults
-from ..packing.decoder import PackedTexts, pack_texts
+from ..packing.decoder import PackedTexts, pack_stop_ids, pack_texts
 from ..packing.store import ROM, Store
+from ..packing.words import Constants
 from ..stage import Blueprint, Stage, given
 from .repair import Repair
 from .spell import Speller
@@ -34,12 +35,15 @@ class Detokenizer(Stage):
         trim: Trim,
         byte_run: int,
         returns_to_start: bool = False,
+        stop_ids: Constants | None = None,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
-        self._speller = Speller(texts, returns_to_start=returns_to_start)
+        self._speller = Speller(texts, returns_to_start=returns_to_start, stop_ids=stop_ids)
         self._repair = Repair(joining, trim, latency=self._speller.latency, byte_run=byte_run)
         limits = ["byte_run"] if joining == "runs" else []
-        super().__init__(texts, sideband=sideband, i=ID_BEAT_IN, o=BYTE_BEAT_OUT, limits=limits)
+        super().__init__(
+            texts, stop_ids, sideband=sideband, i=ID_BEAT_IN, o=BYTE_BEAT_OUT, limits=limits
+        )
 
     @property
     def latency(self) -> int:
@@ -58,7 +62,8 @@ class Detokenizer(Stage):
 
 def detokenizer(rules: Decoding, limits: Limits, store: Store = ROM) -> Blueprint:
     texts, byte_run = pack_texts(store, "decoder", rules), with_defaults(limits)["byte_run"]
-    more = given(returns_to_start=rules.returns_to_start)
+    stop_ids = pack_stop_ids(store, "stop_ids", rules) if rules.stop_ids else None
+    more = given(returns_to_start=rules.returns_to_start, stop_ids=stop_ids)
     return Blueprint(
         Detokenizer, texts, joining=rules.joining, trim=rules.trim, byte_run=byte_run, **more
     )

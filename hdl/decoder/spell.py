@@ -7,12 +7,13 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.finish import BAD_ID
+from ...golden.finish import BAD_ID, STOPPED
 from ..items import ID_BEAT_IN
 from ..lib.bits import select
 from ..lib.streams import Reservoir, delay, pulses
 from ..lib.structs import struct
 from ..packing.decoder import PackedTexts
+from ..packing.words import Constants
 from ..tables.sparse import sparse_table
 from ..tables.words import read_constants, word_table
 
@@ -26,6 +27,7 @@ class Speller(wiring.Component):
 
     Parameters
         returns_to_start: each token says anew whether the next one counts as the first.
+        stop_ids: any of them ends the packet out, and the rest of the packet in is dropped.
 
     Members
         i: beats of ids. o: bytes. room: `o` can take as many more as `latency` says.
@@ -34,7 +36,10 @@ class Speller(wiring.Component):
         One clock for each byte, for each token with none, and for the end of each packet.
     """
 
-    def __init__(self, texts: PackedTexts, *, returns_to_start: bool = False) -> None:
+    def __init__(
+        self, texts: PackedTexts, *, returns_to_start: bool, stop_ids: Constants | None
+    ) -> None:
+        self._stop_ids = stop_ids
         self._texts, self._returns_to_start = texts, returns_to_start
         self._entries, self._text = sparse_table(texts.entries), word_table(texts.text)
         self._span = data.StructLayout(
@@ -53,7 +58,15 @@ class Speller(wiring.Component):
         m = Module()
         # A job has up to three parts: the lead, the body, and a beat with no byte.
         job = data.StructLayout(
-            {"parts": 3, "lead": self._span, "body": self._span, "in_run": 1, "ends": 1, "bad": 1}
+            {
+                "parts": 3,
+                "lead": self._span,
+                "body": self._span,
+                "in_run": 1,
+                "ends": 1,
+                "bad": 1,
+                "stops": int(self._stop_ids is not None),
+            }
         )
         m.submodules.jobs = jobs = Reservoir(job, self._entries.latency)
         m.d.comb += self.i.ready.eq(jobs.room)
@@ -72,6 +85,16 @@ class Speller(wiring.Component):
             delay(m, bit, entries.latency, name="beat")
             for bit in (beat.keep, beat.last, beat.user[0])
         )
+        is_valid = entries.response.valid
+        if self._stop_ids:
+            ids = read_constants(m, platform, self._stop_ids)
+            is_stop = beat.keep & Cat(beat.data == id_ for id_ in ids).any()
+            stops = delay(m, is_stop, entries.latency, name="stops")
+            has_stopped = Signal()
+            with m.If(is_valid):
+                m.d.sync += has_stopped.eq((has_stopped | stops) & ~ends)
+            is_valid, has_id, ends = is_valid & ~has_stopped, has_id & ~stops, ends | stops
+            m.d.comb += job.p.stops.eq(stops)
         entry = self._texts.entry(entries.response.p[0])
 
         manner = SimpleNamespace(
@@ -90,7 +113,7 @@ class Speller(wiring.Component):
         lead = self._texts.lead(Mux(at_start, manner.first_lead, manner.later_lead))
         is_empty = counts & ~lead.present & ~manner.has_body
         m.d.comb += [
-            job.valid.eq(entries.response.valid & (counts | ends)),
+            job.valid.eq(is_valid & (counts | ends)),
             job.p.parts.eq(Cat(counts & lead.present, counts & manner.has_body, ends | is_empty)),
             job.p.lead.eq(Mux(counts, self._span_of(lead), 0)),
             job.p.body.eq(Mux(counts, self._span_of(entry), 0)),
@@ -98,7 +121,7 @@ class Speller(wiring.Component):
             job.p.ends.eq(ends),
             job.p.bad.eq(was_bad | has_id & ~known),
         ]
-        with m.If(entries.response.valid):
+        with m.If(is_valid):
             m.d.sync += [started.eq(~ends), keeps.eq(keeps_now), was_bad.eq(job.p.bad & ~ends)]
             may_start = at_start | counts if self._returns_to_start else at_start
             m.d.sync += at_start.eq(ends | may_start & ~(counts & manner.leaves_start))
@@ -120,15 +143,16 @@ class Speller(wiring.Component):
                 m.d.sync += finished.eq(Mux(is_last_part, 0, Cat(1, in_body)))
 
         address = Mux(in_lead, job.lead.start, job.body.start) + done
-        is_data, in_run, ends, bad = (
+        is_data, in_run, ends, bad, stops = (
             delay(m, bit, self.latency, name="part")
-            for bit in (in_lead | in_body, job.in_run, job.ends, job.bad)
+            for bit in (in_lead | in_body, job.in_run, job.ends, job.bad, job.stops.any())
         )
+        status = Mux(bad, BAD_ID, 0) | Mux(stops, STOPPED, 0)
         m.d.comb += [
             text.request.valid.eq(delay(m, moves, name="asks", reset=True)),
             text.request.p[0].eq(delay(m, address, name="address")),
             self.o.valid.eq(text.response.valid),
-            self.o.p.data.eq(Mux(is_data, text.response.p[0], Mux(bad, BAD_ID, 0))),
+            self.o.p.data.eq(Mux(is_data, text.response.p[0], status)),
             self.o.p.is_data.eq(is_data),
             self.o.p.in_run.eq(is_data & in_run),
             self.o.p.ends.eq(~is_data & ends),

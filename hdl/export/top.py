@@ -8,6 +8,7 @@ from amaranth import Value
 from ..hardware import Elaboration, Hardware, Top
 from ..packing.contents import Contents
 from ..packing.words import is_large
+from ..shell.guard import Packeting
 from ..shell.ports import added_ports, channels_of, plain_ports_of, ports_of, top_ports
 from ..shell.shell import Shell
 from .convert import to_verilog
@@ -71,9 +72,12 @@ def _shell_of(core: Elaboration, top: Top, vocabulary_id: int) -> Elaborated | N
     hardware = core.hardware
     if not hardware.build.has_shell:
         return None
-    pairs = hardware.pairs and not top.decodes
+    spec = hardware.spec
+    packeting = Packeting(has_pairs=spec.pairs, has_messages=spec.chat is not None)
+    if top.decodes:
+        packeting = Packeting(may_stop=bool(spec.stop_ids))
     ids = (hardware.core_id, vocabulary_id)
-    shell = Shell(top.core, hardware.build, hardware.layout, ids, pairs=pairs)
+    shell = Shell(top.core, hardware.build, hardware.layout, ids, packeting=packeting)
     # It is the shell that pauses the stages, and it goes on itself.
     return replace(core.platform, pauses=False).elaborate(shell, f"{top.name}_shell")
 
@@ -91,6 +95,7 @@ def _top_module(hardware: Hardware, top: Top, shell: Elaborated | None) -> str:
         "top.v",
         name=top.name,
         build=build,
+        spec=hardware.spec,
         decodes=decodes,
         ports=ports_of(top_ports(build, decodes=decodes)),
         bytes_in=bytes_in,

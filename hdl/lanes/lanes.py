@@ -16,7 +16,7 @@ from ..lib.streams import Queue, delay, new_stream, registered, skid_into
 from ..packing.contents import LoadedContents
 from ..packing.store import Store
 from ..packing.words import Constants, pack_constants
-from ..stage import Blueprint, Blueprints, Row, Stage, stages_of
+from ..stage import Blueprint, Blueprints, Row, Stage, given, stages_of
 from ..tables.ram import read_ram
 from ..tables.rom import read_rom
 from ..tables.words import read_constants
@@ -44,7 +44,7 @@ class Lanes(Stage):
     Parameters
         may_cut: a document may be cut between a letter and a space. width: the bytes of a beat.
         buffer: those of each lane's queue. tallies: `stages` send few items, so they need little
-        room to wait.
+        room to wait. takes_messages, has_escapes: as for the `Dealer`.
 
     Timing
         A byte a clock in each lane, and one item a clock out.
@@ -61,9 +61,12 @@ class Lanes(Stage):
         width: int,
         buffer: int,
         tallies: bool,
+        takes_messages: bool = False,
+        has_escapes: bool = False,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self.count, self._may_cut = count, may_cut
+        self._dealing = {"takes_messages": takes_messages, "has_escapes": has_escapes}
         depth = buffer // width
         self._turn = depth // TURNS_IN_A_QUEUE
         waiting = MOST_CHUNKS // 4 if tallies else buffer // TURNS_IN_A_QUEUE
@@ -79,7 +82,9 @@ class Lanes(Stage):
 
     def elaborate(self, platform: Export) -> Module:
         m = Module()
-        m.submodules.dealer = dealer = Dealer(self.count, len(self.i.p.keep), self._turn)
+        m.submodules.dealer = dealer = Dealer(
+            self.count, len(self.i.p.keep), self._turn, **self._dealing
+        )
         m.submodules.chunks = chunks = Queue(CHUNK, MOST_CHUNKS)
         wiring.connect(m, wiring.flipped(self.i), dealer.i)
         wiring.connect(m, dealer.chunks, chunks.i)
@@ -180,4 +185,5 @@ def in_lanes(
         width=build.bus_bytes,
         buffer=build.lane_buffer,
         tallies=tallies,
+        **given(takes_messages=spec.chat is not None, has_escapes=spec.unescapes),
     )

@@ -14,6 +14,7 @@ from amaranth.lib import data
 from ...golden.decoder import piece_of
 from ...golden.decoding import Decoding
 from ...golden.errors import UnsupportedError
+from ...golden.spec import ID_BITS
 from ..lib.structs import pack
 from .sparse import DenseTable, pack_dense
 from .store import Packer, Store
@@ -21,6 +22,7 @@ from .words import NEAR, Constants, Words, external_latency, pack_constants, pac
 
 MAX_MANNERS = 256
 MAX_TOKEN_BYTES = 4096
+LEAST_LOADED_STOPS = 4
 SEARCHED = 32
 """Only texts up to this long are looked for inside others."""
 
@@ -147,3 +149,14 @@ def _texts_1(store: Store, name: str, rules: Decoding) -> PackedTexts:
 
 
 pack_texts = Packer("token texts", _texts_1)
+
+
+def _stop_ids_1(store: Store, name: str, rules: Decoding) -> Constants:
+    ids = sorted(rules.stop_ids)
+    room = store.allow_for(this=len(ids), every=max(len(ids), LEAST_LOADED_STOPS))
+    spare = store.count(name, "ids", room) - len(ids)
+    return pack_constants(store, name, ids + ids[:1] * spare, ID_BITS)
+
+
+pack_stop_ids = Packer("stop ids", _stop_ids_1)
+"""Spare places repeat one of them."""

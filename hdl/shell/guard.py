@@ -1,13 +1,13 @@
 """Keeps count of the documents inside a core."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from amaranth import Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.finish import BAD_ID, LIMIT_PASSED
-from ..items import OPTIONS
+from ..items import OPTIONS, has_more
 from ..lib.streams import Queue, skid_into
 from ..lib.structs import fields_of, struct
 
@@ -27,6 +27,15 @@ def without_tag(beat: Any) -> Any:
     return struct(data.StructLayout(shapes), **{name: beat[name] for name in shapes})
 
 
+class Packeting(NamedTuple):
+    """How a core's documents and their answers differ from one packet each, in turn."""
+
+    has_pairs: bool = False
+    has_messages: bool = False
+    may_stop: bool = False
+    """An answer may end while its packet is still coming."""
+
+
 class Guard(wiring.Component):
     """Carries tags past a core, and answers in its place when its tables are not `usable`.
 
@@ -42,8 +51,8 @@ class Guard(wiring.Component):
         One beat a clock, for up to `MOST_DOCUMENTS` inside; a clock of latency on the way out.
     """
 
-    def __init__(self, i: Any, o: Any, *, tag_bits: int, pairs: bool) -> None:
-        self._tag_bits, self._pairs = tag_bits, pairs
+    def __init__(self, i: Any, o: Any, *, tag_bits: int, packeting: Packeting) -> None:
+        self._tag_bits, self._packeting = tag_bits, packeting
         super().__init__(
             {
                 "i": In(stream.Signature(tagged(i, tag_bits))),
@@ -73,14 +82,24 @@ class Guard(wiring.Component):
             self.empty.eq(~arriving & (whole == 0)),
         ]
         takes = i.valid & i.ready
-        asks_for_pair = OPTIONS(i.p.user[: OPTIONS.size]).pair & ~arriving & self._pairs
-        is_first_half = Mux(in_packet, more_to_come, asks_for_pair)
-        ends = i.p.last & ~is_first_half
+        asks_for_more = (
+            OPTIONS(i.p.user[: OPTIONS.size]).pair & ~arriving & self._packeting.has_pairs
+        )
+        if self._packeting.has_messages:
+            asks_for_more = has_more(i.p.user)
+        is_followed = Mux(in_packet, more_to_come, asks_for_more)
+        ends = i.p.last & ~is_followed
         with m.If(takes):
             m.d.sync += [arriving.eq(~ends), in_packet.eq(~i.p.last)]
-            m.d.sync += more_to_come.eq(is_first_half)
+            m.d.sync += more_to_come.eq(is_followed)
         leaves = o.valid & o.ready & o.p.last
-        m.d.sync += whole.eq(whole + (takes & ends) - leaves)
+        is_early, is_complete = Const(0), takes & ends
+        if self._packeting.may_stop:
+            has_left = Signal()  # the answer to the document that is arriving
+            is_early = whole == 0
+            m.d.sync += has_left.eq((has_left | leaves & is_early) & ~is_complete)
+            is_complete &= ~has_left & ~(leaves & is_early)
+        m.d.sync += whole.eq(whole + is_complete - (leaves & ~is_early))
 
         has_tag = Signal(init=1)
         is_mixed = Signal()
@@ -88,10 +107,11 @@ class Guard(wiring.Component):
             m.submodules.tags = tags = Queue(self._tag_bits, MOST_DOCUMENTS)
             m.d.comb += [tags.i.valid.eq(takes & ~arriving), tags.i.p.eq(i.p.tag)]
             m.d.comb += [o.p.tag.eq(tags.o.p), tags.o.ready.eq(leaves)]
-            mixed = self._find_mixed(m, takes, in_packet, ends)
+            mixed, mixed_so_far = self._find_mixed(m, takes, in_packet, ends, is_complete)
             is_end = core.valid & core.p.last | ~self.usable
-            m.d.comb += [has_tag.eq(tags.o.valid & (mixed.valid | ~is_end)), mixed.ready.eq(leaves)]
-            m.d.comb += is_mixed.eq(mixed.p & is_end)
+            m.d.comb += has_tag.eq(tags.o.valid & (mixed.valid | is_early | ~is_end))
+            m.d.comb += mixed.ready.eq(leaves)
+            m.d.comb += is_mixed.eq(Mux(is_early, mixed_so_far, mixed.p) & is_end)
 
         m.d.comb += core.ready.eq(o.ready & has_tag)
         with m.If(self.usable):
@@ -107,13 +127,18 @@ class Guard(wiring.Component):
             m.d.sync += mid_answer.eq(~o.p.last)
         return m
 
-    def _find_mixed(self, m: Module, takes: Any, in_packet: Any, ends: Any) -> Any:
-        """A stream that says of each document whether the tag changed inside one of its packets."""
+    def _find_mixed(
+        self, m: Module, takes: Any, in_packet: Any, ends: Any, is_complete: Any
+    ) -> tuple[Any, Any]:
+        """A stream that says of each document whether the tag changed inside one of its packets.
+
+        And the same for what has come of the document that is arriving.
+        """
         m.submodules.mixed = mixed = Queue(1, MOST_DOCUMENTS)
         tag = Signal.like(self.i.p.tag, reset_less=True)
         has_changed = Signal()
         m.d.comb += mixed.i.p.eq(has_changed | in_packet & (self.i.p.tag != tag))
-        m.d.comb += mixed.i.valid.eq(takes & ends)
+        m.d.comb += mixed.i.valid.eq(is_complete)
         with m.If(takes):
             m.d.sync += [tag.eq(self.i.p.tag), has_changed.eq(mixed.i.p & ~ends)]
-        return mixed.o
+        return mixed.o, has_changed

@@ -14,7 +14,7 @@ from ..output.counts import COUNT_BITS
 from ..packing.contents import ExternalContents
 from ..packing.image import ImageLayout
 from ..stage import Stage
-from .guard import Guard, with_tag, without_tag
+from .guard import Guard, Packeting, with_tag, without_tag
 from .in_band import OptionsInBand, StatusInBand
 from .loader import IMAGE_WORD, ImageLoader
 from .ports import added_ports
@@ -31,10 +31,16 @@ class Shell(wiring.Component):
     """
 
     def __init__(
-        self, core: Stage, build: Build, layout: ImageLayout, ids: tuple[int, int], *, pairs: bool
+        self,
+        core: Stage,
+        build: Build,
+        layout: ImageLayout,
+        ids: tuple[int, int],
+        *,
+        packeting: Packeting,
     ) -> None:
         """`ids` are the core's and the vocabulary's."""
-        self._core, self._build, self._layout, self._pairs = core, build, layout, pairs
+        self._core, self._build, self._layout, self._packeting = core, build, layout, packeting
         self._core_id, self._vocabulary_id = ids
         i, o = (stream.Signature(side.p.shape()) for side in (core.i, core.o))
         super().__init__(
@@ -52,7 +58,7 @@ class Shell(wiring.Component):
         m = Module()
         build = self._build
         m.submodules.guard = guard = Guard(
-            self.i.p.shape(), self.o.p.shape(), tag_bits=build.tag_bits, pairs=self._pairs
+            self.i.p.shape(), self.o.p.shape(), tag_bits=build.tag_bits, packeting=self._packeting
         )
         wiring.connect(m, guard.to_core, wiring.flipped(self.to_core))
         wiring.connect(m, wiring.flipped(self.from_core), guard.from_core)

@@ -8,7 +8,7 @@ from amaranth.lib import data
 
 from ...golden.spec import AddedToken
 from ...golden.unicode import named_class
-from ..items import NO_SIDEBAND, Kind, is_text
+from ..items import NO_SIDEBAND, Kind, is_conversation, is_text
 from ..lib.annotate import looked_up, with_next
 from ..lib.draft import Draft
 from ..lib.streams import registered
@@ -95,7 +95,10 @@ class AddedTokens(Stage):
         m.d.comb += now.eq(held)
         with m.If(left == 0):
             new = match.value
-            refused = new.special & item.options.plain_text | new.single_word & word_before
+            is_off = new.special & item.options.plain_text
+            if "guarded" in new.shape().members:
+                is_off = Mux(is_conversation(item), new.guarded, is_off)
+            refused = is_off | new.single_word & word_before
             at = Mux(new.lstrip, blanks, draft.tail)
             m.d.comb += now.eq(
                 struct(pending, token=new, at=at, wanted=~refused, spilled=new.lstrip & spilled)
@@ -142,7 +145,8 @@ def added_tokens(
     *,
     space_run: int = 0,
     as_text: bool = False,
+    guards: bool = False,
 ) -> Blueprint:
-    packed = pack_added_tokens(store, name, tokens)
+    packed = pack_added_tokens(store, name, tokens, guards=guards)
     blanks = given(blanks=next((token.blanks for token in tokens if token.blanks != "space"), ""))
     return Blueprint(AddedTokens, packed, space_run=space_run, as_text=as_text, **blanks)

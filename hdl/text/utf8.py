@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
 
 from ...golden.finish import INVALID_UTF8
-from ..items import BYTE_BEAT, NO_SIDEBAND, OPTIONS, Kind
+from ..items import BYTE_BEAT, CONVERSATION, IN_USER, NO_SIDEBAND, OPTIONS, Kind
 from ..lib.streams import skid_from, skid_into
 from ..stage import Stage
 
@@ -21,11 +21,18 @@ NARROW_LEADS = {0xE0: 0b1100, 0xED: 0b0011, 0xF0: 0b1110, 0xF4: 0b0001}
 class Utf8Decoder(Stage):
     """Decodes as Python's `decode("utf-8", "replace")` does, and reads each packet's options.
 
+    Parameters
+        takes_messages: a packet with a role is a message, and starts with its header.
+
     Timing
-        A byte a clock. A packet's end takes one clock more, as does a character cut short.
+        A byte a clock. A packet's end takes one clock more, as do a header and a character that is
+        cut short.
     """
 
-    def __init__(self, *, sideband: data.Layout = NO_SIDEBAND) -> None:
+    def __init__(
+        self, *, takes_messages: bool = False, sideband: data.Layout = NO_SIDEBAND
+    ) -> None:
+        self._takes_messages = takes_messages
         super().__init__(i=BYTE_BEAT, sideband=sideband)
 
     def elaborate(self, platform: Any) -> Module:
@@ -41,7 +48,10 @@ class Utf8Decoder(Stage):
         at_origin = Signal(init=1)
         last_byte_done = Signal()
         options = Signal(OPTIONS, reset_less=True)
-        m.d.comb += o.p.options.eq(Mux(started, options, i.p.user))
+        asked, header = i.p.user, IN_USER(i.p.user).header
+        if self._takes_messages:
+            asked = Mux(header.role.any(), CONVERSATION, i.p.user[: OPTIONS["pair"].offset])
+        m.d.comb += o.p.options.eq(Mux(started, options, asked))
         with m.If(o.valid & o.ready):
             m.d.sync += at_origin.eq(o.p.kind == Kind.END)
         m.d.comb += o.p.origin.eq(at_origin)
@@ -61,8 +71,16 @@ class Utf8Decoder(Stage):
             m.d.sync += [last_byte_done.eq(i.p.last), allowed.eq(ANY_CONTINUATION)]
 
         has_byte = i.p.keep & ~last_byte_done
-        with m.If(i.valid & o.ready):
+        moves = i.valid & o.ready
+        with m.If(moves):
             m.d.sync += [started.eq(1), options.eq(o.p.options)]
+        if self._takes_messages:
+            sends_header = ~started & header.role.any()
+            with m.If(moves & sends_header):
+                send(header, Kind.ID)
+                m.d.comb += o.p.origin.eq(0)
+            moves &= ~sends_header
+        with m.If(moves):
             with m.If(has_byte & (missing == 0)):
                 take_byte()
                 with m.Switch(byte):

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import tokrtl
 from tokrtl.folder.manifest import Folder
 from tokrtl.golden.decoder import Ids, piece_of
-from tokrtl.golden.model import Document, is_valid
+from tokrtl.golden.document import Document, is_valid
 from tokrtl.run.inputs import design_of
 from tokrtl.sim.backends.choice import simulator_called
 from tokrtl.sim.backends.verilator import Verilator

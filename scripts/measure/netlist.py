@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Template
 
 from tokrtl.folder.manifest import Folder
-from tokrtl.golden.model import Document
+from tokrtl.golden.document import Document
 from tokrtl.run.inputs import design_of
 from tokrtl.sim.backends.verilator import Verilator
 from tokrtl.sim.comparison import compare

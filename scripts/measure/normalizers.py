@@ -12,7 +12,7 @@ from tokenizers import Regex, Tokenizer, models
 from tokenizers import normalizers as n
 
 from tokrtl.folder.manifest import Folder
-from tokrtl.golden.model import Document
+from tokrtl.golden.document import Document
 from tokrtl.golden.spec import Charsmap
 from tokrtl.golden.unicode import codes_in, compositions, mark_order, named_class
 from tokrtl.run.inputs import design_of

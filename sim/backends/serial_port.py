@@ -59,7 +59,8 @@ class SerialBoard(Backend):
 def _symbols(beats: Beats) -> Symbols:
     """For each packet its options, its bytes and its end."""
     text, user = (beats[name].astype(np.int64) for name in ("data", "user"))
-    columns = [COMMAND | protocol.OPTIONS | user, text, np.full_like(text, COMMAND | protocol.END)]
+    options = user | np.where(user < protocol.OPTIONS, protocol.OPTIONS, protocol.MESSAGE)
+    columns = [COMMAND | options, text, np.full_like(text, COMMAND | protocol.END)]
     wanted = np.stack([np.roll(beats["last"], 1), beats["keep"], beats["last"]], axis=1) == 1
     return np.asarray(np.stack(columns, axis=1)[wanted])
 

@@ -196,7 +196,7 @@ class CoreBench(Bench):
             sent, options = [*empty, *header, *sent], random.randrange(256)
         data, keep = zip(*sent or [(0, 0)], strict=True)
         # Only the first beat's options count, so the others carry different ones.
-        user = [options if n < in_a_beat else options ^ 0b111 for n in range(len(data))]
+        user = [options if n < in_a_beat else options ^ 0x7F for n in range(len(data))]
         tag = random.getrandbits(self.build.tag_bits)
         last_beat = (len(data) - 1) // in_a_beat
         tags = [

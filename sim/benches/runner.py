@@ -14,8 +14,9 @@ from cocotb_tools.runner import get_runner
 
 from ...golden.decoder import decode
 from ...golden.decoding import Decoding
+from ...golden.document import Document
 from ...golden.errors import TokrtlError
-from ...golden.model import Document, Model
+from ...golden.model import Model
 from ...golden.spec import Spec
 from ...hdl.limits import lowest_lowered, with_defaults
 from ..backends.backend import require

@@ -3,9 +3,11 @@
 import random
 from string import ascii_letters
 
+from ...golden.chat.reduce import WORDS, random_conversation
+from ...golden.chat.rules import Message
 from ...golden.decoder import Ids, piece_of
 from ...golden.decoding import Decoding
-from ...golden.model import Document
+from ...golden.document import Document
 from ...golden.spec import Bpe, Spec, WordPiece
 from ...hdl.config import Build
 from ...hdl.models.bpe.layouts import POSITIONS
@@ -24,7 +26,13 @@ TO_NORMALIZE = (
     "\x01각\u1100\u1161\u11a8 a\U0001d16d\u034f\U0001d165\u0344",
 )
 INVALID = (b"\xff", b"a\xe2\x82", b"\xf0\x9f\xa7z\xed\xa0\x80\xc0\xaf\xf4\x90\x80\x80")
+ESCAPES = (
+    rb"a\"b\\\\c\/\b\f\n\r\t \u00e9\u6C34\ud83e\uDDED",
+    rb"\q\u12 \udded\ud83e\ud83e\udded\ud83e\n\ud83ea\ud83e",
+    b"a\\",
+)
 LONGEST_TO_TRUNCATE = 130
+CONVERSATIONS = 8
 
 
 def documents_for(spec: Spec, seed: int, build: Build) -> list[Document]:
@@ -49,12 +57,29 @@ def documents_for(spec: Spec, seed: int, build: Build) -> list[Document]:
             for first in (b"", b"\xff", *halves[-2:])
             for template in (True, False)
         ]
+    if spec.chat:
+        documents += conversations_for(spec, rng, CONVERSATIONS)
+    if spec.unescapes:
+        documents = [*map(Document, ESCAPES), *documents]
     if build.lanes > 1:  # enough to cut, and for two lanes
         documents.append(
             Document(b"cut it here" * (min(build.lane_buffer, Build().lane_buffer) // 30))
         )
     letter, edge = _long_run(spec, rng)
     return documents + [Document(letter * (edge + more) + b" x") for more in (-1, 0, 1)]
+
+
+def conversations_for(spec: Spec, rng: random.Random, count: int) -> list[Document]:
+    """In any order of roles. Some continue, and some spell the template's tokens and triggers."""
+    assert spec.chat
+    guarded = [token.text for token in spec.added_tokens if token.guarded]
+    hostile = [*rng.sample(guarded, min(3, len(guarded))), *spec.chat.triggers]
+    documents = []
+    for number in range(count):
+        given = random_conversation(rng, [*WORDS, *hostile] if number % 2 else WORDS)
+        messages = tuple(Message(role, content.encode()) for role, content in given)
+        documents.append(Document(b"", messages=messages, continues=number % 4 == 2))
+    return documents
 
 
 def _long_run(spec: Spec, rng: random.Random) -> tuple[bytes, int]:
@@ -87,5 +112,7 @@ def random_packets(rules: Decoding, seed: int, count: int, *, in_band: bool = Fa
         own: list[int] = []
         for _ in range(rng.randrange(12)):
             own += rng.choice(whole) if rng.random() < 0.2 else [rng.choice(rng.choice(chosen))]
+        if rules.stop_ids and rng.random() < 0.5:
+            own.insert(rng.randint(0, len(own)), rng.choice(sorted(rules.stop_ids)))
         packets.append(Ids(own, keep_special=rng.random() < 0.5))
     return packets

@@ -13,7 +13,7 @@ from support import ROUGH, SMALL, ids_of, saved, tiny_wordpiece
 from tokrtl import TokrtlError
 from tokrtl.folder.manifest import Folder
 from tokrtl.golden.decoder import Ids
-from tokrtl.golden.model import Document
+from tokrtl.golden.document import Document
 from tokrtl.hdl.config import BUILD_OPTIONS, LIMITS
 from tokrtl.hdl.lib.structs import field_of
 from tokrtl.sim.backends.amaranth_sim import stream_through

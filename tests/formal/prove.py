@@ -65,7 +65,7 @@ def conditions(subject, i, o):
         return f"({field(side, layout, 'kind')} == {Kind.END.value})"
 
     if "kind" in i.members:
-        choices = [{"kind": Kind.END}, {"kind": Kind.ID, "value": 8}]
+        choices = [{"kind": Kind.END}, *({"kind": Kind.ID, "value": id_} for id_ in subject.ids)]
         choices += [{"value": ord(c), "first": first} for c in subject.text for first in (0, 1)]
     else:
         choices = [{"last": 1}, *({"keep": 1} | fields for fields in subject.beats)]

@@ -9,7 +9,9 @@ from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import wiring
 
 from tokrtl.golden import spec
+from tokrtl.golden.chat.rules import EMPTY, SYSTEM, TEXT, USER, Chat, Move, Place, Trim, Turn
 from tokrtl.golden.decoding import Decoding
+from tokrtl.hdl.chat.wrapper import chat_stages
 from tokrtl.hdl.decoder.core import detokenizer
 from tokrtl.hdl.items import BYTE_BEAT, ID_BEAT, NO_SIDEBAND
 from tokrtl.hdl.limits import with_defaults
@@ -25,11 +27,12 @@ from tokrtl.hdl.output.template import template_filler
 from tokrtl.hdl.output.truncate import truncator
 from tokrtl.hdl.packing.store import ROM
 from tokrtl.hdl.packing.unigram import pack_unigram
-from tokrtl.hdl.shell.guard import Guard, tagged
+from tokrtl.hdl.shell.guard import Guard, Packeting, tagged
 from tokrtl.hdl.shell.in_band import OptionsInBand, StatusInBand
 from tokrtl.hdl.stage import Blueprint, Row, Stage
 from tokrtl.hdl.text.added import added_tokens
 from tokrtl.hdl.text.affixes import PlaceMarker, Prefixer, Suffixer
+from tokrtl.hdl.text.escapes import JsonUnescaper
 from tokrtl.hdl.text.mapper import Mapper, code_map
 from tokrtl.hdl.text.normalizer import marks
 from tokrtl.hdl.text.normalizer.graphemes import ShortGraphemes
@@ -52,6 +55,8 @@ class Subject:
     is_small: bool = False
     beats: tuple[dict[str, int], ...] = ()
     """For a stage that takes beats, those that may come, beside an empty last one."""
+    ids: tuple[int, ...] = (8,)
+    """The ids, or the headers of messages, that may come."""
 
 
 class Shelled(Stage):
@@ -72,7 +77,7 @@ class Shelled(Stage):
         spoiled, core = Signal(), Row(stages)
         m.submodules.core = ResetInserter(spoiled)(core)
         m.submodules.options = options = OptionsInBand(self.i.p.shape())
-        m.submodules.guard = guard = Guard(BYTE_BEAT, ID_BEAT, tag_bits=1, pairs=False)
+        m.submodules.guard = guard = Guard(BYTE_BEAT, ID_BEAT, tag_bits=1, packeting=Packeting())
         m.submodules.status = status = StatusInBand(self.o.p.shape())
         m.d.sync += spoiled.eq(spoiled | self.i.valid & self.i.p.tag)
         m.d.comb += guard.usable.eq(~spoiled)
@@ -110,6 +115,18 @@ SPELLING = Decoding(
 )
 
 
+CHAT = Chat(
+    moves=[{Turn(USER, True, content): Move((7, "u"), (9,), 0) for content in (TEXT, EMPTY)}, {}],
+    trims={Place(0, USER, True): Trim(" ", " ")},
+    triggers={"ab": frozenset({USER})},
+    stop_token=None,
+)
+
+
+def of_chat(name):
+    return chat_stages(CHAT, ROM, space_run=2)[name].build()
+
+
 def beats(*words):
     return ({"keep": 0}, *({"data": word, "last": last} for word in words for last in (0, 1)))
 
@@ -138,6 +155,15 @@ def truncate(**rule):
 
 SUBJECTS = {
     "utf8": Subject(Utf8Decoder, 17, beats=beats(0x61, 0xE6, 0xB0)),
+    "messages": Subject(
+        lambda: Utf8Decoder(takes_messages=True),
+        20,
+        beats=tuple({"data": 0x61, "last": n % 2, "user": n // 2 * 0x10} for n in range(4)),
+    ),
+    "unescape": Subject(JsonUnescaper, 18, "\\u0"),
+    "triggers": Subject(lambda: of_chat("triggers"), 27, "ab", ids=(USER,)),
+    "trim": Subject(lambda: of_chat("trim"), 20, "a ", ids=(USER,)),
+    "chat": Subject(lambda: of_chat("chat"), 48, "a", ids=(USER, SYSTEM)),
     "added": Subject(lambda: added_tokens("added", TOKENS, space_run=2).build(), 32, "ab "),
     "mapper": Subject(lambda: Mapper("map", code_map({97: "bc", 98: ""})), 23, "abc"),
     "prefix": Subject(lambda: Prefixer(32, unless_present=True, only_at_origin=False), 16, "a "),
@@ -172,6 +198,14 @@ SUBJECTS = {
     "packets": Subject(lambda: Packets(after_template=False), 13),
     "decoder": Subject(
         lambda: detokenizer(SPELLING, {"byte_run": 2}).build(), 36, items=3, beats=beats(1, 2, 3)
+    ),
+    "stop": Subject(
+        lambda: detokenizer(
+            replace(SPELLING, joining="text", byte_of={}, stop_ids={0}), {}
+        ).build(),
+        34,
+        items=3,
+        beats=({"data": 1}, {"data": 0, "last": 1}, {"data": 1, "last": 1}),
     ),
     "shell": Subject(Shelled, 17, beats=(*beats(0x61, 0xE6), {"tag": 1})),
 }

@@ -13,7 +13,8 @@ import tokrtl
 from support import agrees, exact, ids_of
 from tokrtl import TokrtlError
 from tokrtl.golden.decoder import Ids, decode
-from tokrtl.golden.model import Document, Model
+from tokrtl.golden.document import Document
+from tokrtl.golden.model import Model
 from tokrtl.golden.readers.gguf.patterns import SCHEMES
 from tokrtl.hdl.text.splitter.automaton import compile_split
 from tokrtl.sources.source import load_source
@@ -52,7 +53,7 @@ def test_each_named_pattern_cuts_where_llama_cpp_does(llama_tokenize, tmp_path):
     few = (rng.sample(LETTERS, rng.choice([3, 6, 20])) for _ in range(500))
     texts = ["".join(rng.choices(letters, k=rng.randint(1, 10))) for letters in few]
     merges = gguf_.joining_neighbours(texts)
-    names = {scheme: name for name, scheme in reversed(SCHEMES.items())}
+    names = {scheme: name for name, scheme in reversed(SCHEMES.items()) if scheme.of_bytes}
     for name in sorted({*names.values()} - NEWER_THAN_9222):
         source = load_source(gguf_.byte_level(tmp_path / "a.gguf", merges, pre=name), {})
         assert source.reference.title, name

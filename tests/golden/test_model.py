@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 import random_tokenizers as random_
 from support import agrees, bpe_json, ids_of, load, random_merges, random_piece, seeded
-from tokrtl.golden import model, segment
+from tokrtl.golden import document, segment
 from tokrtl.golden.errors import UnsupportedError
 from tokrtl.sources.source import load_source
 
@@ -49,7 +49,7 @@ def test_random_tokenizers_equal_the_reference(kind, rng, tmp_path):
     [(b"", True), ("\ufffd".encode(), True), (b"\xef\xbf", False), (b"\xff", False)],
 )
 def test_validity(data, valid):
-    assert model.is_valid(data) == valid
+    assert document.is_valid(data) == valid
 
 
 @settings(max_examples=40)

@@ -8,7 +8,8 @@ from amaranth.lib import data
 
 from ...golden.decoder import decode
 from ...golden.decoding import Decoding
-from ...golden.model import Document, Model
+from ...golden.document import Document
+from ...golden.model import Model
 from ...golden.spec import Spec
 from ...hdl.config import Build, limits_of
 from ...hdl.export.rendering import bits_of

@@ -1,4 +1,4 @@
-"""The datasheet of one core, in Markdown. Nothing of the vocabulary goes into it but numbers."""
+"""The datasheet of one core, in Markdown. Of the vocabulary it has numbers, and a chat's texts."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -8,6 +8,7 @@ from ...golden.bounds import most_ids
 from ...golden.decoder import piece_of
 from ...golden.decoding import Decoding
 from ...golden.spec import Spec
+from ...hdl.chat.wrapper import CLOCKS_A_MESSAGE
 from ...hdl.config import LIMITS
 from ...hdl.hardware import Elaboration
 from ...hdl.lanes.cuts import may_cut_at_spaces
@@ -17,6 +18,7 @@ from ...hdl.shell.registers import REGISTERS
 from ...sources.source import Source
 from ..inspection import Inspection
 from . import package_templates
+from .chat_sheet import chat_facts
 from .time_bound import time_bound
 
 
@@ -36,6 +38,9 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         inspection=inspection,
         limits=[(LIMITS[limit], value) for limit, value in hardware.limits.items()],
         registers=REGISTERS,
+        chat=chat_facts(spec, spec.chat) if spec.chat and encoder else None,
+        clocks_a_message=CLOCKS_A_MESSAGE,
+        stop_ids=_as_ranges(spec.stop_ids),
         may_cut=build.lanes > 1 and may_cut_at_spaces(spec),
         special_ids=_as_ranges(token.id for token in spec.added_tokens if token.special),
         other_added_ids=_as_ranges(token.id for token in spec.added_tokens if not token.special),

@@ -60,6 +60,7 @@ def _characters_in_flight(tokenizer: spec.Spec, limits: Mapping[str, int]) -> in
     """Those that always wait for later ones, and so are still to come when the text ends."""
     passes = (tokenizer.raw_tokens, tokenizer.normalized_tokens)
     in_tries = sum(max((len(token.text) for token in tokens), default=0) for tokens in passes)
+    in_tries += max(map(len, tokenizer.chat.triggers), default=0) if tokenizer.chat else 0
     splits = sum(isinstance(step, spec.Split) for step in tokenizer.pre_tokenizer)
     return in_tries + splits * MAX_HELD + limits.get("mark_run", 0)
 
@@ -78,6 +79,7 @@ def _holds(tokenizer: spec.Spec, limits: Mapping[str, int]) -> Iterator[tuple[in
         if isinstance(step, spec.Split) and "split_lookahead" in limits:
             yield 2, LONGEST_CHARACTER * (limits["split_lookahead"] + 1)
     strips = sum(isinstance(step, spec.Strip) for step in tokenizer.normalizer)
+    strips += bool(tokenizer.chat and tokenizer.chat.trims)
     for tokens in (tokenizer.raw_tokens, tokenizer.normalized_tokens):
         strips += any(token.lstrip for token in tokens)
     if strips and "space_run" in limits:

@@ -15,7 +15,7 @@ from . import models
 from .header import Header
 from .overlaps import with_added_tokens
 from .patterns import SCHEMES, Scheme, scheme_named
-from .tokens import Tokens
+from .tokens import ENDINGS, Tokens
 
 DEFAULT_IDS = {
     "llama": {"bos": 1, "eos": 2},
@@ -65,6 +65,10 @@ def read_gguf(data: bytes, name: str, pattern: str | None) -> tuple[Spec, LlamaC
         read_decoding=lambda: _decoding(tokens, spec, drops_space=has_space),
         is_overridden=pattern is not None,
     )
+    reference.chat_template = header.get("tokenizer.chat_template", "")
+    named = (roles["eos"], tokens.id_of("eot"), tokens.id_of("eom"))
+    endings = (t.id for t in spec.added_tokens if t.special and t.text in ENDINGS.split())
+    reference.stop_ids = {*endings, *(id_ for id_ in named if id_ is not None)}
     return spec, reference
 
 

@@ -9,7 +9,7 @@ import tokrtl
 from support import SMALL, added_token, bpe_json, exact, ids_of, saved, tiny_wordpiece
 from tokrtl import TokrtlError
 from tokrtl.folder.manifest import Folder
-from tokrtl.golden.model import Document
+from tokrtl.golden.document import Document
 from tokrtl.run.inputs import design_of
 from tokrtl.sim.backends.icarus import Icarus
 from tokrtl.sim.backends.verilog import Load

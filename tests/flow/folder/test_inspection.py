@@ -13,7 +13,7 @@ from tokrtl.constraints import targets
 from tokrtl.folder import estimate, fitting
 from tokrtl.folder.finishing import finishing_steps
 from tokrtl.folder.manifest import Folder
-from tokrtl.golden.model import Document
+from tokrtl.golden.document import Document
 from tokrtl.run.inputs import design_of
 from tokrtl.sim.backends.icarus import Icarus
 from tokrtl.sources.source import load_source

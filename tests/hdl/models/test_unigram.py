@@ -11,7 +11,8 @@ import random_tokenizers as random_
 import tokrtl
 from support import ROUGH, agrees, check_stage, exact, load, run_stage, seeded
 from tokrtl import TokrtlError, UnigramScorer
-from tokrtl.golden.model import Document, Model
+from tokrtl.golden.document import Document
+from tokrtl.golden.model import Model
 from tokrtl.hdl.models.unigram.arithmetic import Arithmetic
 from tokrtl.sim.design import STEADY
 from tokrtl.sim.expected import expected_items

@@ -9,7 +9,7 @@ from soak import Interruption, judge
 from support import PROSE, SMALL, exact
 from tokrtl import TokrtlError
 from tokrtl.folder.manifest import Folder
-from tokrtl.golden.model import Document
+from tokrtl.golden.document import Document
 from tokrtl.run.inputs import design_of
 from tokrtl.sim.backends.icarus import Icarus
 from tokrtl.sim.design import Traffic

@@ -8,7 +8,8 @@ from tokenizers import normalizers as n
 import random_tokenizers as random_
 from support import ROUGH, check_stage, load, run_stage
 from tokrtl import Normalizer
-from tokrtl.golden.model import Document, Model
+from tokrtl.golden.document import Document
+from tokrtl.golden.model import Model
 from tokrtl.golden.unicode import mark_order
 from tokrtl.hdl.stage import stages_of
 from tokrtl.hdl.text.mapper import Mapper

@@ -12,7 +12,8 @@ from random_tokenizers import BEHAVIOURS, SPLITS
 from support import ROUGH, check_stage, run_stage
 from tokrtl import TokrtlError
 from tokrtl.golden.dialects import translate
-from tokrtl.golden.model import Document, Model
+from tokrtl.golden.document import Document
+from tokrtl.golden.model import Model
 from tokrtl.golden.readers.presets import PATTERNS
 from tokrtl.golden.spec import AddedToken, Bpe, Spec, Split
 from tokrtl.golden.text import Step

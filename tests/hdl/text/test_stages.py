@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 
 from support import ROUGH, added_token, bpe_json, check_stage, load, run_stage, seeded
-from tokrtl.golden.model import Document, Model
+from tokrtl.golden.document import Document
+from tokrtl.golden.model import Model
 from tokrtl.hdl.text.added import added_tokens
 from tokrtl.hdl.text.symbols import ByteSymbols
 from tokrtl.hdl.text.utf8 import Utf8Decoder

@@ -1,0 +1,74 @@
+"""A chat template is a stranger's program. This runs one in `worker`, within limits."""
+
+import json
+import math
+import subprocess
+import sys
+import weakref
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import TokrtlError
+from .rules import ROLE_NAMES
+
+MAX_TEMPLATE = 1 << 20
+
+Conversation = Sequence[tuple[int, str]]
+"""Roles and contents."""
+
+
+class Program(NamedTuple):
+    source: str
+    variables: Mapping[str, Any]
+    now: str
+    """What `strftime_now` takes for the time, in ISO 8601."""
+
+
+class Sandbox:
+    def __init__(self, program: Program, *, seconds: float = math.inf) -> None:
+        """`seconds` of the processor are for all conversations together."""
+        if len(program.source) > MAX_TEMPLATE:
+            raise TokrtlError(f"the chat template has over {MAX_TEMPLATE:,} characters")
+        self._seconds = seconds
+        self.is_dated = False
+        """It has asked for the time."""
+        self.rejection = ""
+        """What it said of the last conversation that it rejected."""
+        command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
+        pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=quiet)
+        self.close = weakref.finalize(self, _stop, self._process)
+        held = self._ask(program)
+        self.strings: list[str] = held["strings"]
+        self.sought: list[str] = held["sought"]
+        """Those of the `strings` that it tests some text for."""
+        self.texts: list[str] = held["texts"]
+        """What stands outside its expressions."""
+
+    def render(self, conversation: Conversation) -> str | None:
+        """With the generation prompt, unless the assistant spoke last. None if it is rejected."""
+        answer = self._ask([{"role": ROLE_NAMES[role], "content": c} for role, c in conversation])
+        self.is_dated |= answer.get("is_dated", False)
+        self.rejection = answer.get("rejection", self.rejection)
+        return answer.get("text")
+
+    def _ask(self, question: Any) -> dict[str, Any]:
+        assert self._process.stdin and self._process.stdout
+        with suppress(BrokenPipeError):
+            self._process.stdin.write(json.dumps(question).encode() + b"\n")
+            self._process.stdin.flush()
+        line = self._process.stdout.readline()
+        answer = dict(json.loads(line)) if line.endswith(b"\n") else {"seconds": math.inf}
+        if "fault" in answer or answer["seconds"] >= self._seconds:
+            self.close()
+            cause = answer.get("fault", "it takes too long")
+            raise TokrtlError(f"the chat template cannot be used: {ascii(cause)[1:-1]}")
+        return answer
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    process.kill()
+    with suppress(BrokenPipeError), process:
+        pass  # leaving closes its pipes, and waits for it

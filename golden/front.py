@@ -1,0 +1,72 @@
+"""The software model of the stages that make texts of packets: UTF-8, escapes, and chat."""
+
+from collections.abc import Iterator
+from functools import reduce
+from itertools import groupby
+from operator import or_
+
+from .chat.rules import BLANK, Trim, Turn, places_of, trimmed, wrapped
+from .document import Document, Output, Part, decode, status_of
+from .escapes import unescape
+from .finish import INVALID_UTF8, LIMIT_PASSED
+from .spec import Spec
+from .text import with_origin
+
+WAS_BLANK = 1 << 7
+"""In the status of a message, between the stages `trim` and `chat`."""
+
+
+def headers_of(document: Document) -> list[int]:
+    """For each message: its role, whether another follows, and whether it continues."""
+    last = len(document.messages) - 1
+    return [
+        message.role | (n < last) << 2 | (document.continues and n == 0) << 3
+        for n, message in enumerate(document.messages)
+    ]
+
+
+def front_stages(spec: Spec, document: Document) -> Iterator[tuple[str, list[Output]]]:
+    """What each sends. Up to `chat`, a message starts with its header, as if that were an id."""
+    texts, statuses = list(map(decode, document.halves)), list(map(status_of, document.halves))
+
+    def outputs() -> list[Output]:
+        heads: list[list[Part]] = [[header] for header in headers_of(document)]
+        parts = [[with_origin(text, 1)] if text else [] for text in texts]
+        rows = zip(heads or [[]] * len(texts), parts, statuses, strict=True)
+        return [Output([*head, *text], status) for head, text, status in rows]
+
+    yield "utf8", outputs()
+    if spec.unescapes:
+        for n, text in enumerate(texts):
+            texts[n], is_sound = unescape(text)
+            statuses[n] |= 0 if is_sound else INVALID_UTF8
+        yield "unescape", outputs()
+    if not (chat := spec.chat):
+        return
+    roles = [message.role for message in document.messages]
+    for n, role in enumerate(roles):
+        statuses[n] |= LIMIT_PASSED * chat.is_triggered(role, texts[n])
+    yield "triggers", outputs()
+    turns = []
+    for n, place in enumerate(places_of(roles, continues=document.continues)):
+        texts[n], content, is_flagged = trimmed(chat.trims.get(place, Trim()), texts[n])
+        statuses[n] |= LIMIT_PASSED * is_flagged | WAS_BLANK * (content == BLANK)
+        turns.append(Turn(place.role, place.is_last, content))
+    yield "trim", outputs()
+    if not turns:
+        yield "chat", outputs()
+        return
+    parts, is_known = wrapped(chat, turns, texts, continues=document.continues)
+    status = reduce(or_, statuses) & ~WAS_BLANK | LIMIT_PASSED * (not is_known)
+    yield "chat", [Output(_joined(parts, at_origin=not document.continues), status)]
+
+
+def _joined(parts: list[str | int], *, at_origin: bool) -> list[Part]:
+    """Tokens form across the joins of fixed texts and contents, so those are one text."""
+    joined: list[Part] = []
+    for is_text, run in groupby(parts, lambda part: isinstance(part, str)):
+        if not is_text:
+            joined += run
+        elif text := "".join(map(str, run)):
+            joined.append(with_origin(text, at_origin and not joined))
+    return joined

@@ -1,0 +1,1 @@
+"""The stages that make one text of a conversation."""
