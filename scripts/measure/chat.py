@@ -21,7 +21,6 @@ from . import exactness, sources
 
 SMOL = sources.BYTE_LEVEL[2]
 CONVERSATIONS = 1000
-NOW = datetime(2026, 1, 2)
 
 LLAMA_2 = """
 {%- set has_system = messages[0].role == 'system' %}
@@ -85,16 +84,15 @@ def judge_template(path: Path, count: int) -> str:
     )
     variables = {"bos_token": "<s>", "eos_token": "</s>"}
     try:
-        spec, _ = with_chat(
-            plain, Program(template, variables, NOW.isoformat()), [], adds_stop=True
-        )
+        today = datetime.now().isoformat()  # `transformers` can be given no other date
+        spec, _ = with_chat(plain, Program(template, variables, today), [], adds_stop=True)
     except tokrtl.TokrtlError as error:
         return f"refused: {error}"
     model, flagged = Model(spec), 0
     for messages in conversations(count, list(WORDS), seed=2):
         given = tuple(Message(ROLES[one["role"]], one["content"].encode()) for one in messages)
         tokens, status = model.encode(Document(b"", messages=given))
-        text = rendered(template, messages, strftime_now=NOW.strftime, **variables)
+        text = rendered(template, messages, **variables)
         if not status and (text is None or tokens != model.encode(Document(text.encode()))[0]):
             return f"WRONG for {messages}"
         flagged += bool(status) and text is not None
