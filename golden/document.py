@@ -1,13 +1,15 @@
 """What a core is given, and what a stage of the software model makes of it."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .chat.rules import Message
 from .finish import INVALID_UTF8, Token
 
 Part = str | int | Token
 """Text still to be tokenized, an id, or a token of the output."""
+FLAG = -1
+"""Among a stage's parts, it stands for bit 1 of the status."""
 
 
 class Document(NamedTuple):
@@ -19,6 +21,8 @@ class Document(NamedTuple):
     pair: bytes | None = None
     messages: tuple[Message, ...] = ()
     continues: bool = False
+    edges: tuple[Any, ...] = ()
+    """For a reference that gets another text than the core: the `Edges` of each half."""
 
     @property
     def halves(self) -> list[bytes]:

@@ -4,7 +4,7 @@ import re
 
 ESCAPED = {'"': '"', "\\": "\\", "/": "/", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 
-_ESCAPE = re.compile(
+ESCAPE = re.compile(
     r"""(?xs) \\u(?P<high>[dD][89abAB]HH)\\u(?P<low>[dD][c-fC-F]HH)
             | \\u(?P<code>HHHH)
             | \\uH{0,3}
@@ -29,4 +29,4 @@ def unescape(text: str) -> tuple[str, bool]:
         is_sound &= escape["letter"] in ESCAPED
         return ESCAPED.get(escape["letter"], "\ufffd")
 
-    return _ESCAPE.sub(character, text), is_sound
+    return ESCAPE.sub(character, text), is_sound

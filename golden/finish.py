@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .spec import Padding, Spec
 
@@ -11,19 +11,46 @@ LIMIT_PASSED = 1 << 1
 TRUNCATED = 1 << 2
 BAD_ID = 1 << 3
 STOPPED = 1 << 4
+"""From a decoder."""
+MORE_WINDOWS = 1 << 4
+"""From an encoder."""
+
+
+class Span(NamedTuple):
+    """The bytes of the original text that a token stands for."""
+
+    start: int = 0
+    end: int = 0
+    starts_word: bool = False
+    first_size: int = 0
+    """Until offsets are trimmed: the bytes of its first character."""
+    took_space: bool = False
+    """Until then: it is an added token that has stripped just one blank on its left."""
 
 
 class Token(NamedTuple):
+    """Before the template, a `type_id` of 1 says that it is in a later window of its half."""
+
     id: int
     type_id: int = 0
     padding: bool = False
+    span: Span = Span()
+    window: int = 0
+
+
+Half = list[Any]
+"""The ids of one text. They are tokens where they have more than a number."""
+
+
+def as_token(one: int | Token) -> Token:
+    return one if isinstance(one, Token) else Token(one)
 
 
 shared_token = cache(Token)
 """One object for all equal tokens, so that a long document takes little memory."""
 
 
-def truncate(spec: Spec, halves: list[list[int]], template: bool) -> tuple[list[list[int]], int]:
+def truncate(spec: Spec, halves: list[Half], template: bool) -> tuple[list[Half], int]:
     """The ids that stay, and the status. Where the reference would refuse, that has bit 1."""
     if (rule := spec.truncation) is None:
         return halves, 0
@@ -47,13 +74,20 @@ def truncate(spec: Spec, halves: list[list[int]], template: bool) -> tuple[list[
     return kept, TRUNCATED | LIMIT_PASSED * refused
 
 
-def fill_template(spec: Spec, halves: Sequence[list[int]], template: bool) -> list[Token]:
-    remaining = iter(halves)
-    return [
-        shared_token(id_, slot.type_id)
-        for slot in spec.template.slots(pair=len(halves) == 2, with_ids=template)
-        for id_ in (next(remaining) if slot.id is None else [slot.id])
-    ]
+def fill_template(spec: Spec, halves: Sequence[Half], template: bool) -> list[Token]:
+    late_types = spec.alignment.late_types
+    keeps_types = late_types == "always" or (late_types == "bare" and not template)
+    remaining = enumerate(halves)
+    tokens = []
+    for slot in spec.template.slots(pair=len(halves) == 2, with_ids=template):
+        number, ids = next(remaining) if slot.id is None else (0, [slot.id])
+        for one in ids:
+            if isinstance(one, Token):
+                type_id = number if one.type_id and keeps_types else slot.type_id
+                tokens.append(Token(one.id, type_id, span=one.span))
+            else:
+                tokens.append(shared_token(one, slot.type_id))
+    return tokens
 
 
 def pad(tokens: list[Token], rule: Padding | None) -> list[Token]:

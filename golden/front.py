@@ -9,6 +9,9 @@ from .chat.rules import BLANK, Trim, Turn, places_of, trimmed, wrapped
 from .document import Document, Output, Part, decode, status_of
 from .escapes import unescape
 from .finish import INVALID_UTF8, LIMIT_PASSED
+from .offsets.edges import edges_of, edges_once_unescaped
+from .offsets.spans import between, spanned
+from .offsets.trimming import has_uneven_spaces
 from .spec import Spec
 from .text import with_origin
 
@@ -29,9 +32,14 @@ def front_stages(spec: Spec, document: Document) -> Iterator[tuple[str, list[Out
     """What each sends. Up to `chat`, a message starts with its header, as if that were an id."""
     texts, statuses = list(map(decode, document.halves)), list(map(status_of, document.halves))
 
+    edges = list(map(edges_of, document.halves)) if spec.offsets else []
+
     def outputs() -> list[Output]:
         heads: list[list[Part]] = [[header] for header in headers_of(document)]
-        parts = [[with_origin(text, 1)] if text else [] for text in texts]
+        marked = [with_origin(text, 1) for text in texts]
+        if spec.offsets:
+            marked = list(map(spanned, marked, map(between, edges)))
+        parts = [[text] if text else [] for text in marked]
         rows = zip(heads or [[]] * len(texts), parts, statuses, strict=True)
         return [Output([*head, *text], status) for head, text, status in rows]
 
@@ -40,6 +48,10 @@ def front_stages(spec: Spec, document: Document) -> Iterator[tuple[str, list[Out
         for n, text in enumerate(texts):
             texts[n], is_sound = unescape(text)
             statuses[n] |= 0 if is_sound else INVALID_UTF8
+            if spec.offsets:
+                edges[n] = edges_once_unescaped(text, edges[n])
+            if spec.trims_offsets and has_uneven_spaces(spanned(texts[n], between(edges[n]))):
+                statuses[n] |= LIMIT_PASSED
         yield "unescape", outputs()
     if not (chat := spec.chat):
         return

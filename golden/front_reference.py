@@ -11,6 +11,7 @@ from .document import Document, decode
 from .escapes import unescape
 from .finish import Token
 from .model import Model
+from .offsets.edges import edges_of, edges_once_unescaped
 from .reference import Reference
 from .spec import Spec
 from .text import Keys
@@ -60,7 +61,9 @@ class FrontReference(Reference):
         texts = [self._unescaped(decode(half)) for half in document.halves]
         if not document.messages:
             pair = None if document.pair is None else texts[1].encode()
-            return document._replace(data=texts[0].encode(), pair=pair)
+            halves = document.halves if self._spec.offsets else ()
+            edges = tuple(edges_once_unescaped(decode(half), edges_of(half)) for half in halves)
+            return document._replace(data=texts[0].encode(), pair=pair, edges=edges)
         given = [
             (message.role, text) for message, text in zip(document.messages, texts, strict=True)
         ]

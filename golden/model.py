@@ -3,34 +3,39 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from typing import Any, cast
 
 from .chat.rules import USER, Message
-from .document import Document, Output, Part
-from .finish import LIMIT_PASSED, Token, fill_template, pad, truncate
+from .document import FLAG, Document, Output, Part
+from .finish import LIMIT_PASSED, Half, Token, as_token
 from .front import front_stages
-from .segment import segmenter
+from .offsets.stages import spanned_stages
+from .offsets.trimming import Trimmer
+from .segment import LONGEST_REMEMBERED, segmenter
 from .spec import Spec
 from .text import AddedPass, Step, run_steps
-
-LONGEST_REMEMBERED = 64
+from .windows import finishing_stages, in_one_list
 
 
 class Model:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self.stages: dict[str, Callable[..., Iterable[Part]]] = {}
-        """What each stage from the front to the model does to a text, by the hardware's names."""
-        if spec.raw_tokens:
-            self.stages["added_raw"] = AddedPass(spec.raw_tokens)
-        if spec.normalizer:
-            self.stages["normalizer"] = partial(run_steps, list(map(Step, spec.normalizer)))
-        if spec.normalized_tokens:
-            self.stages["added"] = AddedPass(spec.normalized_tokens)
-        self.stages |= {name: Step(step) for name, step in spec.pre_tokenizer_stages().items()}
         self._segment = segmenter(spec.model)
         self._remembered = lru_cache(maxsize=1 << 16)(self._segment)
-        self.stages[spec.model_name] = self.segment
+        self._trim = Trimmer(spec) if spec.trims_offsets else None
+        self.stages = spanned_stages(spec) if spec.offsets else self._plain_stages()
+        """What each stage from the front to the model does to a text, by the hardware's names."""
+
+    def _plain_stages(self) -> dict[str, Callable[..., Iterable[Part]]]:
+        spec = self.spec
+        stages: dict[str, Callable[..., Iterable[Part]]] = {}
+        if spec.raw_tokens:
+            stages["added_raw"] = AddedPass(spec.raw_tokens)
+        if spec.normalizer:
+            stages["normalizer"] = partial(run_steps, list(map(Step, spec.normalizer)))
+        if spec.normalized_tokens:
+            stages["added"] = AddedPass(spec.normalized_tokens)
+        stages |= {name: Step(step) for name, step in spec.pre_tokenizer_stages().items()}
+        return stages | {spec.model_name: self.segment}
 
     def segment(self, piece: str) -> list[int]:
         return (self._remembered if len(piece) <= LONGEST_REMEMBERED else self._segment)(piece)
@@ -38,7 +43,8 @@ class Model:
     def outputs_after(self, stage: str | None, document: Document) -> list[Output]:
         """Of one of `stages`, or with None of the front. Their parts are made as they are read."""
         [(_, outputs)] = deque(front_stages(self.spec, document), maxlen=1)
-        return [Output(self._through(stage, parts, document), status) for parts, status in outputs]
+        later = [Output(self._through(stage, parts, document), status) for parts, status in outputs]
+        return list(map(_with_flags_in_status, later)) if self.spec.offsets else later
 
     def ids_of_content(self, text: str) -> list[Part]:
         """If it stood alone in a conversation."""
@@ -65,34 +71,29 @@ class Model:
         yield from self._finish(document).items()
 
     def encode(self, document: Document) -> tuple[list[Token], int]:
-        """The tokens and the status."""
-        [(tokens, status)] = self._finish(document)["packets"]
-        return cast(list[Token], tokens), status
+        """The tokens of all its windows, and the status."""
+        return in_one_list(self._finish(document)["packets"])
 
     def _finish(self, document: Document) -> dict[str, list[Output]]:
         """The outputs of the stages after the model."""
         spec, outputs = self.spec, {}
         halves = self.outputs_after(spec.model_name, document)
-        ids: list[Any] = [list(half.parts) for half in halves]
+        ids: list[Half] = [list(half.parts) for half in halves]
         statuses = [half.status for half in halves]
         if spec.lacking_id is not None:
             for number, half in enumerate(ids):
-                ids[number] = [id_ for id_ in half if id_ != spec.lacking_id]
-                statuses[number] |= LIMIT_PASSED * (spec.lacking_id in half)
+                ids[number] = [one for one in half if as_token(one).id != spec.lacking_id]
+                statuses[number] |= LIMIT_PASSED * (len(ids[number]) < len(half))
             outputs["lacking"] = list(map(Output, ids, statuses))
-        kept, cut = truncate(spec, ids, document.has_template)
-        if spec.truncation:
-            outputs["truncate"] = [
-                Output(half, status | cut) for half, status in zip(kept, statuses, strict=True)
-            ]
-        status = statuses[0] | statuses[-1] | cut
-        tokens = fill_template(spec, kept, document.has_template)
-        if spec.has_template:
-            outputs["template"] = [Output(tokens, status)]
-        tokens = pad(tokens, spec.padding)
-        if spec.padding:
-            outputs["pad"] = [Output(tokens, status)]
-        return outputs | {"packets": [Output(tokens, status)]}
+        return outputs | finishing_stages(
+            spec, ids, statuses, template=document.has_template, trim=self._trim
+        )
+
+
+def _with_flags_in_status(output: Output) -> Output:
+    parts = list(output.parts)
+    kept = [part for part in parts if part != FLAG]
+    return Output(kept, output.status | LIMIT_PASSED * (len(kept) < len(parts)))
 
 
 def _each_text(stage: Callable[[str], Iterable[Part]], parts: Iterable[Part]) -> Iterator[Part]:

@@ -3,21 +3,23 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
-from typing import Any, Self
+from itertools import accumulate, groupby, pairwise
+from typing import Any
 
+import numpy as np
 import sentencepiece
 import tiktoken
-import tokenizers
 
 from .document import Document, decode
 from .errors import TokrtlError
-from .finish import LIMIT_PASSED, Token, fill_template, pad, shared_token, truncate
+from .finish import LIMIT_PASSED, Half, Span, Token
 from .model import Model
+from .offsets.edges import Edges, edges_of, original_offsets
 from .spec import Spec
+from .windows import finished
 
 ROLES = {
     "pad": ("[PAD]", "<pad>", "<|finetune_right_pad_id|>", "<|finetune_right_pad|>"),
@@ -26,7 +28,14 @@ ROLES = {
 }
 
 
-def _id_of(role: str, find: Callable[[str], int | None]) -> int | None:
+Offsets = Sequence[tuple[int, int]]
+
+
+def edges_of_halves(document: Document) -> Sequence[Edges]:
+    return document.edges or list(map(edges_of, document.halves))
+
+
+def usual_id(role: str, find: Callable[[str], int | None]) -> int | None:
     return next((id_ for id_ in map(find, ROLES[role]) if id_ is not None), None)
 
 
@@ -83,88 +92,6 @@ class Reference(ABC):
         """Takes over what the user's options changed in the spec that was `read`."""
 
 
-class Tokenizers(Reference):
-    library = "tokenizers"
-    version: str = tokenizers.__version__
-
-    def __init__(self, tokenizer: Any) -> None:
-        self.tokenizer = tokenizer
-        self.named: Mapping[str, str] = {}
-        """The tokens that a config names, such as `pad_token`."""
-
-    @classmethod
-    def from_json(cls, text: str, name: str) -> Self:
-        try:
-            return cls(tokenizers.Tokenizer.from_str(text))
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # a panic in the library is not even an Exception
-            raise TokrtlError(f"tokenizers cannot load {name}: {error}") from None
-
-    def encode(self, document: Document) -> list[Token] | None:
-        self.tokenizer.encode_special_tokens = document.plain_text
-        texts = map(decode, document.halves)
-        try:
-            encoding = self.tokenizer.encode(*texts, add_special_tokens=document.template)
-        except Exception as error:  # the library raises nothing narrower
-            if str(error).startswith("Truncation error"):
-                return None
-            raise TokrtlError(f"tokenizers cannot encode a document: {error}") from None
-        padding = (not attended for attended in encoding.attention_mask)
-        return list(map(shared_token, encoding.ids, encoding.type_ids, padding))
-
-    def normalize(self, text: str) -> str:
-        return str(self.tokenizer.normalizer.normalize_str(text))
-
-    def decode(self, ids: list[int]) -> str:
-        return str(self.tokenizer.decode(ids, skip_special_tokens=False))
-
-    def segment(self, text: str) -> list[tuple[str, list[int]]]:
-        splitter, model = self.tokenizer.pre_tokenizer, self.tokenizer.model
-        pieces = [text] if splitter is None else [p for p, _ in splitter.pre_tokenize_str(text)]
-        return [(piece, [token.id for token in model.tokenize(piece)]) for piece in pieces]
-
-    def id_of(self, role: str) -> int | None:
-        find = self.tokenizer.token_to_id
-        usual, named = _id_of(role, find), self.named.get(f"{role}_token")
-        return find(named) if usual is None and named else usual
-
-    def highest_id(self) -> int:
-        ids = self.tokenizer.get_vocab().values()
-        return int(max([self.tokenizer.get_vocab_size(False) - 1, *ids]))
-
-    def follow(self, spec: Spec, *, read: Spec) -> None:
-        tokenizer, sides = self.tokenizer, ("right", "left")
-        if spec.template != read.template:
-            ids = {slot.id for slot in (*spec.template.single, *(spec.template.pair or ()))} - {
-                None
-            }
-            words = []
-            for slots in (spec.template.single, spec.template.pair or ()):
-                halves = iter(("$A", "$B"))
-                words.append([f"{next(halves) if i is None else f'id{i}'}:{t}" for i, t in slots])
-            special = [(f"id{id_}", id_) for id_ in ids]
-            tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
-                single=words[0], pair=words[1], special_tokens=special
-            )
-        if (cut := spec.truncation) != read.truncation:
-            tokenizer.no_truncation()
-            if cut:
-                tokenizer.enable_truncation(
-                    cut.max_length, strategy=cut.strategy, direction=sides[cut.left]
-                )
-        if (fill := spec.padding) != read.padding:
-            tokenizer.no_padding()
-            if fill:
-                tokenizer.enable_padding(
-                    direction=sides[fill.left],
-                    pad_id=fill.id,
-                    pad_type_id=fill.type_id,
-                    length=fill.length or None,
-                    pad_to_multiple_of=fill.multiple,
-                )
-
-
 class _WithoutFinish(Reference):
     """A library that neither truncates nor pads. For those steps the golden model stands alone."""
 
@@ -174,13 +101,39 @@ class _WithoutFinish(Reference):
     @abstractmethod
     def _ids(self, text: str, plain_text: bool) -> list[int] | None: ...
 
+    def _offsets(self, text: str, plain_text: bool, ids: list[int]) -> Offsets | None:
+        """In bytes of `text`. With None, those of the golden model stand."""
+        return None
+
+    @cached_property
+    def _model(self) -> Model:
+        bare = replace(self._spec, unescapes=False, truncation=None, stride=None, padding=None)
+        return Model(bare)
+
+    def _golden(self, text: str, plain_text: bool) -> list[Token]:
+        return self._model.encode(Document(text.encode(), plain_text, template=False))[0]
+
     def encode(self, document: Document) -> list[Token] | None:
-        answers = [self._ids(decode(half), document.plain_text) for half in document.halves]
+        texts = list(map(decode, document.halves))
+        answers = [self._ids(text, document.plain_text) for text in texts]
         if len(halves := [ids for ids in answers if ids is not None]) < len(answers):
             return None
-        kept, status = truncate(self._spec, halves, document.template)
-        tokens = pad(fill_template(self._spec, kept, document.template), self._spec.padding)
+        if self._spec.offsets:
+            each = zip(texts, halves, edges_of_halves(document), strict=True)
+            halves = [self._with_spans(*half, plain_text=document.plain_text) for half in each]
+        tokens, status = finished(self._spec, halves, template=document.template)
         return None if status & LIMIT_PASSED else tokens
+
+    def _with_spans(self, text: str, ids: list[int], edges: Edges, *, plain_text: bool) -> Half:
+        """No such library knows words, so their starts are the golden model's."""
+        golden = [token.span for token in self._golden(text, plain_text)]
+        golden += [Span()] * (len(ids) - len(golden))
+        offsets = self._offsets(text, plain_text, ids) or [span[:2] for span in golden]
+        moved = original_offsets(np.array(offsets, dtype=np.int64), text, edges).tolist()
+        return [
+            Token(id_, span=Span(start, end, span.starts_word))
+            for id_, (start, end), span in zip(ids, moved, golden, strict=False)
+        ]
 
     def follow(self, spec: Spec, *, read: Spec) -> None:
         self._spec = spec
@@ -205,12 +158,26 @@ class SentencePiece(_WithoutFinish):
         longest_first = sorted(self.special, key=len, reverse=True)
         return re.compile(f"({'|'.join(map(re.escape, longest_first))})")
 
+    def _parts(self, text: str, plain_text: bool) -> list[str]:
+        """Texts and special tokens in turn."""
+        return self._any_special.split(text) if self.special and not plain_text else [text]
+
     def _ids(self, text: str, plain_text: bool) -> list[int]:
-        parts = self._any_special.split(text) if self.special and not plain_text else [text]
         ids: list[int] = []
-        for number, part in enumerate(parts):
+        for number, part in enumerate(self._parts(text, plain_text)):
             ids += [self.special[part]] if number % 2 else self.processor.encode(part)
         return ids
+
+    def _offsets(self, text: str, plain_text: bool, ids: list[int]) -> Offsets:
+        offsets, at = [], 0
+        for number, part in enumerate(self._parts(text, plain_text)):
+            if number % 2:
+                offsets.append((at, at + len(part.encode())))
+            else:
+                pieces = self.processor.encode(part, out_type="proto").pieces
+                offsets += [(at + piece.begin, at + piece.end) for piece in pieces]
+            at += len(part.encode())
+        return offsets
 
     def normalize(self, text: str) -> str:
         return str(self.processor.normalize(text))
@@ -230,7 +197,7 @@ class SentencePiece(_WithoutFinish):
 
     def id_of(self, role: str) -> int | None:
         id_ = int(getattr(self.processor, f"{role}_id")())
-        return id_ if id_ >= 0 else _id_of(role, self.special.get)
+        return id_ if id_ >= 0 else usual_id(role, self.special.get)
 
     def highest_id(self) -> int:
         return max([int(self.processor.get_piece_size()) - 1, *self.special.values()])
@@ -267,6 +234,13 @@ class Tiktoken(_WithoutFinish):
                 return None  # a byte that has no token was left alone
             raise
 
+    def _offsets(self, text: str, plain_text: bool, ids: list[int]) -> Offsets | None:
+        """Each token's own bytes, if those add up to the text."""
+        tokens = self.encoding.decode_tokens_bytes(ids)
+        if b"".join(tokens) != text.encode():
+            return None
+        return list(pairwise(accumulate(map(len, tokens), initial=0)))
+
     def normalize(self, text: str) -> str:
         return unicodedata.normalize("NFC", text) if self._spec.normalizer else text
 
@@ -274,7 +248,7 @@ class Tiktoken(_WithoutFinish):
         return self.encoding.decode(ids)
 
     def id_of(self, role: str) -> int | None:
-        return _id_of(role, self.special.get)
+        return usual_id(role, self.special.get)
 
     def highest_id(self) -> int:
         return self.encoding.max_token_value
@@ -283,13 +257,8 @@ class Tiktoken(_WithoutFinish):
 class ByGoldenModel(_WithoutFinish):
     """Stands in where there is no library, so that only the core and the model are compared."""
 
-    @cached_property
-    def _model(self) -> Model:
-        return Model(replace(self._spec, truncation=None, padding=None))
-
     def _ids(self, text: str, plain_text: bool) -> list[int] | None:
-        tokens, _ = self._model.encode(Document(text.encode(), plain_text, template=False))
-        return [token.id for token in tokens]
+        return [token.id for token in self._golden(text, plain_text)]
 
 
 class GoldenAlone(ByGoldenModel):
@@ -300,7 +269,7 @@ class GoldenAlone(ByGoldenModel):
         self.vocab, self.special = vocab, special
 
     def id_of(self, role: str) -> int | None:
-        return _id_of(role, self.special.get)
+        return usual_id(role, self.special.get)
 
     def highest_id(self) -> int:
         return max([*self.vocab.values(), *self.special.values()])

@@ -1,8 +1,8 @@
-"""The software models of BPE, WordPiece and Unigram. Each turns one piece into ids."""
+"""The software models of BPE, WordPiece and Unigram. Each cuts one piece into tokens."""
 
 import heapq
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import Any
@@ -13,9 +13,14 @@ from .errors import unknown_step
 from .spec import Bpe, Unigram, WordPiece
 
 STRETCH = 1 << 16
+LONGEST_REMEMBERED = 64
+"""The ids of pieces up to this long are worth keeping."""
+
+Cut = tuple[str, int | None]
+"""A stretch of a piece, and its id. With None, it is spelled in byte tokens."""
 
 
-def segmenter(model: Bpe | WordPiece | Unigram) -> Callable[[str], list[int]]:
+def cutter(model: Bpe | WordPiece | Unigram) -> Callable[[str], Iterable[Cut]]:
     if isinstance(model, Bpe):
         return partial(merge_in_stretches, model=model, joinable=cache(partial(_joinable, model)))
     if isinstance(model, WordPiece):
@@ -25,42 +30,57 @@ def segmenter(model: Bpe | WordPiece | Unigram) -> Callable[[str], list[int]]:
     raise unknown_step(model)
 
 
+def segmenter(model: Bpe | WordPiece | Unigram) -> Callable[[str], list[int]]:
+    cut = cutter(model)
+    return lambda piece: _ids_of(cut(piece), model)
+
+
+def _ids_of(cuts: Iterable[Cut], model: Any) -> list[int]:
+    ids = []
+    for text, id_ in cuts:
+        ids += [model.byte_ids[byte] for byte in text.encode()] if id_ is None else [id_]
+    return ids
+
+
 def _joinable(model: Bpe) -> set[tuple[str, str]]:
     return {pair for token in model.ids for pair in pairwise(token)}
 
 
 def merge_in_stretches(
     piece: str, model: Bpe, joinable: Callable[[], set[tuple[str, str]]]
-) -> list[int]:
+) -> Iterator[Cut]:
     """Merging takes much memory, so a huge piece is cut where no token can reach across."""
     if model.whole_pieces and piece in model.ids:
-        return [model.ids[piece]]
-    ids: list[int] = []
+        yield piece, model.ids[piece]
+        return
     start, end = 0, STRETCH
     while end < len(piece):
         pair = piece[end - 1], piece[end]
         if all(map(model.ids.__contains__, pair)) and pair not in joinable():
-            ids += merge(piece[start:end], model)
+            yield from _merged(piece[start:end], model)
             start, end = end, end + STRETCH
         else:
             end += 1
-    return ids + merge(piece[start:], model)
+    yield from _merged(piece[start:], model)
 
 
 def merge(piece: str, model: Bpe) -> list[int]:
+    return _ids_of(_merged(piece, model), model)
+
+
+def _merged(piece: str, model: Bpe) -> Iterator[Cut]:
+    """Symbols that the model drops are in no cut."""
     if model.byte_ids is None and model.unknown is None:
         piece = "".join(filter(model.ids.__contains__, piece))
     join = _join_in_rounds if model.every_occurrence else _join_one_by_one
-    ids = []
     for known, group in groupby(piece, model.ids.__contains__):
         run = "".join(group)
         if known:
-            ids += [model.ids[token] for token in join(run, model)]
+            yield from ((token, model.ids[token]) for token in join(run, model))
         elif model.byte_ids is not None:
-            ids += [model.byte_ids[byte] for byte in run.encode()]
-        elif model.unknown is not None:
-            ids += [model.unknown] * (1 if model.fuses_unknowns else len(run))
-    return ids
+            yield run, None
+        else:
+            yield from ((text, model.unknown) for text in ([run] if model.fuses_unknowns else run))
 
 
 def _join_one_by_one(symbols: str, model: Bpe) -> list[str]:
@@ -103,21 +123,22 @@ def _join_in_rounds(symbols: str, model: Bpe) -> list[str]:
     return tokens
 
 
-def match_longest(word: str, model: WordPiece) -> list[int]:
+def match_longest(word: str, model: WordPiece) -> list[Cut]:
     if model.longest_word is not None and len(word) > model.longest_word:
-        return [model.unknown]
-    ids: list[int] = []
-    while word:
-        prefix = model.prefix if ids else ""
-        end = next((n for n in range(len(word), 0, -1) if prefix + word[:n] in model.ids), None)
+        return [(word, model.unknown)]
+    cuts: list[Cut] = []
+    rest = word
+    while rest:
+        prefix = model.prefix if cuts else ""
+        end = next((n for n in range(len(rest), 0, -1) if prefix + rest[:n] in model.ids), None)
         if end is None:
-            return [model.unknown]
-        ids.append(model.ids[prefix + word[:end]])
-        word = word[end:]
-    return ids
+            return [(word, model.unknown)]
+        cuts.append((rest[:end], model.ids[prefix + rest[:end]]))
+        rest = rest[end:]
+    return cuts
 
 
-def best_path(piece: str, model: Unigram, longest: int) -> list[int]:
+def best_path(piece: str, model: Unigram, longest: int) -> Iterator[Cut]:
     """Viterbi in the reference's floating point. Of equal paths, the longest last token wins."""
     number: Any = float if model.precision == 53 else np.float32
     live = {0: number(0)}
@@ -138,13 +159,9 @@ def best_path(piece: str, model: Unigram, longest: int) -> list[int]:
     while ends[-1]:
         ends.append(ends[-1] - lengths[ends[-1]])
     tokens = (piece[start:end] for start, end in pairwise(reversed(ends)))
-    ids: list[int] = []
     for id_, group in groupby(tokens, lambda token: model.ids.get(token, model.unknown)):
-        run = list(group)
         if id_ != model.unknown:
-            ids += [id_] * len(run)
-        elif model.byte_ids is None or "".join(run) in model.ids:
-            ids.append(id_)
+            yield from ((token, id_) for token in group)
         else:
-            ids += [model.byte_ids[byte] for byte in "".join(run).encode()]
-    return ids
+            run = "".join(group)
+            yield run, id_ if model.byte_ids is None or run in model.ids else None

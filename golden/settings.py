@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal, TypedDict
 
 from .errors import TokrtlError, UnsupportedError
+from .offsets.plan import check_offsets
 from .options import Option, checked, declared, flag_of, one_of
 from .readers.presets import MODELS, PATTERNS
 from .reference import Reference
@@ -45,6 +46,14 @@ class Settings(TypedDict, total=False):
         Literal["longest_first", "only_first", "only_second"],
         Option("which half of a pair is cut", refines="max_length"),
     ]
+    stride: Annotated[
+        int,
+        Option(
+            "sends what truncation would cut off too, in windows that overlap by this many ids",
+            most=MAX_HELD,
+            refines="max_length",
+        ),
+    ]
     pad: Annotated[bool, Option("pads to the maximum length, or turns the source's padding off")]
     pad_side: Annotated[Side, Option("where padding goes", refines="pad")]
     pad_id: Annotated[
@@ -58,6 +67,14 @@ class Settings(TypedDict, total=False):
         ),
     ]
     pairs: Annotated[bool, Option("lets two packets be one document, with type ids")]
+    offsets: Annotated[
+        bool,
+        Option(
+            "sends with each id the bytes of the text that it stands for",
+            default=False,
+            not_with={"chat": True},
+        ),
+    ]
     bos: Annotated[
         bool, Option("starts with that id, for any source but a tokenizer.json with a template")
     ]
@@ -144,6 +161,8 @@ def apply_settings(read: Spec, reference: Reference, settings: Settings) -> Spec
         read,
         template=_template(read.template, reference, settings),
         truncation=truncation,
+        stride=settings.get("stride", read.stride) if truncation else None,
+        offsets=settings.get("offsets", False),
         padding=_padding(read.padding, truncation, reference, settings),
         pairs=settings.get("pairs", False),
         unescapes=settings.get("unescape") == "json",
@@ -230,6 +249,10 @@ def _check(spec: Spec) -> None:
             )
         if (cut.left or spec.pairs) and cut.max_length > MAX_HELD:
             raise UnsupportedError(f"truncating pairs, or on the left, to over {MAX_HELD:,} ids")
+        if spec.stride is not None:
+            _check_stride(spec.stride, cut.max_length, max(added))
+    if spec.offsets:
+        check_offsets(spec)
     if fill := spec.padding:
         if not 0 <= fill.id < 1 << ID_BITS:
             raise TokrtlError(f"the padding id must be 0 to {(1 << ID_BITS) - 1:,}, not {fill.id}")
@@ -239,3 +262,13 @@ def _check(spec: Spec) -> None:
             raise UnsupportedError(
                 f"padding to a multiple on the left, with no truncation to {MAX_HELD:,} or fewer,"
             )
+
+
+def _check_stride(stride: int, max_length: int, added: int) -> None:
+    if max_length > MAX_HELD:
+        raise UnsupportedError(f"a window of over {MAX_HELD:,} ids")
+    if stride >= max_length - added:
+        raise TokrtlError(
+            f"a stride of {stride} leaves no room for new ids: a window of {max_length} holds "
+            f"{max_length - added} beside the template's. Lower --stride, or raise --max-length"
+        )

@@ -249,6 +249,34 @@ class Padding:
     left: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class Alignment:
+    """How a reference lines its tokens up with the original text, and what it does to windows.
+
+    In the `style` "characters", that of `tokenizers`, each normalized character stands for one
+    original character, and so does each of its bytes. In the other two, a character reaches to
+    where the next one starts, so deleted text belongs to what comes before it. Then in "units",
+    SentencePiece's, the last byte of a character stands for all of it; in "bytes", each for itself.
+    """
+
+    style: Literal["characters", "units", "bytes"] = "bytes"
+    trimmings: int = 0
+    """How many post-processors take the spaces at a token's ends out of its offsets."""
+    keeps_first_space: bool = False
+    """They leave a text's first token its space, if it has just one."""
+    word_mark: str = ""
+    """A character that starts a word, in a tokenizer that does not split its text."""
+    normalizer: tuple[NormalizerStep, ...] | None = None
+    """Steps that give the same text as the spec's, where those would give other offsets."""
+    late_types: Literal["never", "bare", "always"] = "never"
+    """When a half's later windows have the half's number as their type id, whatever the template
+    says. "bare" is where the template's ids are left out."""
+
+    @property
+    def is_tiled(self) -> bool:
+        return self.style != "characters"
+
+
 _STAGE_NAMES = {
     Map: "respell",
     Prefix: "prefix",
@@ -283,7 +311,11 @@ class Spec:
     template: Template = Template()
     truncation: Truncation | None = None
     padding: Padding | None = None
+    stride: int | None = None
+    """What truncation cuts off comes in further windows, which overlap by so many ids."""
     pairs: bool = False
+    offsets: bool = False
+    alignment: Alignment = Alignment()
     stop_ids: tuple[int, ...] = ()
     read_decoding: Callable[[], "Decoding"] | None = field(default=None, compare=False, repr=False)
     """It is read only when it is wanted, since not every tokenizer's decoder is supported."""
@@ -300,6 +332,10 @@ class Spec:
     @property
     def has_template(self) -> bool:
         return self.pairs or self.template.single != Template().single or self.padding is not None
+
+    @property
+    def trims_offsets(self) -> bool:
+        return self.offsets and self.alignment.trimmings > 0
 
     @property
     def needs_origin(self) -> bool:

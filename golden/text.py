@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import groupby, islice, repeat
+from typing import Any, NamedTuple
 
 from . import spec
 from .errors import unknown_step
@@ -55,7 +56,7 @@ def _joined(texts: Iterable[str]) -> str:
     return "".join(map("".join, batches))
 
 
-def _cut(text: str, start: int, end: int) -> str:
+def cut(text: str, start: int, end: int) -> str:
     return with_origin(text[start:end], origin_size(text) - start)
 
 
@@ -81,19 +82,43 @@ class Keys:
             start = found or start + 1
 
 
+class Found(NamedTuple):
+    """An added token in a text. It reaches from `start` to `end` with the blanks that it strips."""
+
+    token: spec.AddedToken
+    start: int
+    end: int
+    own_start: int
+
+
 class AddedPass:
     def __init__(self, tokens: Sequence[spec.AddedToken]) -> None:
         self._tokens = {token.text: token for token in tokens}
         self._keys = Keys(self._tokens)
         self._spaces = set(map(chr, codes_in(named_class(tokens[0].blanks))))
 
-    def __call__(
-        self, text: str, *, plain_text: bool, is_chat: bool = False
-    ) -> Iterator[str | int]:
-        """Replaces tokens by their ids. One that is turned down still hides what it covers."""
+    def __call__(self, text: Any, *, plain_text: bool, is_chat: bool = False) -> Iterator[Any]:
+        """Replaces tokens by their ids."""
         done = 0
-        for start, end in self._keys.find(text):
-            token = self._tokens[text[start:end]]
+        for found in self._find(text, plain_text=plain_text, is_chat=is_chat):
+            if found.start > done:
+                yield self._between(text, done, found.start)
+            yield self._id(text, found)
+            done = found.end
+        if done < len(text):
+            yield self._between(text, done, len(text))
+
+    def _between(self, text: Any, start: int, end: int) -> str:
+        return cut(text, start, end)
+
+    def _id(self, text: Any, found: Found) -> Any:
+        return found.token.id
+
+    def _find(self, text: str, *, plain_text: bool, is_chat: bool) -> Iterator[Found]:
+        """A token that is turned down still hides what it covers."""
+        done = 0
+        for own_start, end in self._keys.find(text):
+            token, start = self._tokens[text[own_start:end]], own_start
             neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
             is_off = token.guarded if is_chat else token.special and plain_text
             if is_off or (token.single_word and regex(r"\p{:word}").search(neighbours)):
@@ -102,12 +127,8 @@ class AddedPass:
                 start -= 1
             while token.rstrip and text[end : end + 1] in self._spaces:
                 end += 1
-            if start > done:
-                yield _cut(text, done, start)
-            yield token.id
+            yield Found(token, start, end, own_start)
             done = end
-        if done < len(text):
-            yield _cut(text, done, len(text))
 
 
 class Step:
@@ -120,11 +141,9 @@ class Step:
         origin = origin_size(text)
         match self._step:
             case spec.Split() as rule:
-                return (_cut(text, start, end) for start, end in _split(text, rule))
-            case spec.Strip(members, left, right):
-                blanks = "".join(map(chr, codes_in(members)))
-                start = len(text) - len(text.lstrip(blanks)) if left else 0
-                new = _cut(text, start, len(text.rstrip(blanks)) if right else len(text))
+                return (cut(text, start, end) for start, end in pieces_of(text, rule))
+            case spec.Strip() as strip:
+                new = cut(text, *unstripped(text, strip))
             case spec.Prefix(prefix, unless_present, only_at_origin):
                 if (unless_present and text.startswith(prefix)) or (only_at_origin and not origin):
                     return [text]
@@ -133,10 +152,8 @@ class Step:
                 new = with_origin(text + character, origin)
             case spec.MarkPlaces() as places:
                 new = with_origin(places.marked(text), origin)
-            case spec.ReplaceText(old, content):
-                new = _replace(text, re.escape(old), content)
-            case spec.ReplaceRun(members, least, content):
-                new = _replace(text, f"[{spell_out(members)}]{{{least},}}", content)
+            case spec.ReplaceText() | spec.ReplaceRun() as replacing:
+                new = _replace(text, pattern_of(replacing), replacing.new)
             case spec.Charsmap(rules, by_grapheme=True):
                 new = _map_graphemes(text, rules)
             case _:
@@ -160,18 +177,18 @@ class Step:
             case spec.Charsmap(rules):
                 return _joined(self._longest_keys_replaced(text, rules))
             case spec.Compose(tables):
-                return _joined(_composed(text, tables))
+                return _joined(new for new, _ in composed(zip(text, repeat(1)), tables))
         raise unknown_step(self._step)
 
     def _longest_keys_replaced(self, text: str, rules: Mapping[str, str]) -> Iterator[str]:
         done = 0
-        for start, end in self._keys.find(text):
+        for start, end in self.keys.find(text):
             yield text[done:start] + rules[text[start:end]]
             done = end
         yield text[done:]
 
     @cached_property
-    def _keys(self) -> Keys:
+    def keys(self) -> Keys:
         assert isinstance(self._step, spec.Charsmap)
         return Keys(self._step.rules)
 
@@ -193,7 +210,7 @@ def _spans(text: str, rule: spec.Split) -> Iterator[tuple[int, int, bool]]:
     yield done, len(text), rule.invert
 
 
-def _split(text: str, rule: spec.Split) -> Iterator[tuple[int, int]]:
+def pieces_of(text: str, rule: spec.Split) -> Iterator[tuple[int, int]]:
     piece, before = None, None
     for start, end, delimits in _spans(text, rule):
         if start == end:
@@ -209,6 +226,19 @@ def _split(text: str, rule: spec.Split) -> Iterator[tuple[int, int]]:
         yield piece
 
 
+def unstripped(text: str, strip: spec.Strip) -> tuple[int, int]:
+    """Where what is left of `text` starts and ends."""
+    blanks = "".join(map(chr, codes_in(strip.members)))
+    start = len(text) - len(text.lstrip(blanks)) if strip.left else 0
+    return start, len(text.rstrip(blanks)) if strip.right else len(text)
+
+
+def pattern_of(step: spec.ReplaceText | spec.ReplaceRun) -> str:
+    if isinstance(step, spec.ReplaceText):
+        return re.escape(step.old)
+    return f"[{spell_out(step.members)}]{{{step.least},}}"
+
+
 def _replace(text: str, pattern: str, content: str) -> str:
     """A replacement comes from where the last character that it replaces came from."""
     size = origin = origin_size(text)
@@ -220,22 +250,23 @@ def _replace(text: str, pattern: str, content: str) -> str:
     return with_origin(re.sub(pattern, lambda _: content, text), size)
 
 
-def _composed(text: str, tables: str) -> Iterator[str]:
+def composed(text: Iterable[tuple[str, int]], tables: str) -> Iterator[tuple[str, int]]:
+    """Each character comes with a number. One that is made of several has the sum of theirs."""
     place = mark_order(tables).get
-    held: list[str] = []  # from the latest character that is no mark
-    for character in text:
-        reaches = len(held) == 1 or (held and place(held[-1], 0) < place(character, 0))
-        if reaches and (composed := compositions(tables).get(held[0] + character)):
-            held[0] = composed
+    held: list[tuple[str, int]] = []  # from the latest character that is no mark
+    for character, number in text:
+        reaches = len(held) == 1 or (held and place(held[-1][0], 0) < place(character, 0))
+        if reaches and (both := compositions(tables).get(held[0][0] + character)):
+            held[0] = both, held[0][1] + number
             continue
         if not place(character):
             yield from held
             held = []
-        held.append(character)
+        held.append((character, number))
     yield from held
 
 
-def _grapheme_units(text: str, rules: Mapping[str, str]) -> Iterator[tuple[int, str]]:
+def grapheme_units(text: str, rules: Mapping[str, str]) -> Iterator[tuple[int, str]]:
     """How many characters give what."""
     for grapheme in (found[0] for found in regex(_GRAPHEME).finditer(text)):
         short = len(grapheme.encode()) < SHORT_GRAPHEME
@@ -249,10 +280,10 @@ def _grapheme_units(text: str, rules: Mapping[str, str]) -> Iterator[tuple[int, 
 def _map_graphemes(text: str, rules: Mapping[str, str]) -> str:
     # The reference lines new characters up with old ones, but forgets deletions at the start.
     size, left = 0, origin_size(text)
-    for count, new in _grapheme_units(text, rules):
+    for count, new in grapheme_units(text, rules):
         if left <= 0:
             break
         if size or new:
             size += len(new) if count <= left else min(left, len(new))
             left -= count
-    return with_origin(_joined(new for _, new in _grapheme_units(text, rules)), size)
+    return with_origin(_joined(new for _, new in grapheme_units(text, rules)), size)

@@ -46,6 +46,13 @@ class Limits(TypedDict, total=False):
         int, _limit(960, 1 << 16, "white space characters in a row that are stripped leftward")
     ]
     mark_run: Annotated[int, _limit(32, 256, "combining marks in a row, once decomposed")]
+    span_run: Annotated[
+        int,
+        _limit(256, 1 << 16, "characters in a row whose offsets wait for later text"),
+    ]
+    window_hold: Annotated[
+        int, _limit(4096, 1 << 20, "ids of a text whose windows must wait for its document's end")
+    ]
     byte_run: Annotated[
         int, _limit(1000, 1 << 16, "byte tokens in a row before a bad one, in ByteFallback")
     ]
@@ -126,10 +133,15 @@ LIMITS, BUILD_OPTIONS, ALL_OPTIONS = declared(Limits), declared(BuildOptions), d
 
 
 class Build(SimpleNamespace):
-    """Each of `BuildOptions` as an attribute, checked and with its default."""
+    """Each of `BuildOptions` as an attribute, checked and with its default.
 
-    def __init__(self, **options: Unpack[BuildOptions]) -> None:
-        super().__init__(**checked(BUILD_OPTIONS, options))
+    `offsets` and `windows` say whether the encoder sends those, since that shapes its output bus.
+    """
+
+    def __init__(
+        self, *, offsets: bool = False, windows: bool = False, **options: Unpack[BuildOptions]
+    ) -> None:
+        super().__init__(**checked(BUILD_OPTIONS, options), offsets=offsets, windows=windows)
 
     @property
     def has_encoder(self) -> bool:
@@ -182,7 +194,8 @@ def limits_of(options: Options) -> Limits:
 
 
 def build_of(options: Options) -> Build:
-    return Build(**cast(BuildOptions, among(BUILD_OPTIONS, options)))
+    own = cast(BuildOptions, among(BUILD_OPTIONS, options))
+    return Build(offsets=options.get("offsets", False), windows="stride" in options, **own)
 
 
 def refuse_hardware_options(

@@ -8,6 +8,7 @@ from .config import LIMITS, Build, Limits, refuse_hardware_options
 from .decoder.core import Detokenizer, detokenizer
 from .packing.store import ROM
 from .pipeline import encoder_stages
+from .spans.layout import sideband_of
 from .stage import Row
 
 
@@ -21,7 +22,7 @@ class Core(Row):
 
     Members
         i: a stream of `data` (8 bits), `keep`, `last` and `user` (8).
-        o: a stream of `data` (32 bits), `keep`, `last` and `user` (16).
+        o: a stream of `data` (32 bits), `keep`, `last` and `user` (16, or with offsets 80).
         The fields mean what the AXI4-Stream ports of the same names mean; `keep` is one bit.
 
     Timing
@@ -32,7 +33,10 @@ class Core(Row):
 
     def __init__(self, spec: Spec, *, count_only: bool = False, **limits: Unpack[Limits]) -> None:
         refuse_hardware_options(limits, allowed=LIMITS, taker="Core")
-        super().__init__(encoder_stages(spec, limits, ROM, Build(count_only=count_only)))
+        if count_only and (spec.offsets or spec.stride is not None):
+            raise TokrtlError("count_only cannot go with offsets or a stride: it sends no ids")
+        stages = encoder_stages(spec, limits, ROM, Build(count_only=count_only))
+        super().__init__(stages, sideband=sideband_of(spec))
 
 
 class Decoder(Detokenizer):

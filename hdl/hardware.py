@@ -15,7 +15,8 @@ from .limits import with_defaults
 from .packing.contents import Contents
 from .packing.shaping import Blocks
 from .packing.store import LoadedStore, Store
-from .pipeline import SIDEBAND, Pipelines
+from .pipeline import Pipelines
+from .spans.layout import sideband_of
 from .stage import Row, Stage, stages_of
 
 
@@ -42,7 +43,7 @@ class Hardware:
         self.layout = self._pipelines.image_layout()
         self.record.order = [table.name for table in self.layout.tables]
         encoder, decoder = self._pipelines.encoder, self._pipelines.decoder
-        self.encoder = Row(encoder, sideband=SIDEBAND) if encoder else None
+        self.encoder = Row(encoder, sideband=sideband_of(spec)) if encoder else None
         self.decoder = decoder.build() if decoder else None
         applying = {limit for part in self.parts for limit in part.limits}
         self.limits = {name: v for name, v in with_defaults(limits).items() if name in applying}

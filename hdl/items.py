@@ -16,7 +16,7 @@ class Kind(enum.Enum, shape=2):  # type: ignore[call-arg]
     END = 2
     """The document ends. The value is its status."""
     UNKNOWN = 3
-    """Only inside the merge engine: a character that has no token."""
+    """Only inside a stage. In the merge engine, a character that has no token."""
 
 
 OPTIONS = data.StructLayout({"plain_text": 1, "no_template": 1, "pair": 1})
@@ -47,6 +47,7 @@ NO_SIDEBAND = data.StructLayout({})
 
 What a stage makes of one item has that item's sideband. What it makes of several has the sideband
 of one of them, or in a model of some item of the same piece. The template and padding have 0.
+The one sideband that some stages do read is that of offsets, in `spans.layout`.
 """
 
 
@@ -63,7 +64,8 @@ def carried(item: Any) -> dict[str, Any]:
 def item_layout(sideband: data.Layout = NO_SIDEBAND) -> data.StructLayout:
     """`first` marks text that starts a piece; text after an id or an end starts one regardless.
 
-    `origin` marks text that comes from the document's first character. On an id both are 0.
+    `origin` marks text that comes from the document's first character. On an id both are 0, but
+    after the stage `windows`, `origin` says that the id is in a later window of its half.
     """
     return carrying(sideband, value=ID_BITS, kind=Kind, first=1, origin=1)
 
@@ -79,13 +81,33 @@ STATUS_BITS = 8
 OUT_USER = data.StructLayout({"status": STATUS_BITS, "padding": 1, "type_id": 1, "spare": 6})
 """What `m_axis_tuser` holds."""
 
+OFFSET_BITS = 32
+USER_WITH_OFFSETS = data.StructLayout(
+    {
+        **{name: OUT_USER.members[name] for name in ("status", "padding", "type_id")},
+        "starts_word": 1,
+        "spare": 5,
+        "start": OFFSET_BITS,
+        "end": OFFSET_BITS,
+    }
+)
+
+
+def out_user(*, offsets: bool) -> data.StructLayout:
+    return USER_WITH_OFFSETS if offsets else OUT_USER
+
+
+def id_beat(*, offsets: bool) -> data.StructLayout:
+    user = out_user(offsets=offsets)
+    return data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": user.size})
+
 
 def text_beat(width: int) -> data.StructLayout:
     return data.StructLayout({"data": 8 * width, "keep": width, "last": 1, "user": 8})
 
 
 BYTE_BEAT = text_beat(1)
-ID_BEAT = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": OUT_USER.size})
+ID_BEAT = id_beat(offsets=False)
 ID_BEAT_IN = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 8})
 BYTE_BEAT_OUT = data.StructLayout({"data": 8, "keep": 1, "last": 1, "user": OUT_USER.size})
 

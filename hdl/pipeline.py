@@ -21,7 +21,6 @@ from ..golden.spec import (
 from .chat.wrapper import chat_stages
 from .config import Build, Limits
 from .decoder.core import detokenizer
-from .items import NO_SIDEBAND
 from .lanes.lanes import in_lanes
 from .limits import with_defaults
 from .models.bpe.engine import merge_engine
@@ -35,11 +34,15 @@ from .output.packets import Packets
 from .output.pad import padder
 from .output.template import template_filler
 from .output.truncate import truncator
+from .output.windows import window_cutter
 from .packing.contents import contents_in
 from .packing.image import ImageLayout
 from .packing.store import Store
 from .packing.template import template_sizes
-from .stage import Blueprint, Blueprints, given
+from .spans.runs import SpaceChecker
+from .spans.starts import ModelWithSpans, StartsBack, WordMarker
+from .spans.trimmer import offset_trimmer
+from .stage import Blueprint, Blueprints, Row, given
 from .text.added import added_tokens
 from .text.affixes import PlaceMarker, Prefixer
 from .text.escapes import JsonUnescaper
@@ -49,9 +52,6 @@ from .text.splitter.automaton import Automaton, compile_split
 from .text.splitter.stages import splitter
 from .text.symbols import ByteSymbols
 from .text.utf8 import Utf8Decoder
-
-SIDEBAND = NO_SIDEBAND
-"""What every item of a generated core carries beside its own fields."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,8 +88,13 @@ def encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> Bl
         stages["tally"] = Blueprint(Tally)
     if build.lanes > 1:
         stages = {"lanes": in_lanes(stages, spec, build, store, tallies=tallies)}
-    if spec.truncation:
+    if spec.truncation and spec.stride is not None:
+        hold = with_defaults(limits)["window_hold"]
+        stages["windows"] = window_cutter(spec, spec.truncation, store, window_hold=hold)
+    elif spec.truncation:
         stages["truncate"] = truncator(spec, spec.truncation, store)
+    if spec.trims_offsets:
+        stages["trim_offsets"] = offset_trimmer(spec, store)
     if build.count_only:
         counts = Blueprint(Counts, template_sizes(spec), pairs=spec.pairs, tallied=tallies)
         return stages | {"packets": counts}
@@ -108,13 +113,17 @@ def _text_stages(spec: Spec, asked: Limits, store: Store, build: Build) -> Bluep
     stages = {"utf8": Blueprint(Utf8Decoder, **given(takes_messages=is_chat))}
     if spec.unescapes:
         stages["unescape"] = Blueprint(JsonUnescaper)
+    if spec.unescapes and spec.trims_offsets:
+        steps = {"escapes": stages["unescape"], "spaces": Blueprint(SpaceChecker)}
+        stages["unescape"] = Blueprint(Row, steps)
     if spec.chat:
         stages |= chat_stages(spec.chat, store, space_run=limits["space_run"])
 
     def add_tokens(name: str, tokens: Sequence[AddedToken]) -> None:
         if store.has(name, bool(tokens)):
+            spans = "trimmed" if spec.trims_offsets else "joined" if spec.offsets else ""
             stages[name] = added_tokens(
-                name, tokens, store, space_run=limits["space_run"], guards=is_chat
+                name, tokens, store, space_run=limits["space_run"], guards=is_chat, spans=spans
             )
 
     add_tokens("added_raw", spec.raw_tokens)
@@ -122,29 +131,43 @@ def _text_stages(spec: Spec, asked: Limits, store: Store, build: Build) -> Bluep
         stages["normalizer"] = normalizer(spec, asked)
     add_tokens("added", spec.normalized_tokens)
     can_occur = _add_pre_tokenizer(stages, spec, limits["split_lookahead"], build)
-
-    lookahead = limits["piece_lookahead"]
-    match spec.model:
-        case Bpe() if build.is_small:
-            model = small_engine(spec.model, store, lookahead=lookahead)
-        case Bpe() if build.is_steady:
-            highest_id = spec.highest_id()
-            model = steady_engine(spec.model, store, lookahead=lookahead, highest_id=highest_id)
-        case Bpe():
-            model = merge_engine(spec.model, store, lookahead=lookahead, in_lane=build.lanes > 1)
-        case WordPiece():
-            model = wordpiece_matcher(spec.model, store, can_occur, lookahead=lookahead)
-        case Unigram():
-            steps = scorer_steps(
-                spec.model, store, limits, spec.highest_id(), keeps_rate=build.is_steady
-            )
-            model = Blueprint(UnigramSteps, steps)
-        case _:
-            raise unknown_step(spec.model)
-    stages[spec.model_name] = model
+    stages[spec.model_name] = _model(spec, limits, store, build, can_occur)
+    if spec.offsets:
+        steps = {"words": Blueprint(WordMarker, spec.alignment.word_mark)}
+        steps["model"] = stages[spec.model_name]
+        if isinstance(spec.model, Bpe):
+            steps["back"] = Blueprint(StartsBack)
+        stages[spec.model_name] = Blueprint(ModelWithSpans, steps)
     if spec.lacking_id is not None:
         stages["lacking"] = lacking_ids(spec.lacking_id, store)
     return stages
+
+
+def _style_of(spec: Spec) -> str:
+    return spec.alignment.style if spec.offsets else ""
+
+
+def _model(
+    spec: Spec, limits: dict[str, int], store: Store, build: Build, can_occur: Callable[[str], bool]
+) -> Blueprint:
+    lookahead, style = limits["piece_lookahead"], _style_of(spec)
+    match model := spec.model:
+        case Bpe() if build.is_small:
+            return small_engine(model, store, lookahead=lookahead, style=style)
+        case Bpe() if build.is_steady:
+            highest = spec.highest_id()
+            return steady_engine(model, store, lookahead=lookahead, highest_id=highest, style=style)
+        case Bpe():
+            in_lane = build.lanes > 1
+            return merge_engine(model, store, lookahead=lookahead, in_lane=in_lane, style=style)
+        case WordPiece():
+            return wordpiece_matcher(model, store, can_occur, lookahead=lookahead)
+        case Unigram():
+            steps = scorer_steps(
+                model, store, limits, spec.highest_id(), keeps_rate=build.is_steady, style=style
+            )
+            return Blueprint(UnigramSteps, steps)
+    raise unknown_step(model)
 
 
 def _add_pre_tokenizer(
@@ -162,12 +185,12 @@ def _add_pre_tokenizer(
             is_split = True
             starters |= machine.always_first() if isinstance(machine, Automaton) else set()
         else:
-            stages[name] = _respelling(name, step)
+            stages[name] = _respelling(name, step, _style_of(spec))
             starters.clear()
     return lambda text: starters.isdisjoint(text[1:])
 
 
-def _respelling(name: str, step: Map | Prefix | Bytes | MarkPlaces) -> Blueprint:
+def _respelling(name: str, step: Map | Prefix | Bytes | MarkPlaces, style: str) -> Blueprint:
     match step:
         case Map(table):
             return mapper(name, code_map(table))
@@ -176,7 +199,7 @@ def _respelling(name: str, step: Map | Prefix | Bytes | MarkPlaces) -> Blueprint
                 Prefixer, ord(text), unless_present=unless_present, only_at_origin=only_at_origin
             )
         case Bytes():
-            return Blueprint(ByteSymbols)
+            return Blueprint(ByteSymbols, **given(style=style))
         case MarkPlaces():
             return Blueprint(PlaceMarker, step)
     raise unknown_step(step)

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from typing import Any
 
 from ..golden.document import Document
 from ..golden.finish import INVALID_UTF8
@@ -14,7 +16,6 @@ from .backends.backend import Backend
 from .decoding import DecoderComparison
 from .design import Design
 from .expected import as_sent, expected_packet, expected_streams
-from .framing import count_packets
 from .items import mean_the_same
 from .packets import Packet
 from .progress import bar
@@ -34,6 +35,8 @@ class Side:
     attention_mask: list[int]
     status: int | None
     """None if the core sent no packet."""
+    offsets: list[tuple[int, int]] | None = None
+    word_starts: list[bool] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +50,8 @@ class Difference:
     """The first stage whose output differs."""
     got: Side
     expected: Side
+    window: int | None = None
+    """With a stride, the first window that differs, counted from 0. `token` counts within it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,10 +87,10 @@ def compare(
     backend: Backend,
 ) -> Comparison:
     """It holds one document's ids at a time."""
-    model, build = Model(spec), design.build
+    model, build = Model(spec), backend.build_of(design)
     goldens = (expected_packet(model, document, build) for document in documents)
     sent, run = backend.run(design, documents, expected=goldens)
-    has_too_many = count_packets(run.beats) > len(documents)
+    has_too_many = backend.framing(design).count_answers(run.beats) > len(documents)
     size = sum(document.size for document in documents)
     counts: Counter[str] = Counter()
     differences = []
@@ -94,11 +99,12 @@ def compare(
         for number, document in enumerate(documents):
             tokens = next(answers)
             golden = expected_packet(model, document, build)
-            trusted = as_sent(Packet.of(tokens or [], golden.status), build)
+            trusted = as_sent(tokens or [], golden.status, build)
             golden_agrees = golden.flagged or (tokens is not None and golden == trusted)
             trusted, tokens = golden if golden_agrees else trusted, None  # frees their memory
             if core := next(sent, None):
-                counts["ids"] += sum(core.ids) if build.count_only else len(core.ids)
+                lengths = (len(packet.ids) for packet in core.packets)
+                counts["ids"] += sum(core.ids if build.count_only else lengths)
                 counts["flagged"] += core.flagged
                 counts["invalid_utf8"] += core.status & INVALID_UTF8
             core_agrees = core is not None and (core == golden or core.flagged)
@@ -116,7 +122,10 @@ def compare(
                     stage = _stage_unlike_golden(design, model, document, golden, backend)
                 differences.append(_explain(texts, number, stage, core=core, golden=golden))
             else:
-                stage = _stage_unlike_reference(model, reference, document)
+                stage = "offsets"
+                if _without_offsets(golden) != _without_offsets(trusted):
+                    bare = Model(replace(spec, offsets=False))
+                    stage = _stage_unlike_reference(bare, reference, document)
                 differences.append(_explain(texts, number, stage, golden=golden, reference=trusted))
     return Comparison(
         documents=len(documents),
@@ -133,6 +142,10 @@ def compare(
         reference=reference.inner.title,
         why_no_reference=reference.inner.why_absent,
     )
+
+
+def _without_offsets(packet: Packet) -> list[Packet]:
+    return [Packet(p.ids, p.status, p.type_ids, p.attention_mask) for p in packet.packets]
 
 
 def _stage_unlike_golden(
@@ -173,14 +186,21 @@ def _stage_unlike_reference(model: Model, reference: Reference, document: Docume
     return "added tokens, truncation, the template or padding"
 
 
+def _rows_of(packet: Packet) -> Iterator[tuple[Any, ...]]:
+    columns = (packet.type_ids, packet.attention_mask, packet.offsets, packet.word_starts)
+    return zip(packet.ids, *filter(None, columns), strict=True)
+
+
 def _explain(
     texts: dict[int, bytes], document: int, stage: str, **packets: Packet | None
 ) -> Difference:
     """`packets` are the side in doubt, then the side that is trusted."""
-    sides = [packet or Packet.of([], 0) for packet in packets.values()]
+    nothing = Packet.of([], 0)
+    each = ((packet or nothing).packets for packet in packets.values())
+    windows = list(zip_longest(*each, fillvalue=nothing))
+    window, sides = next(((n, w) for n, w in enumerate(windows) if w[0] != w[1]), (0, windows[0]))
     got, expected = (side.ids for side in sides)
-    rows = (zip(side.ids, side.type_ids, side.attention_mask, strict=True) for side in sides)
-    pairs = enumerate(zip(*rows, strict=False))
+    pairs = enumerate(zip(*map(_rows_of, sides), strict=False))
     token = next((n for n, (a, b) in pairs if a != b), min(len(got), len(expected)))
     around = slice(max(0, token - TOKENS_BEFORE), token + TOKENS_AFTER)
 
@@ -195,7 +215,9 @@ def _explain(
             tokens=[spell(id_) for id_ in side.ids[around]],
             type_ids=side.type_ids[around],
             attention_mask=side.attention_mask[around],
-            status=packet.status if packet else None,
+            status=side.status if packet and side is not nothing else None,
+            offsets=side.offsets and side.offsets[around],
+            word_starts=side.word_starts and side.word_starts[around],
         )
         for (name, packet), side in zip(packets.items(), sides, strict=True)
     )
@@ -206,4 +228,5 @@ def _explain(
         stage=stage,
         got=got_side,
         expected=expected_side,
+        window=window if any(packet and packet.windows for packet in packets.values()) else None,
     )

@@ -9,7 +9,6 @@ from ..golden.finish import BAD_ID, LIMIT_PASSED
 from ..golden.reference import Reference
 from .backends.backend import Backend
 from .design import Design
-from .framing import count_packets
 from .packets import Text
 
 AROUND = 30
@@ -42,7 +41,7 @@ def compare_decoder(
 ) -> DecoderComparison:
     goldens = (Text(*decode(rules, packet)) for packet in packets)
     sent, run = backend.run(design.decoder, packets, expected=goldens)
-    has_too_many = count_packets(run.beats) > len(packets)
+    has_too_many = backend.framing(design.decoder).count_answers(run.beats) > len(packets)
     size = flagged = different = 0
     differences = []
     for number, packet in enumerate(packets):

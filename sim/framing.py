@@ -15,7 +15,9 @@ from amaranth.lib import data
 
 from ..golden.decoder import Ids
 from ..golden.document import Document
+from ..golden.finish import MORE_WINDOWS
 from ..golden.front import headers_of
+from ..hdl.config import Build
 from ..hdl.items import (
     BYTE_BEAT,
     BYTE_BEAT_OUT,
@@ -25,6 +27,8 @@ from ..hdl.items import (
     OPTIONS,
     OUT_USER,
     STATUS_BITS,
+    id_beat,
+    out_user,
 )
 from ..hdl.lib.structs import field_of, pack
 from ..hdl.shell.in_band import ID_WORD
@@ -38,12 +42,22 @@ _shared_id = cache(int)
 """One object for all equal ids, so that a long packet takes little memory."""
 
 
-def _with_user_fields(beat: data.StructLayout) -> data.StructLayout:
+def _with_user_fields(
+    beat: data.StructLayout, user: data.StructLayout = OUT_USER
+) -> data.StructLayout:
     """The same bits, with the fields of `m_axis_tuser` in its place."""
     members: dict[str, Any] = {}
     for name, shape in beat.members.items():
-        members |= OUT_USER.members if name == "user" else {name: shape}
+        members |= user.members if name == "user" else {name: shape}
     return data.StructLayout(members)
+
+
+class Content(NamedTuple):
+    """One packet out."""
+
+    chunks: list[Beats]
+    """A beat for each of its words."""
+    status: int
 
 
 class _Part(NamedTuple):
@@ -60,6 +74,8 @@ class Framing(ABC, Generic[Given, Sent]):
     layout_in: data.StructLayout
     layout_out: data.StructLayout
     _ends_with_empty_beat = False
+    _more = 0
+    """The bit of a status that says that another packet of the same answer follows."""
 
     def __init__(self, *, in_band: bool = False) -> None:
         self.in_band = in_band
@@ -117,7 +133,7 @@ class Framing(ABC, Generic[Given, Sent]):
         """What the core should send."""
         beats, status = self._content(output), output.status
         if self.in_band:
-            words = np.append(words_in_band(beats), status)
+            words = np.append(self._to_band(beats), status)
             beats = new_beats(self.layout_out, len(words), data=words, keep=1)
         else:
             if self._ends_with_empty_beat or not len(beats):
@@ -126,31 +142,38 @@ class Framing(ABC, Generic[Given, Sent]):
         beats["last"][-1] = 1
         return beats
 
+    def _to_band(self, beats: Beats) -> Any:
+        return words_in_band(beats)
+
+    def _from_band(self, content: list[Beats]) -> list[Beats]:
+        return list(map(out_of_band, content))
+
     def outputs(self, chunks: Iterable[Beats]) -> Iterator[Sent]:
-        """The packets in what the core sent. One that has not ended is left out."""
+        """The answers in what the core sent. One that has not ended is left out."""
         return starmap(self._output, self.contents(chunks))
 
-    def contents(self, chunks: Iterable[Beats]) -> Iterator[tuple[list[Beats], int]]:
-        """The same in less memory: each packet's words, as chunks of beats, and its status."""
+    def contents(self, chunks: Iterable[Beats]) -> Iterator[Content]:
+        """The same in less memory, packet by packet."""
         begun: list[Beats] = []
         for beats in chunks:
             is_last, is_content = beats["last"] == 1, beats["keep"] == 1
             if self.in_band:
-                statuses = np.minimum(beats["data"][is_last], (1 << STATUS_BITS) - 1)
                 is_content &= ~is_last
-                content = out_of_band(beats[is_content])
-            else:
-                statuses, content = beats["status"][is_last], beats[is_content]
+            content = beats[is_content]
             start = 0
             ends = np.cumsum(is_content)[is_last]
-            for end, status in zip(ends.tolist(), statuses.tolist(), strict=True):
-                yield [*begun, content[start:end]], status
+            for end, status in zip(ends.tolist(), self._statuses(beats).tolist(), strict=True):
+                whole = [*begun, content[start:end]]
+                yield Content(self._from_band(whole) if self.in_band else whole, status)
                 begun, start = [], end
             begun.append(content[start:])
 
+    def _statuses(self, beats: Beats) -> Any:
+        ends = beats[beats["last"] == 1]
+        return np.minimum(ends["data"], (1 << STATUS_BITS) - 1) if self.in_band else ends["status"]
 
-def count_packets(chunks: Iterable[Beats]) -> int:
-    return sum(int(beats["last"].sum()) for beats in chunks)
+    def count_answers(self, chunks: Iterable[Beats]) -> int:
+        return sum(int((self._statuses(beats) & self._more == 0).sum()) for beats in chunks)
 
 
 def words_in_band(beats: Beats) -> Any:
@@ -178,11 +201,20 @@ def options_of(document: Document) -> list[int]:
 class EncoderFraming(Framing[Document, Packet]):
     layout_in, layout_out = BYTE_BEAT, _with_user_fields(ID_BEAT)
 
+    def __init__(
+        self, *, in_band: bool = False, offsets: bool = False, windows: bool = False
+    ) -> None:
+        super().__init__(in_band=in_band)
+        self.layout_out = _with_user_fields(id_beat(offsets=offsets), out_user(offsets=offsets))
+        self.has_offsets, self.has_windows = offsets, windows
+        self.has_word_starts = offsets and not in_band
+        self._more = MORE_WINDOWS if windows else 0
+
     def _packets_in(self, one: Document) -> Iterable[tuple[bytes, int]]:
         return zip(one.halves, options_of(one), strict=True)
 
     def _content(self, output: Packet) -> Beats:
-        return new_beats(
+        beats = new_beats(
             self.layout_out,
             len(output.ids),
             data=output.ids,
@@ -190,14 +222,51 @@ class EncoderFraming(Framing[Document, Packet]):
             type_id=output.type_ids,
             padding=[not attended for attended in output.attention_mask],
         )
+        if output.offsets:
+            beats["start"], beats["end"] = np.array(output.offsets).T
+            beats["starts_word"] = output.word_starts or 0
+        return beats
 
     def _output(self, content: Sequence[Beats], status: int) -> Packet:
-        packet = Packet([], status, [], [])
-        for beats in content:
-            packet.ids.extend(map(_shared_id, beats["data"].tolist()))
-            packet.type_ids.extend(beats["type_id"].tolist())
-            packet.attention_mask.extend((1 - beats["padding"]).tolist())
-        return packet
+        def column(name: str) -> Iterator[Any]:
+            return (value for beats in content for value in beats[name].tolist())
+
+        ids, mask = list(map(_shared_id, column("data"))), [1 - bit for bit in column("padding")]
+        packet = Packet(ids, status, list(column("type_id")), mask)
+        if not self.has_offsets:
+            return packet
+        words = list(map(bool, column("starts_word"))) if self.has_word_starts else None
+        return packet.with_offsets(list(zip(column("start"), column("end"), strict=True)), words)
+
+    def beats_out(self, output: Packet) -> Beats:
+        return np.concatenate(list(map(super().beats_out, output.packets)))
+
+    def outputs(self, chunks: Iterable[Beats]) -> Iterator[Packet]:
+        for answer in self.answers(chunks):
+            packets = list(starmap(self._output, answer))
+            yield Packet.of_windows(packets) if self.has_windows else packets[0]
+
+    def answers(self, chunks: Iterable[Beats]) -> Iterator[list[Content]]:
+        """The packets of each document."""
+        answer = []
+        for content in self.contents(chunks):
+            answer.append(content)
+            if not content.status & self._more:
+                yield answer
+                answer = []
+
+    def _to_band(self, beats: Beats) -> Any:
+        offsets = [beats["start"], beats["end"]] if self.has_offsets else []
+        return np.stack([words_in_band(beats), *offsets], axis=1).ravel()
+
+    def _from_band(self, content: list[Beats]) -> list[Beats]:
+        if not self.has_offsets:
+            return super()._from_band(content)
+        words = np.concatenate(content)
+        beats = out_of_band(words[: len(words) - len(words) % 3 : 3])
+        for place, name in enumerate(("start", "end"), 1):
+            beats[name] = words["data"][place::3][: len(beats)]
+        return [beats]
 
 
 class DecoderFraming(Framing[Ids, Text]):
@@ -216,8 +285,10 @@ class DecoderFraming(Framing[Ids, Text]):
         return Text(text.decode(errors="backslashreplace"), status)
 
 
-def framing_of(*, decodes: bool, in_band: bool) -> Framing[Any, Any]:
-    return (DecoderFraming if decodes else EncoderFraming)(in_band=in_band)
+def framing_of(build: Build, *, decodes: bool) -> Framing[Any, Any]:
+    if decodes:
+        return DecoderFraming(in_band=build.in_band)
+    return EncoderFraming(in_band=build.in_band, offsets=build.offsets, windows=build.windows)
 
 
 def wide_beats(chunks: Iterable[Beats], layout: data.StructLayout) -> list[int]:

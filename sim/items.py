@@ -6,29 +6,39 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from ..golden.document import Document, Output
-from ..golden.finish import Token
+from ..golden.finish import Span, Token
+from ..golden.offsets.spans import Spanned
 from ..golden.text import origin_size
 from ..hdl.items import BYTE_BEAT, ITEM, OUTPUT, Kind
 from ..hdl.lib.structs import field_of, pack
+from ..hdl.spans.layout import SPAN_TO_TRIM
 from .framing import EncoderFraming, wide_beats
 
 TEXT, ID, END = (Kind[name].value for name in ("TEXT", "ID", "END"))  # type: ignore[misc]
 
 
-def items_of(output: Output, options: int) -> Iterator[int]:
-    """The items that carry one stage's output."""
+def items_of(output: Output, options: int, size: int = 0) -> Iterator[int]:
+    """The items that carry one stage's output. With offsets, `size` is that of the packet."""
     common = pack(ITEM, options=options)
     for part in output.parts:
         if isinstance(part, Token):
             flags = {"padding": part.padding, "type_id": part.type_id}
-            yield common | pack(OUTPUT, value=part.id, kind=ID, **flags)
+            yield common | pack(OUTPUT, value=part.id, kind=ID, **flags) | _sideband(part.span)
         elif isinstance(part, int):
             yield common | pack(ITEM, value=part, kind=ID)
         else:
             origin = origin_size(part)
+            spans = part.spans.tolist() if isinstance(part, Spanned) else None
             for n, character in enumerate(part):
-                yield common | pack(ITEM, value=ord(character), first=n == 0, origin=n < origin)
-    yield common | pack(ITEM, value=output.status, kind=END)
+                item = common | pack(ITEM, value=ord(character), first=n == 0, origin=n < origin)
+                yield item | _sideband(Span(*spans[n])) if spans else item
+    yield common | pack(ITEM, value=output.status, kind=END) | _sideband(Span(size, size))
+
+
+@lru_cache(maxsize=1)
+def _sideband(span: Span) -> int:
+    """In its place in an item."""
+    return int(pack(SPAN_TO_TRIM, **span._asdict()) << ITEM.size)
 
 
 def is_end(item: int) -> bool:
@@ -40,6 +50,7 @@ class Meaning(NamedTuple):
     value: int
     flags: tuple[int, ...]
     options: int
+    sideband: int = 0
 
 
 def meaning(items: Iterable[int]) -> list[Meaning]:
@@ -66,7 +77,7 @@ def _meaning_of(item: int, after_text: bool) -> Meaning:
         field_of(ITEM, name, item) for name in ("value", "kind", "first", "origin", "options")
     )
     flags = {TEXT: (int(first or not after_text),), ID: (first, origin)}.get(kind, ())
-    return Meaning(kind, value, flags, options)
+    return Meaning(kind, value, flags, options, 0 if kind == END else item >> ITEM.size)
 
 
 def text_payloads(document: Document) -> list[int]:

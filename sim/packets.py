@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from ..golden.finish import Token
 
@@ -19,6 +19,15 @@ class Packet:
     type_ids: list[int]
     attention_mask: list[int]
 
+    # These are fields only in the packets of a core that has them.
+    offsets: ClassVar[list[tuple[int, int]] | None] = None
+    """With `offsets`: for each id, its first byte in its text and the one after its last."""
+    word_starts: ClassVar[list[bool] | None] = None
+    """With `offsets`, unless they come in band: whether each id starts a word."""
+    windows: ClassVar[list["Packet"] | None] = None
+    """With a stride: all of them, each with status bit 4 if another follows. The other fields are
+    then the first one's, but for the status, which is the last one's."""
+
     @classmethod
     def of(cls, tokens: Sequence[Token], status: int) -> Self:
         return cls(
@@ -28,6 +37,21 @@ class Packet:
             attention_mask=[int(not token.padding) for token in tokens],
         )
 
+    @staticmethod
+    def of_windows(windows: list["Packet"]) -> "Packet":
+        fields = vars(windows[0]) | {"status": windows[-1].status, "windows": windows}
+        return DetailedPacket(**fields)
+
+    def with_offsets(
+        self, offsets: list[tuple[int, int]], word_starts: list[bool] | None
+    ) -> "Packet":
+        return DetailedPacket(**vars(self), offsets=offsets, word_starts=word_starts)
+
+    @property
+    def packets(self) -> list["Packet"]:
+        """Its windows, or else itself."""
+        return self.windows or [self]
+
     def counted(self) -> Self:
         """What a core that only counts sends in its place."""
         return type(self).of([Token(sum(self.attention_mask))], self.status)
@@ -36,6 +60,13 @@ class Packet:
     def flagged(self) -> bool:
         """The core does not vouch for the ids."""
         return bool(self.status & 0b1010)
+
+
+@dataclass(frozen=True)
+class DetailedPacket(Packet):
+    offsets: list[tuple[int, int]] | None = None  # type: ignore[misc]
+    word_starts: list[bool] | None = None  # type: ignore[misc]
+    windows: list[Packet] | None = None  # type: ignore[misc]
 
 
 @dataclass(frozen=True)

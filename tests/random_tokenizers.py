@@ -18,6 +18,7 @@ from tokenizers import normalizers as n
 from tokenizers import pre_tokenizers as p
 
 import tokrtl
+from tokrtl.golden.document import Document
 from tokrtl.golden.errors import UnsupportedError
 from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
 from tokrtl.golden.readers.presets import PATTERNS
@@ -57,6 +58,8 @@ SPLITS = (
     *(r"\p{N}{1,3}", r"ab|b+", r"a+(?=b)|\s", r"(?i:ab?c)|\s+$", r"a.*?c|[^\w\s]", r"a{2}+|b?+c"),
     *(r"\ba|b\B|^\s+", r"\A.|(?<=a)b+|(?<!\s)c\z", r"[\w&&[^ab]]+|[^a[\s#]&&[^b]]"),
 )
+ESCAPES = ["\\", "\\n", "\\u0061", "\\u", "\\ud83e", "\\udded", "\\\\"]
+BAD_BYTES = bytes.fromhex("808f909fa0bfc0c1c2dfe0edeff0f4f5ff")
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
@@ -335,6 +338,41 @@ def documents(rng, count, special, *, pairs):
         return text(rng, rng.choice([3, 8, 20, 20, 150]), special)
 
     return [(one(), one()) if pairs and coin(rng) else one() for _ in range(count)]
+
+
+def span_options(rng):
+    """Offsets, and often windows or escapes."""
+    options = {"offsets": True} | ({"unescape": "json"} if coin(rng, 0.2) else {})
+    if coin(rng, 0.4):
+        return options | {"max_length": rng.randint(9, 14), "stride": rng.randrange(4)}
+    return options | ({"max_length": 0, "pad": False} if coin(rng) else {})
+
+
+def rough_documents(rng, count, special, spec):
+    """Some have bad bytes, and escapes if the core reads those."""
+
+    def half():
+        data = text(rng, rng.choice([3, 8, 20, 60]), [*special, *ESCAPES * spec.unescapes]).encode()
+        at = rng.randint(0, len(data))
+        return data[:at] + bytes(rng.choices(BAD_BYTES, k=rng.choice([0, 0, 0, 2]))) + data[at:]
+
+    pairs = (half() if spec.pairs and coin(rng) else None for _ in range(count))
+    return [Document(half(), coin(rng, 0.2), coin(rng, 0.8), pair) for pair in pairs]
+
+
+TO_TRIM = [*"aab   é水\n\u3000", "<mask>", "<end>", "    "]
+
+
+def trimming_bpe(*, keeps_first, prefixes):
+    """Like RoBERTa, with tokens that have spaces at either end, or that strip them."""
+    merges = [("Ġ", "a"), ("Ġ", "Ġ"), ("ĠĠ", "b"), ("b", "Ġ"), ("Ġ", "Ã"), ("Ġa", "ĠĠ")]
+    tokens = [*BYTE_OF_LETTER, *map("".join, merges)]
+    tokenizer = Tokenizer(models.BPE({token: id_ for id_, token in enumerate(tokens)}, merges))
+    tokenizer.pre_tokenizer = p.ByteLevel(add_prefix_space=prefixes, use_regex=keeps_first)
+    tokenizer.add_tokens([AddedToken("<mask>", lstrip=True), AddedToken("<end>", rstrip=True)])
+    tokenizer.add_tokens([AddedToken("    ", normalized=False)])
+    tokenizer.post_processor = processors.RobertaProcessing(("E", 2), ("S", 1), True, keeps_first)
+    return tokenizer
 
 
 def generated(rng, kind, folder, **build):

@@ -34,7 +34,7 @@ from tokrtl.sim.backends.verilator import Verilator
 from tokrtl.sim.backends.verilog import Reset
 from tokrtl.sim.beats import new_beats
 from tokrtl.sim.design import Traffic
-from tokrtl.sim.packets import Packet
+from tokrtl.sim.expected import as_sent
 from tokrtl.sources.source import own_vocabulary
 
 BUILDS = (
@@ -54,8 +54,6 @@ LARGE_EVERY = 20
 """One round in so many has a steady core with over 100,000 merges."""
 
 BATCHES = 12
-ESCAPES = ["\\", "\\n", "\\u0061", "\\u", "\\ud83e", "\\udded", "\\\\"]
-BAD_BYTES = bytes.fromhex("808f909fa0bfc0c1c2dfe0edeff0f4f5ff")
 
 
 class Interruption(NamedTuple):
@@ -72,7 +70,11 @@ def random_events(rng, special, size, *, pairs, chat=False):
             data += random_.text(rng, 2, special).encode() * rng.randrange(300)
         for _ in range(rng.choice([0] * 8 + [1, 5])):
             at = rng.randint(0, len(data))
-            data = data[:at] + bytes(rng.choices(BAD_BYTES, k=rng.randrange(3))) + data[at + 1 :]
+            data = (
+                data[:at]
+                + bytes(rng.choices(random_.BAD_BYTES, k=rng.randrange(3)))
+                + data[at + 1 :]
+            )
         return data
 
     events = []
@@ -123,7 +125,7 @@ def judge(design, reference, simulator, events, *, unescapes=False):
                 counts["flagged" if tokens is not None else "refused by the reference"] += 1
                 continue
             status = packet.status & TRUNCATED | (not is_sound(document, unescapes))
-            if tokens is None or packet != Packet.of(tokens, status):
+            if tokens is None or packet != as_sent(tokens, status, design.build):
                 return counts, f"{document} gave {packet}, not {tokens}"
             counts.update(documents=1, bytes=0 if status & TRUNCATED else document.size)
     return counts, None
@@ -174,8 +176,10 @@ def soak_round(seed, size, output):
     if seed % 7 in (2, 3, 4) and kind != "large-bpe":
         (folder / "template").write_text(rng.choice(list(TEMPLATES.values())))
         front |= {"chat": True, "chat_template": folder / "template", "pairs": False}
+    if seed % 11 in (3, 5, 6, 9) and "chat" not in front and kind != "large-bpe":
+        whole, front = {}, random_.span_options(rng) | front
     path, _, special = random_.generated(rng, kind, folder, **build, **whole, **front)
-    special += ESCAPES * ("unescape" in front) + ["</think>", "\n"] * ("chat" in front)
+    special += random_.ESCAPES * ("unescape" in front) + ["</think>", "\n"] * ("chat" in front)
     core = Folder.open(folder / "core")
     design, vocabulary = design_of(core), own_vocabulary(core)
     totals = Counter(vocabularies=1)

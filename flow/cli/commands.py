@@ -16,6 +16,7 @@ import tokrtl
 
 from ..constraints.boards import BOARDS
 from ..constraints.targets import TARGETS
+from ..folder.manifest import Folder
 from ..golden.errors import TokrtlError
 from ..golden.files import parse_text
 from ..golden.settings import Settings
@@ -29,6 +30,7 @@ from . import reports
 from .documents import Documents, parse_ids, read_id_lines
 from .flags import with_core_options, with_vocabulary_options
 from .ids import print_ids
+from .table import table_lines
 
 app = typer.Typer(
     help="Compiles a model's tokenizer into synthesizable Verilog.",
@@ -96,12 +98,21 @@ def encode(
     simulator: Simulator = None,
     image: ImageFile = None,
     port: Port = None,
+    as_table: Annotated[bool, Option("--table", help="Print each token beside its text.")] = False,
     as_json: Json = False,
 ) -> None:
     """Run a core in simulation or on a board, and print its ids, a line for each document."""
+    if as_table and as_json:
+        raise TokrtlError("give either --table or --json")
     documents = Documents(files, texts, lines=lines)
     request = Request(plain_text, not no_template, simulator, image, port)
-    print_ids(run_encoder(directory, documents.all, request), documents.labels(), as_json=as_json)
+    if as_table and Folder.open(directory).build.count_only:
+        raise TokrtlError(f"the core in {directory} only counts, so it has no tokens for --table")
+    result = run_encoder(directory, documents.all, request)
+    if as_table:
+        _report(None, table_lines(result, documents.labels(), tokrtl.load_spec(directory)), False)
+    else:
+        print_ids(result, documents.labels(), as_json=as_json)
 
 
 @app.command()

@@ -25,8 +25,9 @@ STATUS_BITS = (
 HOMES = {"rom": "", "ram": ", loaded", "external": ", external"}
 
 
-def status_text(status: int) -> str:
-    return "; ".join(text for bit, text in enumerate(STATUS_BITS) if status >> bit & 1) or "clear"
+def status_text(status: int, *, of_window: bool = False) -> str:
+    texts = (*STATUS_BITS[:-1], "another window follows") if of_window else STATUS_BITS
+    return "; ".join(text for bit, text in enumerate(texts) if status >> bit & 1) or "clear"
 
 
 def warn_of_status(label: str, status: int) -> None:
@@ -80,19 +81,28 @@ def fit_lines(result: Inspection) -> Iterator[str]:
 def _side_line(side: Side) -> str:
     if side.status is None:
         return f"  {side.name:<10} sent no packet"
-    rows = zip(side.ids, side.tokens, side.type_ids, side.attention_mask, strict=True)
-    tokens = "  ".join(
-        f"{id_} {text!r}" + " (type 1)" * type_id + " (padding)" * (not attended)
-        for id_, text, type_id, attended in rows
-    )
-    return f"  {side.name:<10} {tokens}" + f"  (status: {status_text(side.status)})" * (
-        side.status > 0
-    )
+    tokens = "  ".join(_token_text(side, n) for n in range(len(side.ids)))
+    status = f"  (status: {status_text(side.status, of_window=True)})" if side.status else ""
+    return f"  {side.name:<10} {tokens}{status}"
+
+
+def _token_text(side: Side, n: int) -> str:
+    words = [f"{side.ids[n]} {side.tokens[n]!r}"]
+    if side.offsets:
+        words.append("at {}-{}".format(*side.offsets[n]))
+    if side.word_starts and side.word_starts[n]:
+        words.append("(starts a word)")
+    if side.type_ids[n]:
+        words.append("(type 1)")
+    if not side.attention_mask[n]:
+        words.append("(padding)")
+    return " ".join(words)
 
 
 def comparison_lines(result: Comparison, label_of: Callable[[int], str]) -> Iterator[str]:
     for difference in result.differences:
-        yield f"{label_of(difference.document)}: differs at token {difference.token:,}"
+        window = "" if difference.window is None else f" of window {difference.window + 1:,}"
+        yield f"{label_of(difference.document)}: differs at token {difference.token:,}{window}"
         yield f"  {'text':<10} {difference.text!r}"
         yield _side_line(difference.got)
         yield _side_line(difference.expected)

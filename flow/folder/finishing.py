@@ -21,6 +21,8 @@ def finishing_steps(source: Source) -> dict[str, str]:
     steps = {}
     for step, words in now.items():
         flags = [flag_of(name) for name in OPTIONS_OF[step] if name in source.options]
+        if step == "truncation" and source.spec.stride != source.read.stride:
+            flags.append("--stride")
         if words is None:
             steps[step] = f"none (that of {file} is turned off)" if read[step] else "none"
         elif flags:
@@ -34,7 +36,7 @@ def finishing_steps(source: Source) -> dict[str, str]:
 def _in_words(spec: Spec) -> dict[str, str | None]:
     has_template = spec.pairs or spec.template.single != Template().single
     return {
-        "truncation": _truncation(spec.truncation, spec.pairs) if spec.truncation else None,
+        "truncation": _truncation(spec.truncation, spec) if spec.truncation else None,
         "template": _template(spec.template, spec.pairs) if has_template else None,
         "padding": _padding(spec.padding) if spec.padding else None,
     }
@@ -44,9 +46,13 @@ def _side(left: bool) -> str:
     return "on the left" if left else "on the right"
 
 
-def _truncation(rule: Truncation, pairs: bool) -> str:
-    words = f"to {rule.max_length:,} ids, {_side(rule.left)}"
-    return f"{words}, {rule.strategy}" if pairs else words
+def _truncation(rule: Truncation, spec: Spec) -> str:
+    words = [f"to {rule.max_length:,} ids", _side(rule.left)]
+    if spec.pairs:
+        words.append(rule.strategy)
+    if spec.stride is not None:
+        words.append(f"with the rest in windows that overlap by {spec.stride:,}")
+    return ", ".join(words)
 
 
 def _template(template: Template, pairs: bool) -> str:

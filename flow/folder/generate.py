@@ -53,7 +53,7 @@ def generate(
         name,
         hardware.core_id,
         vocabulary.vocabulary_id,
-        has_registers=hardware.build.registers,
+        hardware.build,
         has_chat=vocabulary.spec.chat is not None,
     )
     files = {file: text.encode() for file, text in texts.items()}

@@ -1,15 +1,15 @@
 """`encode`: documents through a generated core."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ..folder.manifest import Folder
 from ..golden.document import Document
 from ..golden.errors import TokrtlError
 from ..paths import PathLike, explained
 from ..sim.beats import Beats
-from ..sim.framing import Framing, count_packets
+from ..sim.framing import EncoderFraming
 from ..sim.packets import Packet
 from .advice import advice_on_speed
 from .inputs import Texts, backend_for, design_of, documents_of, read_image
@@ -18,7 +18,8 @@ from .inputs import Texts, backend_for, design_of, documents_of, read_image
 @dataclass(frozen=True, kw_only=True)
 class Encoding:
     documents: list[Packet]
-    """The `ids`, `status`, `type_ids` and `attention_mask` of each document."""
+    """The `ids`, `status`, `type_ids` and `attention_mask` of each document; and where the core
+    has them, its `offsets`, `word_starts` and `windows`."""
     bytes: int
     clocks: int
     """From the first beat in to the last beat out."""
@@ -45,7 +46,7 @@ def encode(
     `port`, the core is on the board at that serial port. `image` is loaded in place of its own.
     """
     request = Request(plain_text, template, simulator, image, port)
-    summary, framing, beats = run_encoder(directory, documents, request)
+    summary, framing, beats, _ = run_encoder(directory, documents, request)
     return replace(summary, documents=list(framing.outputs(beats)))
 
 
@@ -63,8 +64,9 @@ class Encoded(NamedTuple):
     """A result whose packets are still `beats`, in a file. Its `summary` has no documents."""
 
     summary: Encoding
-    framing: Framing[Document, Packet]
+    framing: EncoderFraming
     beats: Iterable[Beats]
+    documents: Collection[Document]
 
 
 def run_encoder(directory: PathLike, documents: Texts, request: Request) -> Encoded:
@@ -77,7 +79,8 @@ def run_encoder(directory: PathLike, documents: Texts, request: Request) -> Enco
     backend = backend_for(request.simulator, request.port, image=tables)
     with explained("run the simulation"):
         _, run = backend.run(design, sent)
-    if (packets := count_packets(run.beats)) != len(sent):
+    framing = cast(EncoderFraming, backend.framing(design))
+    if (packets := framing.count_answers(run.beats)) != len(sent):
         raise TokrtlError(
             f"the core sent {packets} packets for {len(sent)} documents: "
             f"the files in {design.folder} are damaged"
@@ -91,4 +94,4 @@ def run_encoder(directory: PathLike, documents: Texts, request: Request) -> Enco
         stalls=run.stalls,
         advice=advice_on_speed(folder, run.clocks, run.stalls),
     )
-    return Encoded(summary, backend.framing(design), run.beats)
+    return Encoded(summary, framing, run.beats, sent)

@@ -7,9 +7,10 @@ from ..golden.chat.rules import Chat
 from ..golden.errors import TokrtlError
 from ..golden.readers.presets import LACKS
 from ..golden.readers.rank_file import RANKS
-from ..golden.reference import Reference, Tokenizers
+from ..golden.reference import Reference
 from ..golden.settings import Settings
 from ..golden.spec import Spec
+from ..golden.tokenizers_reference import Tokenizers
 from .configs import Configs
 from .finding import Found, needs_converting
 from .formats import GGUF, JSON

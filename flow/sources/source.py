@@ -18,7 +18,7 @@ from ..golden.options import check_types, checked, one_of
 from ..golden.readers.decoders import read_decoding
 from ..golden.readers.rank_file import RANKS, RULES
 from ..golden.readers.vocab_txt import CONFIG
-from ..golden.reference import Reference, Tokenizers
+from ..golden.reference import Reference
 from ..golden.settings import (
     BIN_FILE,
     GGUF_FILE,
@@ -31,6 +31,7 @@ from ..golden.settings import (
     apply_settings,
 )
 from ..golden.spec import Spec
+from ..golden.tokenizers_reference import Tokenizers
 from ..hdl.config import (
     ALL_OPTIONS,
     Build,
@@ -185,6 +186,11 @@ def _read(found: Found, options: Options) -> Source:
     if isinstance(reference, Tokenizers):
         reference.named, reference.has_optional_ends = about.tokens, about.is_converted
     spec = apply_settings(read, reference, settings)
+    if spec.stride is not None:
+        options = options | {"stride": spec.stride}  # it shapes the core, wherever it came from
+    for name in ("offsets", "stride") if options.get("count_only") else ():
+        if options.get(name, False) is not False:
+            raise TokrtlError(f"--count-only cannot go with --{name}: it sends no ids")
     program = None
     if settings.get("chat"):
         if settings.get("control_tokens") is False:

@@ -14,8 +14,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ..folder.manifest import Folder
-from ..golden.reference import SentencePiece, Tiktoken, Tokenizers
+from ..golden.reference import SentencePiece, Tiktoken
 from ..golden.spec import Bpe, Split, WordPiece
+from ..golden.tokenizers_reference import Tokenizers
 from ..sources.source import Source, own_vocabulary
 from .search import slowest_text
 

@@ -40,6 +40,10 @@ def bridge_of(folder: Folder, divisor: int) -> Bridge:
         raise TokrtlError(
             "one lane is more than a UART can feed: generate the core without --lanes"
         )
+    if (folder.build.offsets or folder.build.windows) and not folder.build.in_band:
+        raise TokrtlError(
+            "a serial line carries offsets and windows only in band: add --in-band to the core"
+        )
     return Bridge(folder.name, folder.build, design_of(folder).checksum(), divisor=divisor)
 
 

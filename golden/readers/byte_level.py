@@ -13,6 +13,8 @@ BYTE_OF_LETTER = {chr(byte): byte for byte in _VISIBLE} | {
     chr(0x100 + index): byte for index, byte in enumerate(_HIDDEN)
 }
 
+SPACE_LETTER = "Ġ"
+
 _BYTES = str.maketrans(BYTE_OF_LETTER)
 
 UTF8_BYTES = (*range(0xC0), *range(0xC2, 0xF5))

@@ -12,8 +12,9 @@ from ..bounds import check_growth
 from ..decoder import piece_of_text
 from ..errors import UnsupportedError
 from ..llama_cpp import LlamaCpp
-from ..reference import GoldenAlone, Reference, SentencePiece, Tiktoken, Tokenizers
+from ..reference import GoldenAlone, Reference, SentencePiece, Tiktoken
 from ..spec import Map
+from ..tokenizers_reference import Tokenizers
 from .normalizers import read_replace
 from .sentencepiece_model import Piece
 from .tokenizer_json import flatten

@@ -1,10 +1,11 @@
 """The post-processor, truncation and padding of tokenizer.json."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..errors import TokrtlError, UnsupportedError
-from ..spec import Padding, Slot, Template, Truncation
+from ..spec import Alignment, Padding, Slot, Template, Truncation
 from .vocabulary import check_id
 
 PROCESSORS = ("TemplateProcessing", "BertProcessing", "RobertaProcessing", "ByteLevel")
@@ -52,11 +53,27 @@ def _slots(step: dict[str, Any], which: str, halves: str) -> tuple[Slot, ...] | 
     return slots if named == halves and fits else None
 
 
+def read_alignment(steps: list[dict[str, Any]]) -> Alignment:
+    trimming = [step for step in steps if step.get("trim_offsets")]
+    kinds = [step["type"] for step in steps]
+    alignment = Alignment(
+        style="characters",
+        trimmings=len(trimming),
+        keeps_first_space=any(step["add_prefix_space"] for step in trimming),
+    )
+    if "TemplateProcessing" in kinds:
+        return replace(alignment, late_types="always")
+    return replace(alignment, late_types="bare") if "RobertaProcessing" in kinds else alignment
+
+
+def read_stride(given: dict[str, Any] | None) -> int | None:
+    """Every file with truncation has a stride. One of 0 asks for no windows."""
+    return int(given["stride"]) if given and given["stride"] else None
+
+
 def read_truncation(given: dict[str, Any] | None) -> Truncation | None:
     if given is None:
         return None
-    if given["stride"]:
-        raise UnsupportedError("truncation with a stride")
     if not given["max_length"]:
         raise UnsupportedError("truncation to a length of 0")
     return Truncation(

@@ -14,6 +14,7 @@ from ..errors import TokrtlError, UnsupportedError
 from ..reference import SentencePiece
 from ..spec import (
     AddedToken,
+    Alignment,
     Bpe,
     Charsmap,
     Map,
@@ -66,7 +67,12 @@ def read_sentencepiece(
         spec = Spec(normalizer=normalizer, normalized_tokens=tuple(frozen), model=model)
     else:
         spec = Spec(normalizer=normalizer, model=_unigram(proto, pieces))
-    spec = replace(spec, raw_tokens=_special_tokens(proto, special))
+    alignment = Alignment(
+        style="units",
+        word_mark=_space_of(proto),
+        normalizer=tuple(_normalizer(proto, for_offsets=True)),
+    )
+    spec = replace(spec, raw_tokens=_special_tokens(proto, special), alignment=alignment)
     return spec, SentencePiece(data, name, spec)
 
 
@@ -101,11 +107,15 @@ def keeping(rules: dict[str, str], pieces: Iterable[str]) -> dict[str, str]:
     } | {text: text for text in sorted(kept)}
 
 
-def _normalizer(proto: Any) -> Iterator[NormalizerStep]:
+def _space_of(proto: Any) -> str:
+    return "▁" if proto.normalizer_spec.escape_whitespaces else " "
+
+
+def _normalizer(proto: Any, *, for_offsets: bool = False) -> Iterator[NormalizerStep]:
     options = proto.normalizer_spec
     rules = read_charsmap(options.precompiled_charsmap) if options.precompiled_charsmap else {}
     rules = keeping(rules, (one.piece for one in proto.pieces if one.type == Piece.USER_DEFINED))
-    space = "▁" if options.escape_whitespaces else " "
+    space = _space_of(proto)
     trims, prefixes = options.remove_extra_whitespaces, options.add_dummy_prefix
     if trims and any("  " in new for new in rules.values()):
         raise UnsupportedError("a rule or user-defined piece with two spaces in a row")
@@ -113,6 +123,9 @@ def _normalizer(proto: Any) -> Iterator[NormalizerStep]:
     is_suffix = prefixes and proto.trainer_spec.treat_whitespace_as_suffix
     if is_suffix and trims:
         yield from _trimmed_before_suffix(rules, space)
+        return
+    if for_offsets and prefixes and trims and not all(rules.values()):
+        yield from _prefixed_before_deleting(rules, space)
         return
     if prefixes and not trims:
         yield Suffix(PLACEHOLDER) if is_suffix else Prefix(PLACEHOLDER)
@@ -129,6 +142,13 @@ def _normalizer(proto: Any) -> Iterator[NormalizerStep]:
 
 def _strip_end(space: str) -> Strip:
     return Strip(((ord(space), ord(space)),), left=False, right=True)
+
+
+def _prefixed_before_deleting(rules: dict[str, str], space: str) -> Iterator[NormalizerStep]:
+    """The prefix starts at the first character that is no space, even if that one is deleted."""
+    yield Charsmap({key: new or DELETED for key, new in rules.items()}, by_grapheme=False)
+    yield from (Strip(BLANK, left=True, right=False), Prefix(" "), Map({ord(DELETED): ""}))
+    yield from (ReplaceRun(BLANK, 1, space), _strip_end(space))
 
 
 def _trimmed_before_suffix(rules: dict[str, str], space: str) -> Iterator[NormalizerStep]:

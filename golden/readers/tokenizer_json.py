@@ -8,7 +8,6 @@ from typing import Any
 from ..bounds import check_growth
 from ..errors import TokrtlError, UnsupportedError
 from ..files import parse_json, parse_text
-from ..reference import Tokenizers
 from ..spec import (
     MAX_TOKEN_CHARACTERS,
     AddedToken,
@@ -21,12 +20,20 @@ from ..spec import (
     Spec,
 )
 from ..text import Step, run_steps
+from ..tokenizers_reference import Tokenizers
 from ..unicode import regex
 from . import models
 from .affixes import Affixes, over_places
 from .byte_level import UTF8_BYTES, over_bytes, unspell
 from .normalizers import NORMALIZERS, read_normalizer
-from .post_processors import PROCESSORS, read_padding, read_template, read_truncation
+from .post_processors import (
+    PROCESSORS,
+    read_alignment,
+    read_padding,
+    read_stride,
+    read_template,
+    read_truncation,
+)
 from .pre_tokenizers import PRE_TOKENIZERS, SPELL_BYTES, read_pre_tokenizer
 from .vocabulary import check_id
 
@@ -59,6 +66,7 @@ def read_tokenizer_json(data: bytes, name: str) -> tuple[Spec, Tokenizers]:
     if bpe:
         bpe, pre_tokenizer = _over_symbols(bpe, models.read_affixes(root["model"]), pre_tokenizer)
     raw, normalized = _added_tokens(loaded, list(map(Step, normalizer)))
+    processors = _steps(loaded, "post_processor")
     spec = Spec(
         raw_tokens=raw,
         normalizer=normalizer,
@@ -70,9 +78,11 @@ def read_tokenizer_json(data: bytes, name: str) -> tuple[Spec, Tokenizers]:
             if kind == "WordPiece"
             else models.read_unigram(json.loads(loaded.model.__getstate__()))
         ),
-        template=read_template(_steps(loaded, "post_processor")),
+        template=read_template(processors),
         truncation=read_truncation(loaded.truncation),
+        stride=read_stride(loaded.truncation),
         padding=read_padding(loaded.padding),
+        alignment=read_alignment(processors),
     )
     _check_origin(spec)
     return spec, reference

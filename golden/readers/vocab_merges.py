@@ -4,8 +4,8 @@ import tokenizers
 
 from ..errors import TokrtlError, UnsupportedError
 from ..files import parse_json, parse_text
-from ..reference import Tokenizers
-from ..spec import Bytes, Spec, Split
+from ..spec import Alignment, Bytes, Spec, Split
+from ..tokenizers_reference import Tokenizers
 from .byte_level import GPT2_PATTERN, over_bytes, unspell
 from .vocabulary import read_merges
 
@@ -35,7 +35,12 @@ def read_vocab_merges(vocab_data: bytes, merges_data: bytes) -> tuple[Spec, Toke
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, pairs))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = tokenizers.decoders.ByteLevel()
-    return Spec(pre_tokenizer=(Split(GPT2_PATTERN), Bytes()), model=model), Tokenizers(tokenizer)
+    spec = Spec(
+        pre_tokenizer=(Split(GPT2_PATTERN), Bytes()),
+        model=model,
+        alignment=Alignment(style="characters"),
+    )
+    return spec, Tokenizers(tokenizer)
 
 
 def _check_complete(vocab: dict[str, int], pairs: list[tuple[str, str]]) -> None:

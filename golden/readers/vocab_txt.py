@@ -5,8 +5,8 @@ from typing import Any
 
 from ..errors import TokrtlError, UnsupportedError
 from ..files import parse_json, parse_text
-from ..reference import Tokenizers
 from ..spec import Spec
+from ..tokenizers_reference import Tokenizers
 from ..unicode import codes_in, named_class
 from .tokenizer_json import read_tokenizer_json
 

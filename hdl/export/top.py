@@ -73,7 +73,7 @@ def _shell_of(core: Elaboration, top: Top, vocabulary_id: int) -> Elaborated | N
     if not hardware.build.has_shell:
         return None
     spec = hardware.spec
-    packeting = Packeting(has_pairs=spec.pairs, has_messages=spec.chat is not None)
+    packeting = Packeting(spec.pairs, spec.chat is not None, has_windows=spec.stride is not None)
     if top.decodes:
         packeting = Packeting(may_stop=bool(spec.stop_ids))
     ids = (hardware.core_id, vocabulary_id)

@@ -9,13 +9,15 @@ from amaranth.lib import data, wiring
 from ...golden.spec import Spec
 from ..config import Build
 from ..export.platform import Elaborated, Export, SharedRead
-from ..items import NO_SIDEBAND, is_end, text_beat
+from ..items import NO_SIDEBAND, OFFSET_BITS, is_end, text_beat
+from ..lib.annotate import with_fields
 from ..lib.bits import next_in_turn, select
 from ..lib.registers import own_register
 from ..lib.streams import Queue, delay, new_stream, registered, skid_into
 from ..packing.contents import LoadedContents
 from ..packing.store import Store
 from ..packing.words import Constants, pack_constants
+from ..spans.layout import has_spans
 from ..stage import Blueprint, Blueprints, Row, Stage, given, stages_of
 from ..tables.ram import read_ram
 from ..tables.rom import read_rom
@@ -113,6 +115,8 @@ class Lanes(Stage):
     def _collect(self, m: Module, outputs: list[Any], chunks: Any) -> None:
         """A chunk's end is told to `chunks` before the chunk leaves its inbox."""
         o = skid_into(m, self.o)
+        if has_spans(self._sideband):
+            o = _counted_from_document(m, o, chunks)
         lane = Signal(range(self.count))
         status = Signal(8)
         item = self._item(select(lane, [Value.cast(output.p) for output in outputs]))
@@ -123,7 +127,7 @@ class Lanes(Stage):
         m.d.comb += [o.valid.eq(valid), o.p.eq(item)]
         with m.If(is_end(item)):
             m.d.comb += [
-                o.valid.eq(valid & chunks.p.ends_document),
+                o.valid.eq(valid & (chunks.p.ends_document | has_spans(self._sideband))),
                 o.p.value.eq(item.value | status),
             ]
             with m.If(valid & o.ready):
@@ -131,6 +135,23 @@ class Lanes(Stage):
                 m.d.sync += status.eq(Mux(chunks.p.ends_document, 0, o.p.value))
                 with m.If(chunks.p.ends_turn):
                     m.d.sync += lane.eq(next_in_turn(lane, self.count))
+
+
+def _counted_from_document(m: Module, o: Any, chunks: Any) -> Any:
+    """A stream for the items of chunks, with all their ends. `o` gets those of documents."""
+    i = new_stream(o.p.shape(), "in_chunk")
+    marked = with_fields(m, i, is_cut=is_end(i.p) & ~chunks.p.ends_document)
+    base = Signal(OFFSET_BITS)
+    item, span = marked.p.item, o.p.sideband
+    m.d.comb += [
+        marked.ready.eq(o.ready),
+        o.valid.eq(marked.valid & ~marked.p.is_cut),
+        o.p.eq(item),
+    ]
+    m.d.comb += [span.start.eq(base + item.sideband.start), span.end.eq(base + item.sideband.end)]
+    with m.If(marked.valid & marked.ready & is_end(item)):
+        m.d.sync += base.eq(Mux(marked.p.is_cut, span.start, 0))
+    return i
 
 
 def _instantiate(

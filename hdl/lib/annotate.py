@@ -63,14 +63,14 @@ def with_fields(m: Module, source: Any, **fields: Any) -> Any:
 
 
 def with_next(m: Module, source: Any, name: str, of_next: Any, waits: Any = None) -> Any:
-    """`source` with the bit `name`: what `of_next` is for the next item.
+    """`source` with the field `name`: what `of_next` is for the next item.
 
-    Only text waits for it, or what `waits` says; for other items the bit means nothing.
+    Only text waits for it, or what `waits` says; for other items the field means nothing.
     """
     held = Signal(source.p.shape(), reset_less=True)
     holding = Signal()
     waiting = Signal(reset_less=True)
-    o = _widened(source, f"with_{name}", **{name: 1})
+    o = _widened(source, f"with_{name}", **{name: of_next.shape()})
     m.d.comb += [
         o.valid.eq(holding & (source.valid | ~waiting)),
         _drive(o, held, **{name: of_next}),

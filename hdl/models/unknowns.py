@@ -14,7 +14,8 @@ from ..limits import flagged
 from ..packing.sparse import SparseTable, pack_sparse
 from ..packing.store import Store
 from ..packing.words import Constants, pack_constants
-from ..stage import Blueprint, Blueprints, Stage
+from ..spans.layout import has_spans, since_first
+from ..stage import Blueprint, Blueprints, Stage, given
 from ..tables.sparse import sparse_table
 from ..tables.words import read_constants
 from ..text.symbols import ByteSymbols
@@ -40,12 +41,27 @@ class UnknownIds(Stage):
         i, o = self.i, skid_into(m, self.o)
         [id_] = read_constants(m, platform, self._unknown)
         unknown = _is_unknown(i.p, id_, self._kind)
+        if self._fuses and has_spans(self._sideband):
+            return self._fuse_at_end(m, o, id_, unknown)
         after_unknown = Signal()
         with m.If(i.valid & i.ready):
             m.d.sync += after_unknown.eq(unknown)
         fused = unknown & after_unknown & ~i.p.first & self._fuses
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~fused)]
         _send(m, o.p, i.p, unknown, id_)
+        return m
+
+    def _fuse_at_end(self, m: Module, o: Any, id_: Any, arriving: Any) -> Module:
+        """A run's id waits for the end of its span."""
+        i = with_next(m, self.i, "goes_on", arriving & ~self.i.p.first, waits=arriving)
+        item, moves = i.p.item, i.valid & i.ready
+        unknown = _is_unknown(item, id_, self._kind)
+        in_run = Signal()
+        with m.If(moves):
+            m.d.sync += in_run.eq(unknown & i.p.goes_on)
+        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~(unknown & i.p.goes_on))]
+        _send(m, o.p, item, unknown, id_)
+        m.d.comb += o.p.sideband.eq(since_first(m, item.sideband, moves, is_first=~in_run))
         return m
 
 
@@ -123,8 +139,9 @@ def unknown_id(id_: int, store: Store) -> Constants:
     return pack_constants(store, "unknown_id", [id_], ID_BITS)
 
 
-def byte_fallback(byte_ids: Mapping[int, int], kind: Any, store: Store) -> Blueprints:
-    """Spells each item of `kind` in UTF-8, and gives each byte its id."""
+def byte_fallback(byte_ids: Mapping[int, int], kind: Any, store: Store, style: str) -> Blueprints:
+    """Spells each item of `kind` in UTF-8, and gives each byte its id. `style` is for offsets."""
     width = store.bits("byte_ids", "id", max(byte_ids.values()))
     ids = pack_sparse(store, "byte_ids", byte_ids, width=width, keys=256)
-    return {"bytes": Blueprint(ByteSymbols, kind), "byte_ids": Blueprint(ByteIds, ids, kind)}
+    symbols = Blueprint(ByteSymbols, kind, **given(style=style))
+    return {"bytes": symbols, "byte_ids": Blueprint(ByteIds, ids, kind)}

@@ -17,6 +17,7 @@ from ..packing.store import Store
 from ..packing.trie import PackedMatches
 from ..packing.wordpiece import pack_wordpiece
 from ..packing.words import Constants, pack_constants
+from ..spans.layout import has_spans, since_first
 from ..stage import Blueprint, Stage, given
 from ..tables.trie import LongestMatch
 from ..tables.words import read_constants
@@ -73,6 +74,16 @@ class WordPieceMatcher(Stage):
         id_ = Mux(fails, *read_constants(m, platform, self._unknown), match.value)
         token = changed(m, item, value=id_, kind=Kind.ID, first=0, origin=0)
 
+        grows = ~starts & (failed | ~hops & ~fails)  # the newest token, by this character
+        if has_spans(self._sideband):
+            newest_id = Signal(ID_BITS, reset_less=True)
+            of_word = since_first(m, item.sideband, moves, is_first=starts)
+            of_token = since_first(m, item.sideband, moves, is_first=hops)
+            span = Mux(fails | failed & ~starts, of_word, of_token)
+            token = changed(m, token, value=Mux(grows, newest_id, id_), sideband=span)
+            with m.If(moves):
+                m.d.sync += newest_id.eq(token.value)
+
         passing = item
         if self._flags_long_words:
             passing = flagged(m, item, moves, is_text(item) & ~starts & ~failed & is_full)
@@ -93,6 +104,9 @@ class WordPieceMatcher(Stage):
                 draft.end_with(draft.final, token)
             with m.Elif(hops):
                 draft.append(token)
+        if has_spans(self._sideband):
+            with m.If(moves & is_text(item) & grows):
+                draft.put(draft.tail - 1, token)
         return m
 
 

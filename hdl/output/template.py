@@ -11,19 +11,24 @@ from ..lib.bits import select
 from ..lib.streams import skid_into
 from ..packing.store import ROM, Store
 from ..packing.template import PASS_HALF, SEND_END, PackedTemplate, pack_template
-from ..stage import Blueprint, Stage
+from ..stage import Blueprint, Stage, given
 from ..tables.words import read_constants
 
 
 class TemplateFiller(Stage):
     """Runs one of four short programs, as a document's options choose. A pair leaves as one.
 
+    Parameters
+        late_types: as in the spec's `Alignment`, where that changes a type id.
+
     Timing
         One id a clock, and up to four clocks more for each document.
     """
 
-    def __init__(self, template: PackedTemplate, *, sideband: data.Layout = NO_SIDEBAND) -> None:
-        self._template = template
+    def __init__(
+        self, template: PackedTemplate, *, late_types: str = "", sideband: data.Layout = NO_SIDEBAND
+    ) -> None:
+        self._template, self._late_types = template, late_types
         super().__init__(template, sideband=sideband, o=output_layout(sideband))
 
     def elaborate(self, platform: Any) -> Module:
@@ -31,6 +36,7 @@ class TemplateFiller(Stage):
         i, o = self.i, skid_into(m, self.o)
         words = read_constants(m, platform, self._template.program)
         running = Signal()
+        in_second = Signal(reset_less=True)
         counter = Signal(range(len(words)), reset_less=True)
         now = Signal(self._template.instruction, reset_less=True)
         options = Signal(OPTIONS, reset_less=True)
@@ -42,6 +48,7 @@ class TemplateFiller(Stage):
         m.d.comb += [o.p.options.eq(options), o.p.type_id.eq(now.type_id), o.p.kind.eq(Kind.ID)]
         with m.If(~running):
             m.d.sync += [running.eq(i.valid), options.eq(i.p.options), status.eq(0)]
+            m.d.sync += in_second.eq(0)
             starts = [Const(start, len(counter)) for start in self._template.starts]
             go_to(select(Cat(i.p.options.no_template, i.p.options.pair), starts))
         with m.Elif(now.action == PASS_HALF):
@@ -50,6 +57,11 @@ class TemplateFiller(Stage):
             with m.If(i.valid & i.ready & is_end(i.p)):
                 m.d.sync += status.eq(status | i.p.value)
                 go_to(counter)
+            if self._late_types:
+                with m.If(i.valid & i.ready & is_end(i.p)):
+                    m.d.sync += in_second.eq(1)
+                with m.If(i.p.origin & (options.no_template | (self._late_types == "always"))):
+                    m.d.comb += o.p.type_id.eq(in_second)
         with m.Else():
             m.d.comb += [o.valid.eq(1), o.p.value.eq(now.id)]
             with m.If(now.action == SEND_END):
@@ -61,4 +73,9 @@ class TemplateFiller(Stage):
 
 
 def template_filler(spec: Spec, store: Store = ROM) -> Blueprint:
-    return Blueprint(TemplateFiller, pack_template(store, "template", spec))
+    late_types = spec.alignment.late_types
+    programs = (spec.template.slots(pair=pair, with_ids=False) for pair in (False, spec.pairs))
+    is_odd = any(slot.type_id != n for slots in programs for n, slot in enumerate(slots))
+    matters = spec.stride is not None and late_types != "never" and is_odd
+    late = given(late_types=late_types if matters else "")
+    return Blueprint(TemplateFiller, pack_template(store, "template", spec), **late)

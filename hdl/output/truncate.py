@@ -1,7 +1,7 @@
 """Truncation. Each half of a pair leaves with an end of its own."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data
@@ -21,13 +21,38 @@ LEAD_BITS = 48
 """Enough to tell the longer of two halves that take a week to arrive."""
 
 
-def _budget(rule: Truncation, added: Sequence[int], no_template: Any, pair: Any) -> Any:
+def budget_of(rule: Truncation, added: Sequence[int], no_template: Any, pair: Any) -> Any:
     """The ids that a document may keep beside the template's."""
     return select(Cat(no_template, pair), [Const(rule.max_length - count) for count in added])
 
 
 def _least(a: Any, b: Any) -> Any:
     return Mux(a < b, a, b)
+
+
+class Shares(NamedTuple):
+    """The ids that each half keeps, and the status of that."""
+
+    first: Any
+    second: Any
+    status: Any
+
+
+def shares(
+    m: Module, rule: Truncation, budget: Any, first: Any, second: Any, is_second_shorter: Any
+) -> Shares:
+    """For halves of so many ids, two clocks after those settle."""
+    most = Mux(second < budget, budget - second, 0)[: len(budget)]
+    refused = (second >= budget) & (rule.strategy == "only_first")
+    if rule.strategy == "only_second":
+        most, refused = budget, first >= budget
+    elif rule.strategy == "longest_first":
+        fair = (budget + is_second_shorter)[1:]
+        most = Mux(most > fair, most, fair)
+    keep = delay(m, _least(first, delay(m, most, name="most")), name="keep")
+    status = TRUNCATED | Mux(refused & (budget != 0), LIMIT_PASSED, 0)
+    status = delay(m, Mux(first + second > budget, status, 0), name="status")
+    return Shares(keep, _least(second, (budget - keep)[: len(budget)]), status)
 
 
 class KeepFirst(Stage):
@@ -46,7 +71,7 @@ class KeepFirst(Stage):
         i, o = self.i, skid_into(m, self.o)
         count = Signal(range(self._rule.max_length + 1))
         status = Signal(8)
-        budget = _budget(self._rule, self._added, i.p.options.no_template, 0)
+        budget = budget_of(self._rule, self._added, i.p.options.no_template, 0)
         over = ~is_end(i.p) & (count == budget)
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~over)]
         value = i.p.value | Mux(is_end(i.p), status, 0)
@@ -128,30 +153,20 @@ class HoldAndCut(Stage):
             m.d.sync += [in_second.eq(has_second), lead.eq(Mux(has_second, lead, 0))]
         return lead != 0
 
-    def _share(self, m: Module, first: Any, second: Any, pair: Any) -> tuple[Any, Any, Any]:
-        """The ids that each half keeps, and the status of that, three clocks after they settle."""
-        strategy = self._rule.strategy
-        budget = delay(
-            m, _budget(self._rule, self._added, first.options.no_template, pair), name="budget"
-        )
-        most = Mux(second.count < budget, budget - second.count, 0)[: len(budget)]
-        refused = (second.count >= budget) & (strategy == "only_first")
-        if strategy == "only_second":
-            most, refused = budget, first.count >= budget
-        elif strategy == "longest_first":
-            fair = (budget + second.shorter)[1:]
-            most = Mux(most > fair, most, fair)
-        keep = delay(m, _least(first.count, delay(m, most, name="most")), name="keep")
-        status = TRUNCATED | Mux(refused & (budget != 0), LIMIT_PASSED, 0)
-        status = delay(m, Mux(first.count + second.count > budget, status, 0), name="status")
-        return keep, _least(second.count, (budget - keep)[: len(budget)]), status
-
     def _send(self, m: Module, halves: Any, ids: Ram, emptied: Any) -> None:
         o = skid_into(m, self.o)
         first = Signal(self._half)
         second = Signal(self._half)
         pair = Signal()
-        keep_first, keep_second, cut = self._share(m, first, second, pair)
+        budget = budget_of(self._rule, self._added, first.options.no_template, pair)
+        keep_first, keep_second, cut = shares(
+            m,
+            self._rule,
+            delay(m, budget, name="budget"),
+            first.count,
+            second.count,
+            second.shorter,
+        )
         left = Signal.like(first.count)
         left_second = Signal.like(first.count)
         place = Signal.like(first.end)

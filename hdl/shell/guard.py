@@ -6,7 +6,7 @@ from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.finish import BAD_ID, LIMIT_PASSED
+from ...golden.finish import BAD_ID, LIMIT_PASSED, MORE_WINDOWS
 from ..items import OPTIONS, has_more
 from ..lib.streams import Queue, skid_into
 from ..lib.structs import fields_of, struct
@@ -34,6 +34,13 @@ class Packeting(NamedTuple):
     has_messages: bool = False
     may_stop: bool = False
     """An answer may end while its packet is still coming."""
+    has_windows: bool = False
+    """An answer may be several packets."""
+
+    def ends_answer(self, beat: Any) -> Any:
+        if self.has_windows:
+            return beat.last & ((beat.user & MORE_WINDOWS) == 0)
+        return beat.last
 
 
 class Guard(wiring.Component):
@@ -92,7 +99,7 @@ class Guard(wiring.Component):
         with m.If(takes):
             m.d.sync += [arriving.eq(~ends), in_packet.eq(~i.p.last)]
             m.d.sync += more_to_come.eq(is_followed)
-        leaves = o.valid & o.ready & o.p.last
+        leaves = o.valid & o.ready & self._packeting.ends_answer(o.p)
         is_early, is_complete = Const(0), takes & ends
         if self._packeting.may_stop:
             has_left = Signal()  # the answer to the document that is arriving
@@ -108,7 +115,7 @@ class Guard(wiring.Component):
             m.d.comb += [tags.i.valid.eq(takes & ~arriving), tags.i.p.eq(i.p.tag)]
             m.d.comb += [o.p.tag.eq(tags.o.p), tags.o.ready.eq(leaves)]
             mixed, mixed_so_far = self._find_mixed(m, takes, in_packet, ends, is_complete)
-            is_end = core.valid & core.p.last | ~self.usable
+            is_end = core.valid & self._packeting.ends_answer(core.p) | ~self.usable
             m.d.comb += has_tag.eq(tags.o.valid & (mixed.valid | is_early | ~is_end))
             m.d.comb += mixed.ready.eq(leaves)
             m.d.comb += is_mixed.eq(Mux(is_early, mixed_so_far, mixed.p) & is_end)

@@ -5,7 +5,8 @@ from typing import Any
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 
-from ..items import OUT_USER, stage_members
+from ..items import OUT_USER, STATUS_BITS, USER_WITH_OFFSETS, stage_members
+from ..lib.bits import select
 from ..lib.structs import struct
 
 ID_FIELD_BITS = 30
@@ -15,7 +16,7 @@ ID_WORD = data.StructLayout({"id": ID_FIELD_BITS, "type_id": 1, "padding": 1})
 
 def id_word(id_: Any, user: Any) -> Any:
     """From a beat's `tdata` and `tuser`."""
-    flags = OUT_USER(user)
+    flags = OUT_USER(user[: OUT_USER.size])
     return struct(ID_WORD, id=id_, type_id=flags.type_id, padding=flags.padding)
 
 
@@ -41,7 +42,11 @@ class OptionsInBand(wiring.Component):
 
 
 class StatusInBand(wiring.Component):
-    """Ends each packet with a word of status, and sends no empty beat. Timing: no latency."""
+    """Ends each packet with a word of status, and sends no empty beat. Offsets follow their id.
+
+    Timing
+        No latency, and a clock for each word.
+    """
 
     def __init__(self, beat: Any) -> None:
         super().__init__(stage_members(beat, beat))
@@ -49,17 +54,16 @@ class StatusInBand(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, self.o
-        data_is_out = Signal()
+        words = [id_word(i.p.data, i.p.user).as_value()]  # a byte of text stays as it is
+        if len(i.p.user) == USER_WITH_OFFSETS.size:
+            words += [USER_WITH_OFFSETS(i.p.user)[name] for name in ("start", "end")]
+        sent = Signal(range(len(words) + 1))
         m.d.comb += [o.valid.eq(i.valid), o.p.keep.eq(1), o.p.tag.eq(i.p.tag)]
-        with m.If(i.p.keep & ~data_is_out):
-            m.d.comb += o.p.data.eq(id_word(i.p.data, i.p.user))  # a byte of text stays as it is
-            m.d.comb += i.ready.eq(o.ready & ~i.p.last)
+        with m.If(i.p.keep & (sent != len(words))):
+            m.d.comb += o.p.data.eq(select(sent, words))
+            m.d.comb += i.ready.eq(o.ready & ~i.p.last & (sent == len(words) - 1))
         with m.Else():
-            m.d.comb += [
-                o.p.data.eq(OUT_USER(i.p.user).status),
-                o.p.last.eq(1),
-                i.ready.eq(o.ready),
-            ]
+            m.d.comb += [o.p.data.eq(i.p.user[:STATUS_BITS]), o.p.last.eq(1), i.ready.eq(o.ready)]
         with m.If(o.valid & o.ready):
-            m.d.sync += data_is_out.eq(~i.ready)
+            m.d.sync += sent.eq(Mux(i.ready, 0, sent + 1))
         return m

@@ -12,7 +12,7 @@ from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out, Signature
 
 from ..config import Build
-from ..items import OUT_USER
+from ..items import out_user
 
 ADDRESS_BITS = 8
 """Of the registers."""
@@ -65,7 +65,8 @@ def top_ports(build: Build, *, decodes: bool) -> Signature:
     """All but the clock and the reset."""
     size_in, size_out = build.buses(decodes=decodes)
     i = _axi_stream(data=8 * size_in, keep=size_in, last=1, user=8)
-    o = _axi_stream(data=8 * size_out, keep=size_out, last=1, user=OUT_USER.size)
+    user = out_user(offsets=build.offsets and not decodes)
+    o = _axi_stream(data=8 * size_out, keep=size_out, last=1, user=user.size)
     return Signature({"s_axis": In(i), "m_axis": Out(o), **added_ports(build).members})
 
 

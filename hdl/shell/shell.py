@@ -98,7 +98,7 @@ class Shell(wiring.Component):
         text, ids = words if encodes else reversed(words)
         if counts:
             ids = Mux(ids, o.p.data[:COUNT_BITS], 0)
-        ends = o.valid & o.ready & o.p.last
+        ends = o.valid & o.ready & self._packeting.ends_answer(o.p)
         flags = {name: ends & o.p.user[bit] for bit, name in enumerate(STATUS_COUNTS)}
         events = struct(registers.events.shape(), documents=ends, bytes=text, ids=ids, **flags)
         m.d.comb += [

@@ -17,6 +17,7 @@ from ..limits import flagged
 from ..packing.added import PackedTokens, pack_added_tokens
 from ..packing.paged import members_of
 from ..packing.store import ROM, Store
+from ..spans.layout import as_first, joined, with_fields_of
 from ..stage import Blueprint, Stage, given
 from ..tables.paged import code_rom
 from ..tables.trie import LongestMatch
@@ -29,6 +30,10 @@ class AddedTokens(Stage):
 
     A match's characters, and white space that a token may yet swallow, go into a draft. At the
     match's last character all is known, and the id takes their place.
+
+    Parameters
+        spans: "joined" gives a result the span of all that it replaces. "trimmed" leaves out the
+        blanks that it strips, but for a lone one on its left.
 
     Timing
         One item a clock, whatever the number of tokens.
@@ -46,9 +51,10 @@ class AddedTokens(Stage):
         space_run: int = 0,
         as_text: bool = False,
         blanks: str = "space",
+        spans: str = "",
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
-        self._tokens, self._as_text = tokens, as_text
+        self._tokens, self._as_text, self._spans = tokens, as_text, spans
         self._space_run = space_run if tokens.uses_lstrip else 0
         self._matches = LongestMatch(tokens.matches, in_pieces=False)
         wanted = {
@@ -77,7 +83,8 @@ class AddedTokens(Stage):
         item, match = i.p.item, i.p.match
         classes = CLASSES(Mux(is_text(item), i.p.classes, 0) if self._classes else Const(0, 2))
 
-        draft = Draft(m, self.o, self._space_run + 2 * matches.longest)
+        grows = self._spans == "joined" and self._tokens.uses_rstrip  # as it swallows blanks
+        draft = Draft(m, self.o, self._space_run + 2 * matches.longest + int(grows))
         moves = i.valid & draft.room
         m.d.comb += i.ready.eq(draft.room)
         blanks = Signal.like(draft.tail)  # where the white space at the draft's end starts
@@ -111,6 +118,10 @@ class AddedTokens(Stage):
             result = changed(m, item, value=token.id)
         else:
             result = changed(m, item, value=token.id, kind=Kind.ID, first=0, origin=0)
+        if self._spans:
+            first = self._first_span(m, item, moves, left == 0, match.value, blank_count)
+            result = changed(m, result, sideband=joined(first, item.sideband))
+        newest = Signal.like(result, reset_less=True)
 
         def settle(position: Any) -> None:
             """Nothing before `position` is white space that a later token could take."""
@@ -125,6 +136,8 @@ class AddedTokens(Stage):
                 draft.end_with(now.at, result)
                 settle(now.at + 1)
                 m.d.sync += [swallowing.eq(token.rstrip), spilled.eq(0)]
+                if grows:
+                    m.d.sync += [newest.eq(result), draft.final.eq(now.at + ~token.rstrip)]
             with m.Elif(~(swallowing & classes.space)):
                 draft.append(plain)
                 m.d.sync += swallowing.eq(0)
@@ -135,7 +148,28 @@ class AddedTokens(Stage):
                 with m.Else():
                     settle(draft.tail + 1)
                     m.d.sync += spilled.eq(classes.space)
+            if grows:
+                with m.Else():
+                    longer = joined(newest.sideband, item.sideband)
+                    draft.put(draft.final, changed(m, newest, sideband=longer))
         return m
+
+    def _first_span(
+        self, m: Module, item: Any, moves: Any, is_new: Any, token: Any, blank_count: Any
+    ) -> Any:
+        """That of the first character of the present match, which `is_new` if `item` starts it."""
+        first_blank, held = (Signal(self._sideband, reset_less=True) for _ in range(2))
+        own = item.sideband if self._as_text else as_first(item.sideband, starts_word=1)
+        blank = first_blank
+        strips = token.lstrip & (blank_count != 0)
+        if self._spans == "trimmed":
+            blank, strips = with_fields_of(blank, took_space=1), token.lstrip & (blank_count == 1)
+        first = self._sideband(Mux(is_new, Mux(strips, blank, own), held))
+        with m.If(moves):
+            m.d.sync += held.eq(first)
+            with m.If(blank_count == 0):
+                m.d.sync += first_blank.eq(own)
+        return first
 
 
 def added_tokens(
@@ -146,7 +180,9 @@ def added_tokens(
     space_run: int = 0,
     as_text: bool = False,
     guards: bool = False,
+    spans: str = "",
 ) -> Blueprint:
     packed = pack_added_tokens(store, name, tokens, guards=guards)
-    blanks = given(blanks=next((token.blanks for token in tokens if token.blanks != "space"), ""))
-    return Blueprint(AddedTokens, packed, space_run=space_run, as_text=as_text, **blanks)
+    blanks = next((token.blanks for token in tokens if token.blanks != "space"), "")
+    rare = given(blanks=blanks, spans=spans)
+    return Blueprint(AddedTokens, packed, space_run=space_run, as_text=as_text, **rare)

@@ -8,7 +8,9 @@ from amaranth.lib import data, wiring
 from ...golden.spec import LAST, LATER, PLACED, UNPLACED, MarkPlaces
 from ..items import NO_SIDEBAND, Kind, is_text
 from ..lib.annotate import after_text, ends_piece, with_next
-from ..lib.streams import Queue, skid_into
+from ..lib.streams import Queue, delay, skid_into
+from ..lib.structs import struct
+from ..spans.layout import has_spans
 from ..stage import Stage
 
 SLACK = 32
@@ -69,10 +71,15 @@ class Suffixer(Stage):
         i, o = self.i, skid_into(m, self.o)
         inserts = after_text(m, i.p, i.valid & i.ready) & ~is_text(i.p)
         inserted = Signal()
+        if has_spans(self._sideband):
+            with m.If(i.valid & i.ready):
+                text_end = delay(m, i.p.sideband.end, name="text_end")
         m.d.comb += [o.valid.eq(i.valid), o.p.eq(i.p), i.ready.eq(o.ready)]
         with m.If(inserts & ~inserted):
             m.d.comb += [o.p.value.eq(self._code), o.p.kind.eq(Kind.TEXT), i.ready.eq(0)]
             m.d.comb += [o.p.first.eq(0), o.p.origin.eq(0)]
+            if has_spans(self._sideband):
+                m.d.comb += o.p.sideband.eq(struct(self._sideband, start=text_end, end=text_end))
         with m.If(o.valid & o.ready):
             m.d.sync += inserted.eq(~i.ready)
         return m

@@ -7,10 +7,11 @@ from amaranth.lib import data
 
 from ...golden.escapes import ESCAPED
 from ...golden.finish import INVALID_UTF8
-from ..items import NO_SIDEBAND, Kind, is_end, is_text
+from ..items import NO_SIDEBAND, OFFSET_BITS, Kind, is_end, is_text
 from ..lib.annotate import with_fields
 from ..lib.bits import within
 from ..lib.streams import skid_into
+from ..spans.layout import has_spans
 from ..stage import Stage
 from .utf8 import REPLACEMENT
 
@@ -48,6 +49,17 @@ class JsonUnescaper(Stage):
             meaning=meaning,
         )
 
+    def _join_spans(self, m: Module, i: Any, o: Any, is_lone_high: Any, keeps_high: Any) -> None:
+        """What is sent stands for all that was taken since the item before it."""
+        start, high_end = Signal(OFFSET_BITS), Signal(OFFSET_BITS, reset_less=True)
+        own, sent = i.p.item.sideband, o.p.sideband
+        end = Mux(is_lone_high, high_end, Mux(i.ready, own.end, own.start))
+        m.d.comb += [sent.start.eq(start), sent.end.eq(end)]
+        with m.If(keeps_high):
+            m.d.sync += high_end.eq(own.end)
+        with m.If(o.valid):
+            m.d.sync += start.eq(Mux(is_end(o.p), 0, end))
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self._judged(m), skid_into(m, self.o)
@@ -62,6 +74,10 @@ class JsonUnescaper(Stage):
         m.d.comb += [o.p.eq(item), o.p.origin.eq(at_origin & is_text(o.p))]
         with m.If(o.valid & o.ready):
             m.d.sync += at_origin.eq(is_end(o.p))
+
+        is_lone_high, keeps_high = Signal(), Signal()
+        if has_spans(self._sideband):
+            self._join_spans(m, i, o, is_lone_high, keeps_high)
 
         def send(code: Any) -> None:
             m.d.comb += [o.valid.eq(1), o.p.value.eq(code), o.p.kind.eq(Kind.TEXT)]
@@ -92,10 +108,12 @@ class JsonUnescaper(Stage):
                 m.d.sync += has_high.eq(0)
             with m.Elif(has_high):  # whatever this item gives must follow the lone half
                 replace()
+                m.d.comb += is_lone_high.eq(1)
                 m.d.sync += has_high.eq(0)
             with m.Elif(in_digits & i.p.is_digit):
                 take()
                 with m.If(half == HIGH_HALF):
+                    m.d.comb += keeps_high.eq(1)
                     m.d.sync += [high.eq(unit), has_high.eq(1)]
                 with m.Elif(half == LOW_HALF):
                     replace()

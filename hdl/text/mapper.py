@@ -10,13 +10,14 @@ from amaranth.lib import data
 from ...golden.errors import UnsupportedError
 from ...golden.spec import ID_BITS
 from ...golden.unicode import LEADS, SYLLABLES, TAILS, VOWELS, syllable_parts
-from ..items import NO_SIDEBAND, is_text
+from ..items import NO_SIDEBAND, Kind, is_text
 from ..lib.annotate import looked_up
 from ..lib.bits import select
 from ..lib.streams import delay, new_stream, registered, skid_into
 from ..lib.structs import pack, struct
 from ..packing.sparse import pack_dense
 from ..packing.store import ROM
+from ..spans.layout import has_takes
 from ..stage import Blueprint, Stage
 from ..tables.paged import code_rom
 from ..tables.sparse import sparse_table
@@ -148,6 +149,9 @@ class Mapper(Stage):
             o.p.eq(item),
             o.p.value.eq(start + added),
         ]
+        if has_takes(self._sideband):
+            with m.If(nothing & (item.sideband.takes != 0)):  # a gap, for `Realigned`
+                m.d.comb += [o.valid.eq(i.valid), o.p.kind.eq(Kind.UNKNOWN)]
         if self._aligns_as_charsmap:
             owed = Signal()
             with m.If(i.valid & i.ready):
@@ -173,6 +177,10 @@ class Mapper(Stage):
             m.d.comb += o.p.item.first.eq(0)
             if self._aligns_as_charsmap:
                 m.d.comb += o.p.item.origin.eq(i.p.item.origin & ~i.p.item.first)
+        if has_takes(self._sideband):  # each takes one while there are any, and the last the rest
+            takes = i.p.item.sideband.takes
+            share = Mux(done < takes, Mux(o.p.last, takes - done, 1), 0)
+            m.d.comb += o.p.item.sideband.takes.eq(share)
         if self._syllables:
             m.d.comb += o.p.jamo.eq(
                 select(done[:2], [i.p.syllable[name] for name in ("lead", "vowel", "tail")])

@@ -5,8 +5,9 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data
 
-from ..items import NO_SIDEBAND, Kind
-from ..lib.streams import Queue, skid_into
+from ..items import NO_SIDEBAND, OFFSET_BITS, Kind
+from ..lib.annotate import with_fields
+from ..lib.streams import Queue, delay, skid_into
 from ..stage import Stage
 
 
@@ -18,19 +19,25 @@ def trailing_bytes(code: Any) -> Any:
 class ByteSymbols(Stage):
     """Spells each item of `kind` in UTF-8; the first byte keeps its `first` flag.
 
+    Parameters
+        style: with offsets, the spec's style of alignment, which says what span a byte has.
+
     Timing
         One byte a clock. Characters arrive as unevenly as they leave, and a queue evens that out.
     """
 
-    def __init__(self, kind: Any = Kind.TEXT, *, sideband: data.Layout = NO_SIDEBAND) -> None:
-        self._kind = kind
+    def __init__(
+        self, kind: Any = Kind.TEXT, *, style: str = "", sideband: data.Layout = NO_SIDEBAND
+    ) -> None:
+        self._kind, self._style = kind, style
         super().__init__(sideband=sideband)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.queue = queue = Queue(
-            data.StructLayout({"item": self._item, "trailing": 2}), 32
-        )
+        waiting = {"item": self._item, "trailing": 2}
+        if self._style == "bytes":
+            waiting["size"] = OFFSET_BITS
+        m.submodules.queue = queue = Queue(data.StructLayout(waiting), 32)
         trailing = trailing_bytes(self.i.p.value)
         m.d.comb += [
             queue.i.valid.eq(self.i.valid),
@@ -38,8 +45,11 @@ class ByteSymbols(Stage):
             queue.i.p.trailing.eq(Mux(self.i.p.kind == self._kind, trailing, 0)),
             self.i.ready.eq(queue.i.ready),
         ]
-
         i, o = queue.o, skid_into(m, self.o)
+        if self._style == "bytes":
+            m.d.comb += queue.i.p.size.eq(self.i.p.sideband.end - self.i.p.sideband.start)
+            i = with_fields(m, i, is_unchanged=i.p.size == i.p.trailing + 1)
+
         code = i.p.item.value
         left = Signal(2)  # trailing bytes still to send, once the lead byte has left
         m.d.comb += [o.valid.eq(i.valid), o.p.eq(i.p.item)]
@@ -53,4 +63,19 @@ class ByteSymbols(Stage):
         m.d.comb += i.ready.eq(o.ready & (after == 0))
         with m.If(o.valid & o.ready):
             m.d.sync += left.eq(after)
+        if self._style:
+            self._divide_span(m, i, o, is_first=left == 0, is_last=after == 0)
         return m
+
+    def _divide_span(self, m: Module, i: Any, o: Any, *, is_first: Any, is_last: Any) -> None:
+        span = o.p.sideband
+        with m.If(~is_first):
+            m.d.comb += span.starts_word.eq(0)
+        if self._style == "characters":
+            return
+        with m.If(o.valid & o.ready):
+            last_end = delay(m, span.end, name="last_end")
+        start = Mux(is_first, i.p.item.sideband.start, last_end)
+        m.d.comb += span.start.eq(start)
+        with m.If(~is_last):
+            m.d.comb += span.end.eq(start + (i.p.is_unchanged if self._style == "bytes" else 0))

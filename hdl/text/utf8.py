@@ -6,8 +6,18 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
 
 from ...golden.finish import INVALID_UTF8
-from ..items import BYTE_BEAT, CONVERSATION, IN_USER, NO_SIDEBAND, OPTIONS, Kind
+from ..items import (
+    BYTE_BEAT,
+    CONVERSATION,
+    IN_USER,
+    NO_SIDEBAND,
+    OFFSET_BITS,
+    OPTIONS,
+    Kind,
+    is_end,
+)
 from ..lib.streams import skid_from, skid_into
+from ..spans.layout import has_spans
 from ..stage import Stage
 
 REPLACEMENT = 0xFFFD
@@ -16,6 +26,20 @@ REPLACEMENT = 0xFFFD
 # allow only some, to rule out overlong forms, surrogates and code points past U+10FFFF.
 ANY_CONTINUATION = 0b1111
 NARROW_LEADS = {0xE0: 0b1100, 0xED: 0b0011, 0xF0: 0b1110, 0xF4: 0b0001}
+
+
+def _count_bytes(m: Module, o: Any, takes_byte: Any) -> None:
+    """Gives each item of `o` the bytes that were taken since the one before it."""
+    start, taken = Signal(OFFSET_BITS), Signal(OFFSET_BITS)
+    with_this = Signal(OFFSET_BITS, init=1)
+    span = o.p.sideband
+    m.d.comb += [span.start.eq(start), span.end.eq(Mux(takes_byte, with_this, taken))]
+    with m.If(takes_byte):
+        m.d.sync += [taken.eq(with_this), with_this.eq(with_this + 1)]
+    with m.If(o.valid & is_end(o.p)):
+        m.d.sync += [start.eq(0), taken.eq(0), with_this.eq(1)]
+    with m.Elif(o.valid):
+        m.d.sync += start.eq(span.end)
 
 
 class Utf8Decoder(Stage):
@@ -47,6 +71,9 @@ class Utf8Decoder(Stage):
         started = Signal()
         at_origin = Signal(init=1)
         last_byte_done = Signal()
+        takes_byte = Signal()
+        if has_spans(self._sideband):
+            _count_bytes(m, o, takes_byte)
         options = Signal(OPTIONS, reset_less=True)
         asked, header = i.p.user, IN_USER(i.p.user).header
         if self._takes_messages:
@@ -67,7 +94,7 @@ class Utf8Decoder(Stage):
             m.d.sync += [missing.eq(length - 1), so_far.eq(byte[: 7 - length])]
 
         def take_byte() -> None:
-            m.d.comb += i.ready.eq(~i.p.last)
+            m.d.comb += [i.ready.eq(~i.p.last), takes_byte.eq(1)]
             m.d.sync += [last_byte_done.eq(i.p.last), allowed.eq(ANY_CONTINUATION)]
 
         has_byte = i.p.keep & ~last_byte_done

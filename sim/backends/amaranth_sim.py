@@ -7,11 +7,12 @@ from typing import Any
 from amaranth import Value
 from amaranth.sim import Simulator
 
+from ...hdl.config import Build
 from ...hdl.lib.structs import field_of
 from ...hdl.stage import stages_of
 from ..beats import Beats, from_numbers
 from ..design import STEADY, Design, Traffic
-from ..framing import Framing, framing_of, wide_beats
+from ..framing import wide_beats
 from ..progress import bar
 from .backend import Backend, Run
 
@@ -76,20 +77,28 @@ class AmaranthSimulator(Backend):
     def __init__(self, traffic: Traffic = STEADY) -> None:
         self._traffic = traffic
 
-    def framing(self, design: Design) -> Framing[Any, Any]:
-        return framing_of(decodes=design.decodes, in_band=False)
+    def build_of(self, design: Design) -> Build:
+        own = design.build
+        return Build(count_only=own.count_only, offsets=own.offsets, windows=own.windows)
 
     def run_beats(
         self, design: Design, beats: Iterable[Beats], packets: int, *, trace: bool = False
     ) -> Run:
         core, framing = design.rebuild(design.decodes), self.framing(design)
         tapped = design.stages if trace and design.build.lanes == 1 else []
+
+        def ends_answer(beat: int) -> bool:
+            is_last = field_of(framing.layout_out, "last", beat)
+            return bool(
+                is_last and framing.count_answers([from_numbers([beat], framing.layout_out)])
+            )
+
         sent, clocks, items = stream_through(
             core,
             wide_beats(beats, framing.layout_in),
             self._traffic,
             packets=packets,
-            is_last=lambda beat: bool(field_of(framing.layout_out, "last", beat)),
+            is_last=ends_answer,
             taps={name: stages_of(core)[name].o for name in tapped},
         )
         return Run([from_numbers(sent, framing.layout_out)], clocks, items)

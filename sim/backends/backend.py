@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...golden.errors import TokrtlError
+from ...hdl.config import Build
 from ..beats import Beats
 from ..design import Design
 from ..framing import Framing, framing_of
@@ -41,8 +42,12 @@ class Backend(ABC):
     ) -> Run:
         """Loads the design's image, offers `beats`, and waits for `packets`."""
 
+    def build_of(self, design: Design) -> Build:
+        """The options that shape the buses of what is run."""
+        return design.build
+
     def framing(self, design: Design) -> Framing[Any, Any]:
-        return framing_of(decodes=design.decodes, in_band=design.build.in_band)
+        return framing_of(self.build_of(design), decodes=design.decodes)
 
     def run(
         self,

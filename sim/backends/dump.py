@@ -12,7 +12,7 @@ from ..beats import Beats, new_beats
 from ..design import Design
 from .backend import Backend, Run
 
-STATUSES = 16
+STATUSES = 32
 """Every status is below this."""
 
 
@@ -51,7 +51,8 @@ class Dump(Backend):
             )
         words = np.frombuffer(dump, dtype=f"<u{size}")
         beats = new_beats(framing.layout_out, len(words), data=words, keep=1)
-        packets = (framing.beats_out(one)["data"].astype(words.dtype).tobytes() for one in expected)
+        each = (one for answer in expected for one in getattr(answer, "packets", [answer]))
+        packets = (framing.beats_out(one)["data"].astype(words.dtype).tobytes() for one in each)
         start = 0
         for packet, following in pairwise(chain(packets, [b""])):
             if start == len(words):

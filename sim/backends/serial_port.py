@@ -7,12 +7,13 @@ import serial
 from numpy.typing import NDArray
 
 from ...golden.errors import TokrtlError
+from ...golden.finish import MORE_WINDOWS
 from ...hdl.board import protocol
 from ...hdl.board.protocol import CREDIT, ESCAPE, FLAGS, RECORD, WINDOW
 from ...hdl.lib.structs import field_of, pack
 from ..beats import Beats, new_beats
 from ..design import Design
-from ..framing import EncoderFraming, out_of_band
+from ..framing import out_of_band
 from ..progress import bar
 from .backend import Backend, Run
 
@@ -47,12 +48,12 @@ class SerialBoard(Backend):
                 port, protocol.BAUD, timeout=PATIENCE_SECONDS, exclusive=True
             ) as line:
                 _greet(line, design)
-                records = _exchange(line, symbols, packets)
+                records = _exchange(line, symbols, packets, has_windows=design.build.windows)
         except serial.SerialException as error:
             raise TokrtlError(f"cannot use the port {port}: {error.strerror or error}") from None
         flags, words = (field_of(RECORD, name, records) for name in ("flags", "word"))
         columns = {name: field_of(FLAGS, name, flags) for name in ("keep", "last", "status")}
-        sent = new_beats(EncoderFraming.layout_out, len(records), data=words, **columns)
+        sent = new_beats(self.framing(design).layout_out, len(records), data=words, **columns)
         return Run([sent if design.build.in_band else out_of_band(sent)])
 
 
@@ -85,8 +86,8 @@ def _greet(line: serial.Serial, design: Design) -> None:
         )
 
 
-def _exchange(line: serial.Serial, symbols: Symbols, packets: int) -> Symbols:
-    """The records of beats. No more is sent than the board has room for."""
+def _exchange(line: serial.Serial, symbols: Symbols, packets: int, *, has_windows: bool) -> Symbols:
+    """The records of beats. No more is sent than the board has room for. Windows are in band."""
     records = []
     pending = b""
     sent, allowed = 0, WINDOW
@@ -107,6 +108,7 @@ def _exchange(line: serial.Serial, symbols: Symbols, packets: int) -> Symbols:
                     allowed += CREDIT
                 else:
                     records.append(record)
-                    packets -= field_of(FLAGS, "last", flags)
+                    if not (has_windows and field_of(RECORD, "word", record) & MORE_WINDOWS):
+                        packets -= field_of(FLAGS, "last", flags)
             pending = pending[whole:]
     return np.array(records, dtype=np.int64)

@@ -18,7 +18,7 @@ from amaranth.lib import data
 
 from ...golden.errors import TokrtlError
 from ...hdl.export.rendering import Templates
-from ...hdl.items import BYTE_BEAT_OUT, ID_BEAT
+from ...hdl.items import BYTE_BEAT_OUT, id_beat
 from ...hdl.shell.loader import IMAGE_WORD
 from ...hdl.shell.ports import added_ports, ports_of
 from ..beats import CHUNK, Beats, Spool, as_rows, from_rows, new_beats, row_bytes
@@ -135,7 +135,8 @@ def _bench(design: Design, framing: Framing[Any, Any], memory_bytes: int) -> str
         head=RECORD_HEAD,
         layouts=layouts,
         sizes={kind: row_bytes(layout) for kind, layout in layouts.items()},
-        beat_out=BYTE_BEAT_OUT if design.decodes else ID_BEAT,
+        beat_out=BYTE_BEAT_OUT if design.decodes else id_beat(offsets=design.build.offsets),
+        has_windows=design.build.windows and not design.decodes,
         row_bits=8 * row_bytes(framing.layout_out),
     )
 

@@ -7,7 +7,7 @@ import cocotb
 from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 from cocotbext.axi.stream import define_stream
 
-from ...golden.finish import BAD_ID, LIMIT_PASSED
+from ...golden.finish import BAD_ID, LIMIT_PASSED, MORE_WINDOWS
 from ...hdl.packing.image import HEADER
 from ...hdl.shell.registers import COUNTS, IDENTITY, REGISTERS
 from ..items import is_end, meaning
@@ -61,6 +61,11 @@ async def _resets(bench: CoreBench) -> None:
     await bench.expect_silence()
 
 
+def ends_text(item: int) -> bool:
+    """It is an end, and no other window follows."""
+    return is_end(item) and not meaning([item])[0].value & MORE_WINDOWS
+
+
 @cocotb.test()
 @cocotb.parametrize(pauses=[False, True])
 async def stage_items(dut: Any, pauses: bool) -> None:
@@ -81,10 +86,10 @@ async def stage_items(dut: Any, pauses: bool) -> None:
             source.send_nowait(Item(payload=payload))
     for vector in vectors:
         items: list[int] = []
-        ends = sum(map(is_end, vector["outputs"]))
+        ends = sum(map(ends_text, vector["outputs"]))
         while ends:
             items.append(int((await bench.receive(len(vector["inputs"]))).payload))
-            ends -= is_end(items[-1])
+            ends -= ends_text(items[-1])
         flagged = any(end.value & LIMIT_PASSED for end in meaning(filter(is_end, items)))
         if not (flagged and vector["past_limit"]):
             assert meaning(items) == meaning(vector["outputs"]), f"for {text_of(vector)!r}"
@@ -183,7 +188,7 @@ async def tags_that_change(dut: Any) -> None:
         bench.send(long)
         bench.mixes_tags = False
         bench.send(vectors[0])
-        *_, status = await bench.receive_packet(len(str(long)))
+        status = (await bench.receive_answer(len(str(long))))[-1].status
         assert status & LIMIT_PASSED, "two flows were mixed with no flag"
         await bench.expect(vectors[0])
 

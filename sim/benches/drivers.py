@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cocotb
 from cocotb.clock import Clock
@@ -23,14 +23,14 @@ from cocotbext.axi import (
     AxiStreamSource,
 )
 
-from ...golden.finish import BAD_ID, LIMIT_PASSED
+from ...golden.finish import BAD_ID, LIMIT_PASSED, MORE_WINDOWS
 from ...hdl.config import Build
 from ...hdl.shell.in_band import ID_FIELD_BITS
 from ...hdl.shell.registers import REGISTERS
 from ..backends.verilog import BASE
 
 PERIOD_NS = 10
-PADDING_BIT, TYPE_ID_BIT = 8, 9
+PADDING_BIT, TYPE_ID_BIT, WORD_BIT, START_BIT, END_BIT = 8, 9, 10, 16, 48
 CLOCKS_A_BYTE = 1000
 AFTERWARD = 200
 
@@ -50,6 +50,15 @@ def _pauses() -> Iterator[bool]:
     while True:
         yield from [False] * random.choice((1, 1, 2, 5, 30))
         yield from [True] * random.choice((1, 1, 2, 5, 30))
+
+
+class Received(NamedTuple):
+    """A packet: each beat's data, `tkeep` and `tuser`, as they are out of band; and the status."""
+
+    words: list[int]
+    keeps: list[int]
+    users: list[int]
+    status: int
 
 
 class Bench:
@@ -213,52 +222,81 @@ class CoreBench(Bench):
             )
         )
 
-    async def receive_packet(self, size: int) -> tuple[list[int], list[int], list[int], int]:
-        """Each beat's data, `tkeep` and `tuser`, as they are out of band; and the status."""
+    async def receive_answer(self, size: int) -> list[Received]:
+        """A document's packets: one, or one for each window."""
+        more = MORE_WINDOWS if self.build.windows and not job()["decodes"] else 0
+        packets = [await self._receive_packet(size)]
+        while packets[-1].status & more:
+            packets.append(await self._receive_packet(size))
+        self._tags.popleft()
+        self.statuses.append(packets[-1].status)
+        return packets
+
+    async def _receive_packet(self, size: int) -> Received:
         frame = await self.receive(size + self._slack, compact=False)
-        lanes, tag = self.sink.byte_lanes, self._tags.popleft()
+        lanes = self.sink.byte_lanes
         words = [
             int.from_bytes(frame.tdata[n : n + lanes], "little")
             for n in range(0, len(frame), lanes)
         ]
         keeps, users = list(frame.tkeep[::lanes]), list(frame.tuser[::lanes])
-        assert not self.build.tag_bits or set(frame.tid) == {tag}, "a wrong tag"
+        assert not self.build.tag_bits or set(frame.tid) == {self._tags[0]}, "a wrong tag"
         if self.build.in_band:
             assert all(frame.tkeep) and not any(users), "something is not in band"
-            *words, status = words
-            users = [
-                (w >> 31) << PADDING_BIT | (w >> ID_FIELD_BITS & 1) << TYPE_ID_BIT for w in words
-            ]
-            words, keeps = [word & (1 << ID_FIELD_BITS) - 1 for word in words], keeps[1:]
-            if lanes == 1 or not words:
-                words, keeps, users = [*words, 0], [*keeps, 0], [*users, 0]
+            packet = self._out_of_band(words)
         else:
-            *earlier, status = (user & ~(1 << PADDING_BIT | 1 << TYPE_ID_BIT) for user in users)
+            *earlier, status = (user & 0xFF for user in users)
             assert not any(earlier), "a status before the last beat"
+            unused = range(WORD_BIT + self.build.offsets, START_BIT)
+            assert not any(user >> bit & 1 for user in users for bit in unused), "a stray bit"
+            packet = Received(words, keeps, users, status)
         counts = self.build.count_only and not job()["decodes"]
-        self.words_out += sum(words if counts else keeps)
-        self.statuses.append(status)
-        return words, keeps, users, status
+        self.words_out += sum(packet.words if counts else packet.keeps)
+        return packet
+
+    def _out_of_band(self, sent: list[int]) -> Received:
+        *words, status = sent
+        spans = [0] * len(words)
+        if self.build.offsets and not job()["decodes"]:
+            pairs = zip(words[1::3], words[2::3], strict=True)
+            words, spans = words[::3], [start << START_BIT | end << END_BIT for start, end in pairs]
+        users = [
+            (word >> 31) << PADDING_BIT | (word >> ID_FIELD_BITS & 1) << TYPE_ID_BIT | span
+            for word, span in zip(words, spans, strict=True)
+        ]
+        words, keeps = [word & (1 << ID_FIELD_BITS) - 1 for word in words], [1] * len(words)
+        if job()["decodes"] or not words:
+            return Received([*words, 0], [*keeps, 0], [*users, 0], status)
+        return Received(words, keeps, users, status)
 
     async def expect(self, vector: dict[str, Any], *, may_fail: bool = False) -> bool:
-        """Gives whether the packet says that the tables were bad, which it `may`."""
-        data, expected = text_of(vector), vector["packet"]
-        ids, keeps, users, status = await self.receive_packet(len(data) + len(expected["ids"]))
-        if not all(keeps):
-            assert keeps == [0], f"an empty beat among ids, for {data!r}"
-            ids = users = []
+        """Gives whether the answer says that the tables were bad, which it `may`."""
+        data, expected = text_of(vector), vector["packets"]
+        answer = await self.receive_answer(len(data) + len(expected[0]["ids"]))
+        packets, status = list(map(self._fields_of, answer)), answer[-1].status
         if may_fail and status == BAD_ID:
             return True
-        packet = {
+        is_excused = status & LIMIT_PASSED and vector["past_limit"]
+        assert packets == expected or is_excused, f"for {data!r}"
+        return False
+
+    def _fields_of(self, packet: Received) -> dict[str, Any]:
+        """Those of `Packet`."""
+        ids, keeps, users, status = packet
+        if not all(keeps):
+            assert keeps == [0], "an empty beat among ids"
+            ids = users = []
+        fields: dict[str, Any] = {
             "ids": ids,
             "status": status,
             "type_ids": [user >> TYPE_ID_BIT & 1 for user in users],
             "attention_mask": [~user >> PADDING_BIT & 1 for user in users],
         }
-        assert packet == expected or (status & LIMIT_PASSED and vector["past_limit"]), (
-            f"for {data!r}"
-        )
-        return False
+        if self.build.offsets:
+            fields["offsets"] = [[u >> START_BIT & 0xFFFF_FFFF, u >> END_BIT] for u in users]
+        if self.build.offsets and not self.build.in_band:
+            fields["word_starts"] = [bool(user >> WORD_BIT & 1) for user in users]
+        return fields
 
     async def check(self, vectors: list[dict[str, Any]]) -> None:
         for vector in vectors:
@@ -270,7 +308,7 @@ class CoreBench(Bench):
         for vector in vectors:
             self.send(vector)
         for _ in vectors:
-            _, keeps, _, status = await self.receive_packet(0)
+            [(_, keeps, _, status)] = await self.receive_answer(0)
             assert (keeps, status) == ([0], BAD_ID), "a packet from tables that are not good"
         assert not self.dut.tables_ready.value
 
@@ -282,7 +320,7 @@ class DecoderBench(CoreBench):
 
     async def expect(self, vector: dict[str, Any], *, may_fail: bool = False) -> bool:
         (text, wanted), about = vector["out"], f"for {vector['ids']}"
-        data, keeps, _, status = await self.receive_packet(len(text) + len(vector["ids"]))
+        [(data, keeps, _, status)] = await self.receive_answer(len(text) + len(vector["ids"]))
         assert keeps == [1] * (len(data) - 1) + [0], f"a wrong tkeep, {about}"
         is_right = (bytes(data[:-1]), status) == (text.encode(), wanted)
         failed = may_fail and status == BAD_ID and not is_right

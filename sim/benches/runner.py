@@ -21,9 +21,10 @@ from ...golden.spec import Spec
 from ...hdl.limits import lowest_lowered, with_defaults
 from ..backends.backend import require
 from ..design import Design
-from ..expected import expected_items, expected_packet
+from ..expected import expected_items, expected_packet, may_differ
 from ..framing import options_of
 from ..items import text_payloads
+from ..packets import Packet
 from ..progress import log
 from .stimulus import documents_for, random_packets
 
@@ -83,18 +84,23 @@ def _encoder_benches(
     model = Model(spec)
     # The documents are within the default limits.
     lowered = lowest_lowered(design.limits)
+    packets = (expected_packet(model, document, design.build) for document in documents)
     vectors: list[dict[str, Any]] = [
         {
             "halves": [half.hex() for half in document.halves],
             "options": options_of(document),
-            "past_limit": document.size > lowered,
-            "packet": vars(expected_packet(model, document, design.build)),
+            "past_limit": document.size > lowered or may_differ(packet, spec),
+            "packets": list(map(_known_fields, packet.packets)),
         }
-        for document in documents
+        for document, packet in zip(documents, packets, strict=True)
     ]
     if not design.build.loads and design.build.lanes == 1:  # else a stage alone has no tables
         yield from _stage_benches(design, model, documents, vectors)
     yield design.name, _top_tests(design, "core"), vectors
+
+
+def _known_fields(packet: Packet) -> dict[str, Any]:
+    return {name: value for name, value in vars(packet).items() if value is not None}
 
 
 def _top_tests(design: Design, kind: str) -> str:

@@ -50,6 +50,8 @@ def documents_for(spec: Spec, seed: int, build: Build) -> list[Document]:
         documents.append(Document(b"".join(rng.choices(words, k=count)), template=count != 8))
     if spec.truncation and (most := spec.truncation.max_length) <= LONGEST_TO_TRUNCATE:
         documents += [Document(b"a " * most), Document(b"a " * most, template=False)]
+        if spec.stride is not None:  # each is in three windows
+            documents.append(Document(b"".join(rng.choices(words, k=2 * most - spec.stride))))
     if spec.pairs:
         halves = [document.data for document in documents]
         documents += [

@@ -96,7 +96,6 @@ def test_added_tokens_get_the_ids_that_the_reference_gives_them():
         (replacing({"String": ""}), "no string or run"),
         (replacing({"String": "a"}, added=[added_token("a", normalized=True)]), "to nothing"),
         (bpe_json(added=[added_token(" ", lstrip=True), added_token("a", rstrip=True)]), "lstrip"),
-        (bpe_json(truncation={"max_length": 8, "strategy": "LongestFirst", "stride": 2}), "stride"),
         (bpe_json(post_processor=template({"Sequence": {"id": "A", "type_id": 2}})), "type id"),
         (bpe_json(post_processor=template()), "A once"),
         (bpe_json(normalizer=7), "not a JSON object"),

@@ -21,7 +21,7 @@ from ...hdl.shell.ports import added_ports, ports_of
 from ...sim.backends.verilog import BASE
 from ...sim.beats import as_numbers
 from ...sim.benches.stimulus import documents_for, random_packets
-from ...sim.expected import expected_packet
+from ...sim.expected import expected_packet, may_differ
 from ...sim.framing import framing_of, wide_beats
 from ...sim.packets import Text
 from ...sources.source import Source
@@ -61,11 +61,9 @@ def _encoder_vectors(spec: Spec, build: Build, most: float) -> list[Vector]:
         Document(b" ".join(rng.choices(tokens, k=TOKENS_IN_ONE))) for _ in range(MORE_DOCUMENTS)
     ]
     model = Model(spec)
-    return [
-        Vector(document, expected_packet(model, document, build))
-        for document in documents
-        if document.size * 4 <= most
-    ]
+    within = (document for document in documents if document.size * 4 <= most)
+    vectors = (Vector(document, expected_packet(model, document, build)) for document in within)
+    return [vector for vector in vectors if not may_differ(vector.sent, spec)]
 
 
 def _decoder_vectors(rules: Decoding, build: Build, most: float) -> list[Vector]:
@@ -76,7 +74,7 @@ def _decoder_vectors(rules: Decoding, build: Build, most: float) -> list[Vector]
 def _bench(core: Elaboration, top: Top, vectors: list[Vector]) -> dict[str, str]:
     hardware, name = core.hardware, core.platform.name
     build, beat_in = hardware.build, top.core.i.p.shape()
-    framing = framing_of(decodes=top.decodes, in_band=build.in_band)
+    framing = framing_of(build, decodes=top.decodes)
     vector_in = data.StructLayout({"beat": beat_in, "tag": TAG_BITS})
     inputs, outputs = [], []
     for number, (given, sent) in enumerate(vectors):
@@ -99,6 +97,7 @@ def _bench(core: Elaboration, top: Top, vectors: list[Vector]) -> dict[str, str]
         beat_out=top.core.o.p.shape(),
         beats_in=len(inputs),
         beats_out=len(outputs),
+        has_windows=build.windows and not top.decodes,
         roms=roms,
         sums={rom.name: _sum(rom.words) for rom in roms},
         image=image,

@@ -45,8 +45,8 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         special_ids=_as_ranges(token.id for token in spec.added_tokens if token.special),
         other_added_ids=_as_ranges(token.id for token in spec.added_tokens if not token.special),
         skipped_ids=_as_ranges(source.decoding.special) if source.decoding else None,
-        bound=time_bound(spec, hardware.limits, encoder.latency)
-        if encoder and build.is_steady
+        bound=time_bound(spec, hardware.limits, encoder.latency, in_band=build.in_band)
+        if encoder and build.is_steady and not build.windows
         else None,
         most_ids=_most_ids(spec) if hardware.encoder else None,
         most_bytes=_most_bytes(source.decoding) if source.decoding else None,

@@ -30,7 +30,9 @@ class TimeBound(NamedTuple):
         return self.fixed + self.each_byte * size + min(self.each_held_byte * size, self.most_held)
 
 
-def time_bound(tokenizer: spec.Spec, limits: Mapping[str, int], latency: int) -> TimeBound:
+def time_bound(
+    tokenizer: spec.Spec, limits: Mapping[str, int], latency: int, *, in_band: bool = False
+) -> TimeBound:
     """`limits` are those that apply to the core."""
     items, steps = most_items(tokenizer), (*tokenizer.normalizer, *tokenizer.pre_tokenizer)
     rate = max(1, math.ceil(items.valid_rate))
@@ -41,6 +43,11 @@ def time_bound(tokenizer: spec.Spec, limits: Mapping[str, int], latency: int) ->
         all(isinstance(step, spec.Split | spec.Bytes | spec.MarkPlaces) for step in steps)
         and rate == 1
     )
+    words_an_id = 3 if tokenizer.offsets and in_band else 1
+    if tokenizer.offsets:  # a character may take the spans of several
+        clocks_an_item += sum(isinstance(step, spec.Compose | spec.Charsmap) for step in steps)
+        clocks_an_item += words_an_id - 1
+        is_plain &= words_an_id == 1
     holds = list(_holds(tokenizer, limits))
     passes, fill = sum(count for count, _ in holds), tokenizer.padding
     added = max(template_sizes(tokenizer)) + (max(fill.length, fill.multiple) if fill else 0)
@@ -48,7 +55,7 @@ def time_bound(tokenizer: spec.Spec, limits: Mapping[str, int], latency: int) ->
     return TimeBound(
         fixed=math.ceil(LATENCY_MARGIN * latency)
         + flushing
-        + added
+        + added * words_an_id
         + items.more * (clocks_an_item + passes),
         each_byte=1 if is_plain else 1 + rate * clocks_an_item,
         each_held_byte=passes * rate,
@@ -78,6 +85,8 @@ def _holds(tokenizer: spec.Spec, limits: Mapping[str, int]) -> Iterator[tuple[in
     for step in tokenizer.pre_tokenizer:
         if isinstance(step, spec.Split) and "split_lookahead" in limits:
             yield 2, LONGEST_CHARACTER * (limits["split_lookahead"] + 1)
+    if "span_run" in limits:
+        yield 1, LONGEST_CHARACTER * limits["span_run"]
     strips = sum(isinstance(step, spec.Strip) for step in tokenizer.normalizer)
     strips += bool(tokenizer.chat and tokenizer.chat.trims)
     for tokens in (tokenizer.raw_tokens, tokenizer.normalized_tokens):

@@ -9,6 +9,7 @@ from gguf import TokenType
 from ...errors import TokrtlError, UnsupportedError
 from ...segment import merge
 from ...spec import (
+    Alignment,
     Bpe,
     Bytes,
     Charsmap,
@@ -36,6 +37,7 @@ from .tokens import Tokens, can_occur
 
 MARK = "▁"
 MARK_SPACES = Map({ord(" "): MARK})
+AT_MARKS = Alignment(word_mark=MARK)
 
 
 def _spellable(ids: Mapping[str, int]) -> dict[str, int]:
@@ -73,7 +75,7 @@ def of_merges(header: Header, tokens: Tokens, scheme: Scheme, splits: list[Split
         raise UnsupportedError("tokenizer.ggml.metaspace.prepend_scheme")
     if not scheme.of_bytes:
         model = _with_whole_line_ends(replace(model, byte_ids=_byte_ids(header, tokens)))
-        return Spec(pre_tokenizer=(MARK_SPACES, *splits), model=model)
+        return Spec(pre_tokenizer=(MARK_SPACES, *splits), model=model, alignment=AT_MARKS)
     model = over_bytes(model)
     steps: list[PreTokenizerStep] = [*splits, Bytes()]
     # llama.cpp drops a byte with no token only after merging, so its neighbours stay apart.
@@ -105,6 +107,7 @@ def of_scores(header: Header, tokens: Tokens) -> Spec:
     return Spec(
         normalizer=(*prefix, MARK_SPACES),
         model=Bpe(ids=ids, token_ranks=ranks, of_bytes=False, byte_ids=_byte_ids(header, tokens)),
+        alignment=AT_MARKS,
     )
 
 
@@ -129,6 +132,7 @@ def of_words(header: Header, tokens: Tokens) -> Spec:
             unknown=_unknown(header, tokens, 100),
             longest_word=None,
         ),
+        alignment=Alignment(style="characters"),
     )
 
 
@@ -168,7 +172,7 @@ def of_paths(header: Header, tokens: Tokens) -> Spec:
         unknown_score=float(np.float32(min(normal)) - np.float32(UNKNOWN_PENALTY)),
         precision=53,
     )
-    return Spec(normalizer=tuple(_path_normalizer(header, own)), model=model)
+    return Spec(normalizer=tuple(_path_normalizer(header, own)), model=model, alignment=AT_MARKS)
 
 
 def _path_normalizer(header: Header, own: Iterable[str]) -> Iterator[NormalizerStep]:

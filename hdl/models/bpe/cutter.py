@@ -10,8 +10,10 @@ from ...items import NO_SIDEBAND, Kind, carried, carrying, is_text
 from ...lib.lookup import Lookup
 from ...lib.streams import skid_into
 from ...lib.structs import struct
+from ...limits import flagged
 from ...packing.bpe import CUT, DroppedSymbols, PackedNeighbours
 from ...packing.merges import Sizes
+from ...spans.layout import has_spans
 from ...stage import Stage
 from ...tables.perfect_hash import PerfectHash
 from ...tables.words import read_constants
@@ -27,10 +29,17 @@ def _is_dropped(m: Module, platform: Any, dropped: DroppedSymbols, item: Any) ->
 
 
 class Dropper(Stage):
-    """Drops unknown symbols, for an engine that makes no cuts. Timing: no latency."""
+    """Drops unknown symbols. Timing: no latency.
 
-    def __init__(self, dropped: DroppedSymbols, *, sideband: data.Layout = NO_SIDEBAND) -> None:
-        self._dropped = dropped
+    Parameters
+        flags: a dropped symbol flags its document if more of its piece is kept. From there on,
+        `tokenizers` gives offsets that are not those of the tokens.
+    """
+
+    def __init__(
+        self, dropped: DroppedSymbols, *, flags: bool = False, sideband: data.Layout = NO_SIDEBAND
+    ) -> None:
+        self._dropped, self._flags = dropped, flags
         super().__init__(dropped, sideband=sideband)
 
     def elaborate(self, platform: Any) -> Module:
@@ -42,7 +51,21 @@ class Dropper(Stage):
         m.d.comb += o.p.first.eq(i.p.first | dropped_first)
         with m.If(i.valid & i.ready):
             m.d.sync += dropped_first.eq(dropped & o.p.first)
+        if has_spans(self._sideband):
+            self._mind_spans(m, dropped)
         return m
+
+    def _mind_spans(self, m: Module, dropped: Any) -> None:
+        i, o = self.i, self.o
+        after_dropped, owes_word = Signal(), Signal()
+        starts_word = i.p.sideband.starts_word
+        m.d.comb += o.p.sideband.starts_word.eq(starts_word | owes_word & is_text(i.p))
+        with m.If(i.valid & i.ready):
+            m.d.sync += after_dropped.eq(dropped)
+            m.d.sync += owes_word.eq(dropped & (starts_word | owes_word))
+        if self._flags:
+            follows = after_dropped & is_text(i.p) & ~dropped & ~starts_word
+            m.d.comb += o.p.value.eq(flagged(m, i.p, i.valid & i.ready, follows).value)
 
 
 class Cutter(Stage):

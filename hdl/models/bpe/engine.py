@@ -12,7 +12,14 @@ from ...config import Limits
 from ...items import NO_SIDEBAND
 from ...lib.registers import with_own_reset
 from ...limits import with_defaults
-from ...packing.bpe import PackedIds, pack_dropped, pack_ids, pack_merge_table, pack_neighbours
+from ...packing.bpe import (
+    DroppedSymbols,
+    PackedIds,
+    pack_dropped,
+    pack_ids,
+    pack_merge_table,
+    pack_neighbours,
+)
 from ...packing.contents import LoadedContents
 from ...packing.merges import Sizes, number_merges
 from ...packing.perfect_hash import PackedHash
@@ -22,7 +29,7 @@ from ...stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row
 from ...tables.perfect_hash import PerfectHash
 from .barrel import Barrel
 from .cutter import Cutter
-from .front import front_steps
+from .front import dropping_steps, front_steps
 from .ids import CodeIds
 from .loader import Loader
 from .long.memo import Memo, memo_rows
@@ -90,14 +97,19 @@ class Engine(Stage):
         return m
 
 
-def merge_engine(model: Bpe, store: Store, *, lookahead: int, in_lane: bool = False) -> Blueprint:
+def merge_engine(
+    model: Bpe, store: Store, *, lookahead: int, in_lane: bool = False, style: str = ""
+) -> Blueprint:
     merges = number_merges(store, "merges", model)
     table = pack_merge_table(store, "merges", merges, ports=1 if in_lane else 2)
-    front = front_steps(model, merges, store)
+    front = front_steps(model, merges, store, style)
     neighbours, dropped = (
         pack_neighbours(store, "pairs", merges),
         pack_dropped(store, "dropped", merges),
     )
+    if style:
+        front |= dropping_steps(dropped, style)
+        dropped = DroppedSymbols(symbol_bits=dropped.symbol_bits, listed=[])
     front["cutter"] = Blueprint(Cutter, merges.sizes, neighbours, dropped)
     is_external = isinstance(table.slots, ExternalWords)
     has_more = len(merges.pairs) > LARGE_VOCABULARY and not (in_lane or is_external)

@@ -11,15 +11,18 @@ from ...lib.annotate import after_text, ends_piece, looked_up, with_next
 from ...lib.draft import Draft
 from ...lib.streams import skid_into
 from ...lib.structs import changed
-from ...packing.bpe import pack_characters
+from ...packing.bpe import DroppedSymbols, pack_characters
 from ...packing.merges import Merges
 from ...packing.paged import CodeTable
 from ...packing.store import Store
 from ...packing.trie import PackedMatches, pack_matches
-from ...stage import Blueprint, Blueprints, Stage
+from ...spans.layout import has_spans, since_first
+from ...spans.starts import StartsAhead
+from ...stage import Blueprint, Blueprints, Stage, given
 from ...tables.paged import code_table
 from ...tables.trie import LongestMatch
 from ..unknowns import UnknownIds, byte_fallback, unknown_id
+from .cutter import Dropper
 
 
 class WholePieces(Stage):
@@ -41,8 +44,12 @@ class WholePieces(Stage):
         moves = i.valid & draft.room
         m.d.comb += i.ready.eq(draft.room)
         held = Signal(matches.match, reset_less=True)
-        match = matches.match(Mux(item.first | ~after_text(m, item, moves), i.p.match, held))
+        starts = item.first | ~after_text(m, item, moves)
+        match = matches.match(Mux(starts, i.p.match, held))
         token = changed(m, item, value=match.value, kind=Kind.ID, first=0, origin=0)
+        if has_spans(self._sideband):
+            span = since_first(m, item.sideband, moves, is_first=starts)
+            token = changed(m, token, sideband=span)
         with m.If(moves):
             m.d.sync += [held.eq(match), held.length.eq(Mux(match.length, match.length - 1, 0))]
             with m.If(is_text(item) & (match.length == 1) & i.p.last):
@@ -78,7 +85,8 @@ class CharacterSymbols(Stage):
         return m
 
 
-def front_steps(model: Bpe, merges: Merges, store: Store) -> Blueprints:
+def front_steps(model: Bpe, merges: Merges, store: Store, style: str) -> Blueprints:
+    """`style` is that of the offsets, if there are any."""
     stages = {}
     missed = merges.missed if model.whole_pieces else {}
     if store.has("whole", bool(missed)):
@@ -90,10 +98,16 @@ def front_steps(model: Bpe, merges: Merges, store: Store) -> Blueprints:
         symbols = pack_characters(store, "characters", merges)
         stages["characters"] = Blueprint(CharacterSymbols, symbols, keeps_unknowns=keeps)
     if model.byte_ids is not None:
-        stages |= byte_fallback(model.byte_ids, Kind.UNKNOWN, store)
+        stages |= byte_fallback(model.byte_ids, Kind.UNKNOWN, store, style)
     elif model.unknown is not None:
         unknown = unknown_id(model.unknown, store)
         stages["unknowns"] = Blueprint(
             UnknownIds, unknown, Kind.UNKNOWN, fuses=model.fuses_unknowns
         )
     return stages
+
+
+def dropping_steps(dropped: DroppedSymbols, style: str) -> Blueprints:
+    """The last of the front, where the engine cannot drop symbols itself."""
+    stages = {"dropper": Blueprint(Dropper, dropped, **given(flags=style == "characters"))}
+    return stages | {"ahead": Blueprint(StartsAhead)} if style else stages

@@ -16,8 +16,7 @@ from ...packing.perfect_hash import PackedHash
 from ...packing.store import Store
 from ...stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row
 from ...tables.perfect_hash import PerfectHash
-from .cutter import Dropper
-from .front import front_steps
+from .front import dropping_steps, front_steps
 from .ids import CodeIds
 from .long.memo import Memo, memo_rows
 from .long.pieces import OneUnit
@@ -83,10 +82,10 @@ class SmallEngine(Stage):
         return m
 
 
-def small_engine(model: Bpe, store: Store, *, lookahead: int) -> Blueprint:
+def small_engine(model: Bpe, store: Store, *, lookahead: int, style: str = "") -> Blueprint:
     merges = number_merges(store, "merges", model)
     table = pack_merge_table(store, "merges", merges, ports=1)
-    front = front_steps(model, merges, store)
-    front["dropper"] = Blueprint(Dropper, pack_dropped(store, "dropped", merges))
+    front = front_steps(model, merges, store, style)
+    front |= dropping_steps(pack_dropped(store, "dropped", merges), style)
     memo, ids = memo_rows(store, is_large=True), pack_ids(store, "ids", merges)
     return Blueprint(SmallEngine, merges.sizes, front, table, memo, ids, lookahead=lookahead)

@@ -17,6 +17,8 @@ from ...lib.traceback import Traceback
 from ...limits import flagged, with_defaults
 from ...packing.store import ROM, Store
 from ...packing.unigram import PackedUnigram, pack_unigram
+from ...spans.runs import SharedRuns
+from ...spans.starts import StartsAhead, StartsBack
 from ...stage import Blueprint, Blueprints, Row, Stage
 from ...tables.trie import character_of
 from ...text.mapper import code_map, mapper
@@ -64,7 +66,9 @@ def scorer_steps(
     highest_id: int,
     *,
     keeps_rate: bool = False,
+    style: str = "",
 ) -> Blueprints:
+    """`style` is that of the offsets, if there are any."""
     # What waits in the traceback is an id, a status, or for byte fallback a code point.
     value_bits = ID_BITS if model.byte_ids else max(8, store.bits("unigram_path", "id", highest_id))
     tokens = pack_unigram(store, "unigram", model, piece_length=limits["piece_length"])
@@ -73,13 +77,17 @@ def scorer_steps(
         BestPath, tokens, value_bits=value_bits, lookahead=lookahead, keeps_rate=keeps_rate
     )
     stages = {"path": path}
+    if style:
+        stages = {"ahead": Blueprint(StartsAhead), "path": path, "back": Blueprint(StartsBack)}
     if model.byte_ids is None:
         unknown = unknown_id(model.unknown, store)
         return stages | {"fuse": Blueprint(UnknownIds, unknown, Kind.TEXT, fuses=True)}
     for text in (text for text, id_ in model.ids.items() if id_ == model.unknown):
         stages["as_text"] = Blueprint(UnknownAsText, unknown_id(model.unknown, store), CODE_POINTS)
         stages["spell"] = mapper("unigram_unknown", code_map({CODE_POINTS: text}))
-    return stages | byte_fallback(model.byte_ids, Kind.TEXT, store)
+    if style == "characters":
+        stages["runs"] = Blueprint(SharedRuns, span_run=limits["span_run"])
+    return stages | byte_fallback(model.byte_ids, Kind.TEXT, store, style)
 
 
 class BestPath(Stage):

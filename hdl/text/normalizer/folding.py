@@ -4,13 +4,18 @@ A step that writes more than one character writes a *private code*, above Unicod
 the next table to spell out. Neighbouring tables are folded into one.
 """
 
+from collections.abc import Iterable
+
 from ....golden import spec
 from ....golden.errors import unknown_step
+from ....golden.offsets.plan import NormalForm, PlannedStep, Tile, planned_normalizer
 from ....golden.text import SHORT_GRAPHEME
 from ....golden.unicode import CODE_POINTS, mark_order
 from ...config import Limits
 from ...limits import with_defaults
-from ...stage import Blueprint, Blueprints
+from ...spans.realigned import Realigned
+from ...spans.runs import SpaceChecker, Tiler
+from ...stage import Blueprint, Blueprints, given
 from ..added import added_tokens
 from ..affixes import Prefixer, Suffixer
 from ..mapper import CodeMap, check_expansion, code_map, mapper
@@ -21,10 +26,12 @@ from .runs import RunReplacer, Stripper
 
 
 def folded_steps(tokenizer: spec.Spec, limits: Limits) -> Blueprints:
-    folding = _Folding(with_defaults(limits), tokenizer.needs_origin)
-    for step in tokenizer.normalizer:
-        folding.add(step)
-    return folding.finish()
+    if not tokenizer.offsets:
+        folding = _Folding(with_defaults(limits), needs_origin=tokenizer.needs_origin)
+        return folding.of(tokenizer.normalizer)
+    spanned = _FoldingWithSpans(with_defaults(limits), joins_spans=tokenizer.alignment.is_tiled)
+    stages = spanned.of(planned_normalizer(tokenizer))
+    return stages | {"spaces": Blueprint(SpaceChecker)} if tokenizer.trims_offsets else stages
 
 
 def _fold(first: CodeMap, second: CodeMap) -> CodeMap:
@@ -51,15 +58,27 @@ def _ahead_of_sorting(before: CodeMap, table: CodeMap, tables: str) -> CodeMap |
 class _Folding:
     """Takes one step after another, and holds a table back for as long as more can join it."""
 
-    def __init__(self, limits: dict[str, int], needs_origin: bool) -> None:
-        self._limits = limits
-        self._needs_origin = needs_origin
+    def __init__(
+        self,
+        limits: dict[str, int],
+        *,
+        needs_origin: bool = False,
+        joins_spans: bool = False,
+        name: str = "normalize",
+    ) -> None:
+        self._limits, self._first_name = limits, name
+        self._needs_origin, self._joins_spans = needs_origin, joins_spans
         self._stages: Blueprints = {}
         # These two wait, in this order, for maps that can be folded in.
         self._table: CodeMap = {}
         self._sorts: spec.SortMarks | None = None
 
-    def add(self, step: spec.NormalizerStep) -> None:
+    def of(self, steps: Iterable[PlannedStep]) -> Blueprints:
+        for step in steps:
+            self.add(step)
+        return self.finish()
+
+    def add(self, step: PlannedStep) -> None:
         if isinstance(step, spec.Map):
             self._map(code_map(step.table))
             return
@@ -85,12 +104,11 @@ class _Folding:
             case spec.Suffix(character):
                 self._stages[name] = Blueprint(Suffixer, ord(character))
             case spec.ReplaceRun(members, least, new):
-                self._stages[name] = Blueprint(
-                    RunReplacer, name, members, least, self._code_for(new)
-                )
+                code, joins = self._code_for(new), given(joins_spans=self._joins_spans)
+                self._stages[name] = Blueprint(RunReplacer, name, members, least, code, **joins)
             case spec.ReplaceText(old, new):
                 token = spec.AddedToken(old, self._code_for(new))
-                self._stages[name] = added_tokens(name, [token], as_text=True)
+                self._stages[name] = self._replacer([token])
             case spec.Charsmap():
                 self._charsmap(step)
             case _:
@@ -107,7 +125,11 @@ class _Folding:
         return self._stages
 
     def _name(self) -> str:
-        return f"normalize{len(self._stages) + 1}"
+        return f"{self._first_name}{len(self._stages) + 1}"
+
+    def _replacer(self, tokens: list[spec.AddedToken]) -> Blueprint:
+        spans = "joined" if self._joins_spans else ""
+        return added_tokens(self._name(), tokens, as_text=True, spans=spans)
 
     def _map(self, table: CodeMap) -> None:
         if (
@@ -150,10 +172,32 @@ class _Folding:
             self._stages[self._name()] = stage
         elif longer:
             tokens = [spec.AddedToken(key, codes[new]) for key, new in longer.items()]
-            self._stages[self._name()] = added_tokens(self._name(), tokens, as_text=True)
+            self._stages[self._name()] = self._replacer(tokens)
         if aligns:
             self._stages[self._name()] = mapper(
                 self._name(), code_map(table), aligns_as_charsmap=True
             )
         else:
             self._table = code_map(table)
+
+
+class _FoldingWithSpans(_Folding):
+    """Steps whose spans stay in the order of the text go inside a `Realigned`, by themselves."""
+
+    def add(self, step: PlannedStep) -> None:
+        match step:
+            case Tile(keeps_last):
+                self.finish()
+                self._stages[self._name()] = Blueprint(Tiler, keeps_last=keeps_last)
+            case NormalForm():
+                self._realign(step.steps, held=2 * self._limits["mark_run"], span_run=0)
+            case spec.Charsmap(rules, by_grapheme=True):
+                span_run = 0 if all(rules.values()) else self._limits["span_run"]
+                self._realign([step], held=SHORT_GRAPHEME, span_run=span_run)
+            case _:
+                super().add(step)
+
+    def _realign(self, steps: list[spec.NormalizerStep], *, held: int, span_run: int) -> None:
+        self.finish()
+        inner = _Folding(self._limits, name=f"{self._name()}_step").of(steps)
+        self._stages[self._name()] = Blueprint(Realigned, inner, held=held, span_run=span_run)

@@ -16,6 +16,7 @@ from ...lib.structs import changed
 from ...packing.paged import members_of
 from ...packing.store import ROM
 from ...packing.trie import pack_matches
+from ...spans.layout import has_takes
 from ...stage import Stage
 from ...tables.paged import code_rom
 from ...tables.trie import LongestMatch
@@ -116,6 +117,9 @@ class ShortGraphemes(Stage):
         trailing = trailing_bytes(item.value)
         is_short = is_text(item) & ~item.first & (room > trailing)
         plain = changed(m, item, first=0)
+        replacement = whole
+        if has_takes(self._sideband):
+            replacement = changed(m, whole, sideband=draft.tail - draft.final + 1)
         with m.If(i.valid & i.ready):
             m.d.sync += room.eq(Mux(is_short, room - trailing - 1, 0))
             with m.If(item.first):
@@ -127,7 +131,7 @@ class ShortGraphemes(Stage):
                     whole.first.eq(self._marks_replaced),
                 ]
             with m.If(is_short & i.p.last):
-                draft.end_with(draft.final, whole, final=True)
+                draft.end_with(draft.final, replacement, final=True)
             with m.Elif(is_short | is_text(item) & item.first & ~i.p.last):
                 draft.append(plain)
             with m.Else():

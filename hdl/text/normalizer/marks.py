@@ -16,6 +16,7 @@ from ...lib.structs import changed
 from ...limits import flagged
 from ...packing.double_array import lay_out, pack_double_array
 from ...packing.store import ROM
+from ...spans.layout import has_takes
 from ...stage import Stage
 from ...tables.double_array import DoubleArray
 from ...tables.paged import code_rom
@@ -176,6 +177,8 @@ class Composer(Stage):
         composes = asks & found
         plain = flagged(m, item, moves, composes & spilled)
         grown = changed(m, starter, value=starter.value + pair.difference)
+        if has_takes(self._sideband):
+            grown = changed(m, grown, sideband=starter.sideband.takes + item.sideband.takes)
         with m.If(moves & composes):
             m.d.sync += [starter.eq(grown), base.eq(pair.base)]
             with m.If(~spilled):

@@ -1,5 +1,6 @@
 """The normalizer as one stage."""
 
+from dataclasses import replace
 from typing import Unpack
 
 from ....golden.spec import Spec
@@ -39,4 +40,4 @@ class Normalizer(NormalizerSteps):
     """
 
     def __init__(self, spec: Spec, **limits: Unpack[Limits]) -> None:
-        super().__init__(folded_steps(spec, limits))
+        super().__init__(folded_steps(replace(spec, offsets=False), limits))

@@ -13,6 +13,7 @@ from ...lib.draft import Draft
 from ...lib.structs import changed
 from ...limits import flagged
 from ...packing.paged import members_of
+from ...spans.layout import since_first
 from ...stage import Stage
 from ...tables.paged import code_rom
 
@@ -61,7 +62,10 @@ class Stripper(Stage):
 
 
 class RunReplacer(Stage):
-    """Replaces each run of `least` or more `members` by `code`. Timing: one item a clock."""
+    """Replaces each run of `least` or more `members` by `code`. Timing: one item a clock.
+
+    The code has the sideband of the run's last character, or if it `joins_spans`, the whole run's.
+    """
 
     own_clocks = 6
 
@@ -72,9 +76,10 @@ class RunReplacer(Stage):
         least: int,
         code: int,
         *,
+        joins_spans: bool = False,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
-        self._least = least
+        self._least, self._joins_spans = least, joins_spans
         self._code = code
         self._members = code_rom(f"{name}_members", members_of(members))
         super().__init__(self._members, sideband=sideband)
@@ -87,6 +92,12 @@ class RunReplacer(Stage):
         m.d.comb += i.ready.eq(draft.room)
         count = Signal(range(self._least))
         replacement = changed(m, item, value=self._code)
+        if self._joins_spans:
+            in_run = Signal()
+            with m.If(i.valid & i.ready):
+                m.d.sync += in_run.eq(is_text(item) & i.p.member)
+            span = since_first(m, item.sideband, i.valid & i.ready, is_first=~in_run)
+            replacement = changed(m, replacement, sideband=span)
         with m.If(i.valid & i.ready):
             with m.If(~(is_text(item) & i.p.member)):
                 draft.append(item, final=True)

@@ -21,8 +21,7 @@ from ....packing.store import Store
 from ....stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row
 from ....tables.by_length import MatchesByLength
 from ....tables.words import read_constants, word_table
-from ..cutter import Dropper
-from ..front import front_steps
+from ..front import dropping_steps, front_steps
 from .spine import STEPS, Spine
 
 
@@ -176,11 +175,13 @@ class SteadyEngine(Stage):
         }
 
 
-def steady_engine(model: Bpe, store: Store, *, lookahead: int, highest_id: int) -> Blueprint:
+def steady_engine(
+    model: Bpe, store: Store, *, lookahead: int, highest_id: int, style: str = ""
+) -> Blueprint:
     merges = number_merges(store, "merges", model)
     tables = pack_steady(store, "tokens", merges)
-    front = front_steps(model, merges, store)
-    front["dropper"] = Blueprint(Dropper, pack_dropped(store, "dropped", merges))
+    front = front_steps(model, merges, store, style)
+    front |= dropping_steps(pack_dropped(store, "dropped", merges), style)
     value_bits = max(STATUS_BITS, store.bits("tokens_path", "id", highest_id))
     ids = pack_ids(store, "ids", merges)
     return Blueprint(SteadyEngine, front, tables, ids, value_bits=value_bits, lookahead=lookahead)

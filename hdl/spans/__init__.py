@@ -1,0 +1,1 @@
+"""The stages that only a core with `--offsets` has."""
