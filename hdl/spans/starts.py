@@ -84,7 +84,7 @@ class StartsBack(Stage):
         i, o = self.i, self.o
         before = Signal(self._sideband, reset_less=True)
         has_begun = Signal()
-        m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & has_begun), o.p.eq(i.p)]
+        m.d.comb += [i.ready.eq(o.ready | ~has_begun), o.valid.eq(i.valid & has_begun), o.p.eq(i.p)]
         m.d.comb += o.p.sideband.eq(joined(before, i.p.sideband))
         with m.If(i.valid & i.ready):
             m.d.sync += [before.eq(i.p.sideband), has_begun.eq(~is_end(i.p))]

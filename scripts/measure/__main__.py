@@ -15,12 +15,13 @@ from .gguf import check_vocabularies
 from .lanes import check_lanes
 from .netlist import check_netlist
 from .normalizers import check_normalizers
+from .offsets import check_offsets, check_windows
 from .steady import check_hard_texts, check_worst_case
 
 PARTS = (
     *("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders"),
     *("loaded", "external", "small", "lanes", "netlist", "clip", "shipped", "gguf"),
-    *("chat", "templates", "json"),
+    *("chat", "templates", "json", "offsets", "windows"),
     *("steady-gpt2", "steady-o200k", "steady-bpe", "steady-others", "worst-fast"),
 )
 
@@ -95,6 +96,10 @@ def main(
                 check_templates()
             case "json":
                 check_json(corpus)
+            case "offsets":
+                check_offsets(corpus, cases)
+            case "windows":
+                check_windows(corpus)
             case "decoders":
                 os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
                 check_decoders(corpus)

@@ -72,7 +72,13 @@ def conditions(subject, i, o):
     words = [i.const(fields).as_bits() for fields in (choices * 8)[:8]]
     listed = "{" + ", ".join(f"{i.size}'d{word}" for word in reversed(words)) + "}"
     content = field("o", o, "keep") if "keep" in o.members else f"!{ends('o', o)}"
-    return {"I_END": ends("i", i), "O_END": ends("o", o), "O_CONTENT": content, "CHOICES": listed}
+    more = f" && !o[{o['user'].offset + 4}]" if subject.has_windows else ""
+    return {
+        "I_END": ends("i", i),
+        "O_END": ends("o", o) + more,
+        "O_CONTENT": content,
+        "CHOICES": listed,
+    }
 
 
 def write(subject, folder):

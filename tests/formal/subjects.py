@@ -25,10 +25,16 @@ from tokrtl.hdl.output.packets import Packets
 from tokrtl.hdl.output.pad import padder
 from tokrtl.hdl.output.template import template_filler
 from tokrtl.hdl.output.truncate import truncator
+from tokrtl.hdl.output.windows import window_cutter
 from tokrtl.hdl.packing.store import ROM
 from tokrtl.hdl.packing.unigram import pack_unigram
 from tokrtl.hdl.shell.guard import Guard, Packeting, tagged
 from tokrtl.hdl.shell.in_band import OptionsInBand, StatusInBand
+from tokrtl.hdl.spans.layout import SPAN, SPAN_TO_TRIM
+from tokrtl.hdl.spans.realigned import Realigned
+from tokrtl.hdl.spans.runs import SharedRuns, Tiler
+from tokrtl.hdl.spans.starts import StartsAhead, StartsBack, WordMarker
+from tokrtl.hdl.spans.trimmer import offset_trimmer
 from tokrtl.hdl.stage import Blueprint, Row, Stage
 from tokrtl.hdl.text.added import added_tokens
 from tokrtl.hdl.text.affixes import PlaceMarker, Prefixer, Suffixer
@@ -57,6 +63,7 @@ class Subject:
     """For a stage that takes beats, those that may come, beside an empty last one."""
     ids: tuple[int, ...] = (8,)
     """The ids, or the headers of messages, that may come."""
+    has_windows: bool = False
 
 
 class Shelled(Stage):
@@ -153,6 +160,24 @@ def truncate(**rule):
     ).build()
 
 
+def windows():
+    """It ends in `Packets`, where the proof can tell a document's last window from the others."""
+    tokenizer = spec.Spec(model=WORDS, stride=0)
+    cutter = window_cutter(tokenizer, spec.Truncation(max_length=1), ROM, window_hold=2)
+    return Row({"windows": cutter, "packets": Blueprint(Packets, after_template=False)})
+
+
+def realigned():
+    steps = {"map": Blueprint(Mapper, "map", code_map({97: "bc", 98: ""}))}
+    return Realigned(steps, held=0, span_run=1)
+
+
+STARTS = {
+    "words": Blueprint(WordMarker, ""),
+    "ahead": Blueprint(StartsAhead),
+    "back": Blueprint(StartsBack),
+}
+
 SUBJECTS = {
     "utf8": Subject(Utf8Decoder, 17, beats=beats(0x61, 0xE6, 0xB0)),
     "messages": Subject(
@@ -192,6 +217,12 @@ SUBJECTS = {
     ),
     "keep_first": Subject(truncate, 13),
     "hold_and_cut": Subject(lambda: truncate(left=True), 33),
+    "windows": Subject(windows, 44, items=3, pauses=1, has_windows=True),
+    "starts": Subject(lambda: Row(STARTS, sideband=SPAN), 20, "a"),
+    "realigned": Subject(realigned, 36, "abc", 3, 1),
+    "tile": Subject(lambda: Tiler(keeps_last=False), 15, "a"),
+    "shared_runs": Subject(lambda: SharedRuns(span_run=2), 24, "a"),
+    "trim_offsets": Subject(lambda: offset_trimmer(FINISHED, ROM).build(SPAN_TO_TRIM), 20),
     "template": Subject(lambda: template_filler(FINISHED).build(), 27),
     "pad": Subject(lambda: padder(spec.Padding(length=2, id=0), 2).build(), 21),
     "pad_left": Subject(lambda: padder(spec.Padding(length=2, id=0, left=True), 2).build(), 26),
