@@ -73,6 +73,12 @@ route: $(READY)
 	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
 	$(BIN)/tokrtl generate $$($(BIN)/python -m scripts.measure.sources) -o build/routed
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
+	for chat in --no-chat --chat; do \
+	    $(BIN)/tokrtl generate $(CHAT) $$chat -o build/routed && \
+	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
+	$(BIN)/tokrtl generate sentence-transformers/all-MiniLM-L6-v2 -o build/routed \
+	    --max-length 256 --stride 32 --offsets
+	$(BIN)/tokrtl synth build/routed --target ecp5-85f
 	$(BIN)/tokrtl generate google-t5/t5-small --target ecp5-85f -o build/routed
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
 	$(BIN)/tokrtl generate openai-community/gpt2 --profile steady -o build/routed

@@ -46,7 +46,7 @@ class Tokenizers(Reference):
                 return None
             raise TokrtlError(f"tokenizers cannot encode a document: {error}") from None
         windows = [first, *first.overflowing] if spec and spec.stride is not None else [first]
-        tokens = []
+        tokens: list[Token] = []
         for number, window in enumerate(windows):
             padding = (not attended for attended in window.attention_mask)
             some = map(shared_token, window.ids, window.type_ids, padding)

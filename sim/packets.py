@@ -1,5 +1,6 @@
 """What a core sends for one document, and a decoder for one packet of ids."""
 
+from typing import Any
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -39,7 +40,7 @@ class Packet:
 
     @staticmethod
     def of_windows(windows: list["Packet"]) -> "Packet":
-        fields = vars(windows[0]) | {"status": windows[-1].status, "windows": windows}
+        fields: dict[str, Any] = vars(windows[0]) | {"status": windows[-1].status, "windows": windows}
         return DetailedPacket(**fields)
 
     def with_offsets(

@@ -32,7 +32,7 @@ def edges_once_unescaped(text: str, edges: Edges) -> Edges:
     stays = np.ones(len(edges), dtype=bool)
     for escape in ESCAPE.finditer(text):
         stays[escape.start() + 1 : escape.end()] = False
-    return edges[stays]
+    return np.asarray(edges[stays])
 
 
 def original_offsets(offsets: Any, text: str, edges: Edges) -> Edges:

@@ -109,7 +109,7 @@ def _in_turn(spans: Spans, takes: Sequence[int]) -> Spans:
     One that takes none has the latest that was taken.
     """
     counts = np.array(takes, dtype=np.int64)
-    return spans[np.cumsum(counts) - np.maximum(counts, 1)]
+    return np.asarray(spans[np.cumsum(counts) - np.maximum(counts, 1)])
 
 
 def _takes_of_units(units: Iterable[tuple[int, str]]) -> list[int]:
