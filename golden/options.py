@@ -23,9 +23,11 @@ class Option:
     most: int | None = None
     refines: str = ""
     """The option without which it means nothing."""
-    not_with: Mapping[str, Any] = field(default_factory=dict)
+    needs: tuple[str, ...] = ()
+    """The choices of that option with which it means something, if not all do."""
+    not_with: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     """Values of other options that it cannot go with."""
-    choice_not_with: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    choice_not_with: Mapping[str, Mapping[str, tuple[Any, ...]]] = field(default_factory=dict)
     """The same, for single choices of this option."""
     only_for: tuple[str, ...] = ()
     """The kinds of source that take it, if not all do."""
@@ -35,7 +37,7 @@ class Option:
     # `declared` fills these in.
     name: str = ""
     kind: type = object
-    choices: tuple[str, ...] = ()
+    choices: tuple[Any, ...] = ()
 
     @property
     def flag(self) -> str:
@@ -44,13 +46,18 @@ class Option:
     def is_off(self, value: Any) -> bool:
         return not value or value == self.default
 
+    def applies_with(self, main: "Option", value: Any) -> bool:
+        """Whether it means something where the option that it refines has `value`."""
+        return value in self.needs if self.needs else not main.is_off(value)
+
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def one_of(words: Sequence[str]) -> str:
+def one_of(choices: Sequence[Any]) -> str:
     """As in "a, b or c"."""
+    words = list(map(str, choices))
     return " or ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
@@ -60,7 +67,8 @@ def declared(options: type) -> dict[str, Option]:
     for name, hint in get_type_hints(options, include_extras=True).items():
         kind, option = get_args(hint)
         if get_origin(kind) is Literal:
-            found[name] = replace(option, name=name, kind=str, choices=get_args(kind))
+            choices = get_args(kind)
+            found[name] = replace(option, name=name, kind=type(choices[0]), choices=choices)
         else:
             found[name] = replace(option, name=name, kind=get_origin(kind) or kind)
     return found
@@ -98,17 +106,17 @@ def _check_value(option: Option, value: Any) -> None:
 
 def _check_company(option: Option, options: Mapping[str, Option], values: dict[str, Any]) -> None:
     for name, refused in option.not_with.items():
-        if values[name] == refused:
-            raise TokrtlError(f"{option.flag} cannot go with {with_value(name, refused)}")
+        if values[name] in refused:
+            raise TokrtlError(f"{option.flag} cannot go with {with_value(name, values[name])}")
     own = values[option.name]
     for name, refused in (option.choice_not_with.get(own, {}) if option.choices else {}).items():
-        if values[name] == refused:
+        if values[name] in refused:
             mine = with_value(option.name, own)
-            raise TokrtlError(f"{mine} cannot go with {with_value(name, refused)}")
+            raise TokrtlError(f"{mine} cannot go with {with_value(name, values[name])}")
     # Where the source decides, `apply_settings` makes this check.
     main = options.get(option.refines)
-    if main and main.default is not None and main.is_off(values[main.name]):
-        raise TokrtlError(f"{option.flag} has no effect alone: add {turned_on(main)}")
+    if main and main.default is not None and not option.applies_with(main, values[main.name]):
+        raise TokrtlError(f"{option.flag} has no effect alone: add {turned_on(main, option.needs)}")
 
 
 def with_value(name: str, value: Any) -> str:
@@ -116,6 +124,6 @@ def with_value(name: str, value: Any) -> str:
     return flag_of(name) if value is True else f"{flag_of(name)} {value}"
 
 
-def turned_on(option: Option) -> str:
-    others = [choice for choice in option.choices if choice != option.default]
+def turned_on(option: Option, choices: Sequence[str] = ()) -> str:
+    others = choices or [choice for choice in option.choices if choice != option.default]
     return with_value(option.name, one_of(others)) if others else option.flag

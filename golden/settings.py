@@ -72,7 +72,7 @@ class Settings(TypedDict, total=False):
         Option(
             "sends with each id the bytes of the text that it stands for",
             default=False,
-            not_with={"chat": True},
+            not_with={"chat": (True,)},
         ),
     ]
     bos: Annotated[
@@ -114,7 +114,7 @@ class Settings(TypedDict, total=False):
         Option(
             "takes conversations too, a packet a message, and wraps them in the model's template",
             default=False,
-            not_with={"pairs": True},
+            not_with={"pairs": (True,)},
         ),
     ]
     chat_template: Annotated[

@@ -8,6 +8,9 @@ from ..golden.errors import TokrtlError
 from ..golden.options import Option, checked, declared
 from ..golden.settings import SETTINGS, Settings
 
+FLASH_BYTES = 1 << 24
+"""What addresses of three bytes reach."""
+
 
 def _limit(default: int, most: int, of: str) -> Option:
     return Option(f"the most {of}", default=default, least=1, most=most)
@@ -66,8 +69,11 @@ class BuildOptions(TypedDict, total=False):
         bool, Option("writes NAME_decoder alone", default=False, opposite="--with-encoder")
     ]
     tables: Annotated[
-        Literal["rom", "load", "axi"],
-        Option("tables in ROM, in RAM from an image, or in external memory", default="rom"),
+        Literal["rom", "load", "axi", "flash"],
+        Option(
+            "tables in ROM, in RAM from an image, in external memory, or in SPI flash",
+            default="rom",
+        ),
     ]
     headroom: Annotated[
         int,
@@ -77,6 +83,22 @@ class BuildOptions(TypedDict, total=False):
             metavar="PERCENT",
             most=1000,
             refines="tables",
+            needs=("load", "axi"),
+        ),
+    ]
+    memory_width: Annotated[
+        Literal[32, 64, 128],
+        Option("the bits of the bus to memory", default=64, refines="tables", needs=("axi",)),
+    ]
+    flash_offset: Annotated[
+        int,
+        Option(
+            "where the image lies in the flash, behind the bitstream",
+            default=1 << 20,
+            metavar="ADDRESS",
+            most=FLASH_BYTES - 1,
+            refines="tables",
+            needs=("flash",),
         ),
     ]
     profile: Annotated[
@@ -84,7 +106,7 @@ class BuildOptions(TypedDict, total=False):
         Option(
             "a byte a clock on most text, a byte a clock on any text, or the least area",
             default="fast",
-            choice_not_with={"steady": {"tables": "axi"}},
+            choice_not_with={"steady": {"tables": ("axi", "flash")}},
         ),
     ]
     target: Annotated[
@@ -96,6 +118,15 @@ class BuildOptions(TypedDict, total=False):
         ),
     ]
     in_band: Annotated[bool, Option("options and status go in tdata", default=False)]
+    in_bytes: Annotated[
+        int,
+        Option(
+            "the bytes of text in a beat. With 0 it is 1, or what the lanes need",
+            default=0,
+            most=64,
+        ),
+    ]
+    out_ids: Annotated[int, Option("the ids in a beat", default=1, least=1, most=16)]
     tag_bits: Annotated[int, Option("carries a tag of N bits through, in tid", default=0, most=64)]
     registers: Annotated[bool, Option("adds AXI4-Lite registers", default=False)]
     lanes: Annotated[
@@ -105,7 +136,7 @@ class BuildOptions(TypedDict, total=False):
             default=1,
             least=1,
             most=32,
-            not_with={"tables": "axi", "profile": "small"},
+            not_with={"tables": ("axi", "flash"), "profile": ("small",)},
         ),
     ]
     lane_buffer: Annotated[
@@ -152,21 +183,40 @@ class Build(SimpleNamespace):
         return bool(self.decoder or self.decoder_only)
 
     @property
+    def has_both(self) -> bool:
+        return self.has_encoder and self.has_decoder
+
+    @property
     def bus_bytes(self) -> int:
         """Of the encoder's input. Lanes get more than they can use, so that their queues fill."""
-        return int(1 << self.lanes.bit_length() if self.lanes > 1 else 1)
+        return int(self.in_bytes or (1 << self.lanes.bit_length() if self.lanes > 1 else 1))
 
     def buses(self, *, decodes: bool) -> tuple[int, int]:
         """The bytes of a top module's input, and of its output."""
-        return (4, 1) if decodes else (self.bus_bytes, 4)
+        ids = 4 * self.out_ids
+        return (ids, self.in_bytes or 1) if decodes else (self.bus_bytes, ids)
 
     @property
     def loads(self) -> bool:
-        return bool(self.tables != "rom")
+        """It takes images through a port, and they may be of any vocabulary that fits."""
+        return self.tables in ("load", "axi")
 
     @property
     def uses_axi(self) -> bool:
         return bool(self.tables == "axi")
+
+    @property
+    def uses_flash(self) -> bool:
+        return bool(self.tables == "flash")
+
+    @property
+    def has_image(self) -> bool:
+        return self.loads or self.uses_flash
+
+    @property
+    def pauses(self) -> bool:
+        """The stages wait for memory that is off the chip."""
+        return self.uses_axi or self.uses_flash
 
     @property
     def is_small(self) -> bool:
@@ -178,7 +228,8 @@ class Build(SimpleNamespace):
 
     @property
     def has_shell(self) -> bool:
-        return bool(self.loads or self.in_band or self.registers or self.tag_bits)
+        is_wide = self.in_bytes > 1 or self.out_ids > 1
+        return bool(self.has_image or self.in_band or self.registers or self.tag_bits or is_wide)
 
 
 def among(names: Container[str], options: Options) -> Options:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from amaranth.lib import data
 
-from .packing.contents import ExternalContents, LoadedContents
+from .packing.contents import ExternalContents, FlashContents, LoadedContents
 from .stage import Blueprint
 
 
@@ -25,7 +25,7 @@ def _as_json(part: Any) -> Any:
     match part:
         case Blueprint():
             return [part.kind.__name__, part.args, part.kwargs]
-        case LoadedContents() | ExternalContents():
+        case LoadedContents() | ExternalContents() if not isinstance(part, FlashContents):
             return [type(part).__name__, vars(part) | {"words": len(part.words)}]
         case data.Layout():
             return [[name, field.offset, field.width] for name, field in part]

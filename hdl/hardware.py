@@ -1,21 +1,27 @@
 """All the hardware of one folder: an encoder, a decoder or both, and how they are to be built."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from ..golden.decoding import Decoding
 from ..golden.spec import Spec
-from .config import Build, Limits
+from .config import FLASH_BYTES, Build, Limits
 from .decoder.core import Detokenizer
 from .export.platform import Elaborated, Export
 from .fingerprint import fingerprint
 from .lanes.lanes import LANES_A_COPY, Lanes
 from .limits import with_defaults
-from .packing.contents import Contents
+from .packing.contents import Contents, contents_in
+from .packing.image import ImageLayout, check_flash_room
 from .packing.shaping import Blocks
-from .packing.store import LoadedStore, Store
+from .packing.store import ROM, FlashStore, LoadedStore, Store, with_stage_store
 from .pipeline import Pipelines
+from .shell.front import Side
+from .shell.guard import Packeting
+from .shell.ports import DECODER
+from .shell.shell import Shell
 from .spans.layout import sideband_of
 from .stage import Row, Stage, stages_of
 
@@ -36,15 +42,20 @@ class Hardware:
     ) -> None:
         self._blocks = blocks
         loaded = LoadedStore(uses_axi=build.uses_axi, headroom=build.headroom)
-        self._pipelines = Pipelines.of(
-            spec, decoding, limits, build, loaded if build.loads else Store(blocks)
-        )
+        store = FlashStore() if build.uses_flash else loaded if build.loads else Store(blocks)
+        with with_stage_store(store if build.uses_flash else ROM):
+            self._pipelines = Pipelines.of(spec, decoding, limits, build, store)
+            encoder, decoder = self._pipelines.encoder, self._pipelines.decoder
+            self.encoder = Row(encoder, sideband=sideband_of(spec)) if encoder else None
+            self.decoder = decoder.build() if decoder else None
         self.build, self.spec, self.record = build, spec, loaded.record
         self.layout = self._pipelines.image_layout()
         self.record.order = [table.name for table in self.layout.tables]
-        encoder, decoder = self._pipelines.encoder, self._pipelines.decoder
-        self.encoder = Row(encoder, sideband=sideband_of(spec)) if encoder else None
-        self.decoder = decoder.build() if decoder else None
+        if build.uses_flash:  # the stages' own tables are there too
+            self.layout = ImageLayout(contents_in(*self.parts))
+            check_flash_room(
+                build.flash_offset, self.layout.size, FLASH_BYTES, "a core can address"
+            )
         applying = {limit for part in self.parts for limit in part.limits}
         self.limits = {name: v for name, v in with_defaults(limits).items() if name in applying}
         """Those that apply to it."""
@@ -52,7 +63,8 @@ class Hardware:
     @cached_property
     def core_id(self) -> int:
         """Hashes what decides whether an image fits: its layout, and what it cannot change."""
-        return int.from_bytes(fingerprint(self.record, self._pipelines)[:4], "little")
+        parts = [self.layout.tables] if self.build.uses_flash else [self.record]
+        return int.from_bytes(fingerprint(*parts, self._pipelines)[:4], "little")
 
     @property
     def parts(self) -> list[Stage]:
@@ -83,7 +95,8 @@ class Hardware:
             name,
             self.layout.loaded,
             is_small=build.is_small,
-            pauses=build.uses_axi,
+            pauses=build.pauses,
+            has_flash=build.uses_flash,
             blocks=self._blocks,
         )
         tops = []
@@ -117,6 +130,33 @@ class Elaboration(NamedTuple):
     hardware: Hardware
     platform: Export
     tops: list[Top]
+
+    @property
+    def top_modules(self) -> dict[str, dict[str, Top]]:
+        """What each holds, by the prefix of its ports. With two `tops` there is one for both."""
+        modules = {top.name: {"": top} for top in self.tops}
+        if len(self.tops) > 1:
+            modules[f"{self.platform.name}_both"] = dict(zip(("", DECODER), self.tops, strict=True))
+        return modules
+
+    def shell(self, module: str, vocabulary_id: int) -> Elaborated | None:
+        """That of one of the `top_modules`, if its options need one."""
+        hardware, spec = self.hardware, self.hardware.spec
+        if not hardware.build.has_shell:
+            return None
+        packetings = {
+            False: Packeting(
+                spec.pairs, spec.chat is not None, has_windows=spec.stride is not None
+            ),
+            True: Packeting(may_stop=bool(spec.stop_ids)),
+        }
+        sides = [
+            Side(prefix, top.core, packetings[top.decodes], top.decodes)
+            for prefix, top in self.top_modules[module].items()
+        ]
+        shell = Shell(sides, hardware.build, hardware.layout, (hardware.core_id, vocabulary_id))
+        # It is the shell that pauses the stages, and it goes on itself.
+        return replace(self.platform, pauses=False).elaborate(shell, f"{module}_shell")
 
     def working_memories(self) -> list[tuple[int, int]]:
         """The width and depth of every memory that is not a table."""

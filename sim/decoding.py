@@ -47,7 +47,7 @@ def compare_decoder(
     for number, packet in enumerate(packets):
         core = None if has_too_many else next(sent, None)
         golden, trusted = Text(*decode(rules, packet)), reference.decode(remaining(rules, packet))
-        doubts = LIMIT_PASSED | BAD_ID & ~golden.status * design.build.loads
+        doubts = LIMIT_PASSED | BAD_ID & ~golden.status * design.build.has_image
         is_flagged = core is not None and bool(core.status & doubts)
         flagged += is_flagged
         size += len(core.text.encode()) if core else 0

@@ -30,7 +30,9 @@ class Design:
     """Makes the decoder, or the encoder, again as a component, for Amaranth's simulator."""
     build: Build = field(default_factory=Build)
     image: bytes | None = None
-    """What to load first, into a core that loads its tables."""
+    """What to load first, into a core that loads its tables; or what its flash holds."""
+    image_bytes: int = 0
+    """The size of the core's own image."""
     decodes: bool = False
 
     @property

@@ -32,7 +32,7 @@ from ..hdl.items import (
 )
 from ..hdl.lib.structs import field_of, pack
 from ..hdl.shell.in_band import ID_WORD
-from .beats import CHUNK, Beats, new_beats
+from .beats import CHUNK, Beats, as_numbers, new_beats
 from .packets import Packet, Text
 
 Given = TypeVar("Given")
@@ -307,3 +307,25 @@ def wide_beats(chunks: Iterable[Beats], layout: data.StructLayout) -> list[int]:
                 }
                 beats.append(pack(layout, **fields))
     return beats
+
+
+def wide_beats_out(beats: Beats, narrow: data.StructLayout, wide: data.StructLayout) -> list[int]:
+    """What `Framing.beats_out` gives, as a bus of the layout `wide` has it."""
+    width, word_bits = wide["keep"].width, narrow["data"].width
+    user_at = narrow["status"].offset
+    user_bits = (narrow.size - user_at) * (wide["user"].width > narrow.size - user_at)
+    numbers = []
+    for packet in np.split(beats, np.flatnonzero(beats["last"][:-1]) + 1):
+        for words in np.split(packet, range(width, len(packet), width)):
+            users = [row >> user_at for row in as_numbers(words, narrow)]
+            flags = (
+                user >> STATUS_BITS << STATUS_BITS + n * user_bits for n, user in enumerate(users)
+            )
+            fields = {
+                "data": sum(w << n * word_bits for n, w in enumerate(words["data"].tolist())),
+                "keep": sum(keep << n for n, keep in enumerate(words["keep"].tolist())),
+                "last": int(words["last"][-1]),
+                "user": sum(flags) | int(words["status"][-1]),
+            }
+            numbers.append(pack(wide, **fields))
+    return numbers

@@ -1,9 +1,8 @@
 """What a core sends for one document, and a decoder for one packet of ids."""
 
-from typing import Any
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from ..golden.finish import Token
 
@@ -40,7 +39,10 @@ class Packet:
 
     @staticmethod
     def of_windows(windows: list["Packet"]) -> "Packet":
-        fields: dict[str, Any] = vars(windows[0]) | {"status": windows[-1].status, "windows": windows}
+        fields: dict[str, Any] = vars(windows[0]) | {
+            "status": windows[-1].status,
+            "windows": windows,
+        }
         return DetailedPacket(**fields)
 
     def with_offsets(

@@ -3,7 +3,7 @@
 import inspect
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import wraps
 from typing import Annotated, Any
@@ -19,7 +19,7 @@ Command = Callable[..., None]
 
 
 def metavar_of(option: Option) -> str:
-    return "|".join(option.choices) or option.metavar
+    return "|".join(map(str, option.choices)) or option.metavar
 
 
 def spelling_of(option: Option) -> list[str]:
@@ -37,12 +37,20 @@ def rules_of(option: Option) -> list[str]:
     if option.only_for:
         rules.append(f"only for {one_of(option.only_for)}")
     if option.refines:
-        rules.append(f"needs {turned_on(ALL_OPTIONS[option.refines])}")
+        rules.append(f"needs {turned_on(ALL_OPTIONS[option.refines], option.needs)}")
     if option.not_with:
-        rules.append(f"not with {one_of([with_value(*pair) for pair in option.not_with.items()])}")
+        rules.append(f"not with {_any_of(option.not_with)}")
     for choice, others in option.choice_not_with.items():
-        rules.append(f"{choice} not with {one_of([with_value(*pair) for pair in others.items()])}")
+        rules.append(f"{choice} not with {_any_of(others)}")
     return rules
+
+
+def _any_of(values: Mapping[str, tuple[Any, ...]]) -> str:
+    return one_of([with_value(name, value) for name in values for value in values[name]])
+
+
+def _address(text: str | int) -> int:
+    return int(str(text), 0)
 
 
 def _parameter(option: Option) -> inspect.Parameter:
@@ -52,6 +60,7 @@ def _parameter(option: Option) -> inspect.Parameter:
         "/".join(spelling_of(option)),
         metavar=None if option.kind is bool else metavar_of(option),
         help=". ".join(sentences) + ".",
+        parser=_address if option.metavar == "ADDRESS" else None,
     )
     repeated: dict[type, Any] = {dict: list[str], list: list[int]}
     kind: Any = repeated.get(option.kind, option.kind)

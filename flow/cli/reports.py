@@ -22,7 +22,7 @@ STATUS_BITS = (
 )
 
 
-HOMES = {"rom": "", "ram": ", loaded", "external": ", external"}
+HOMES = {"rom": "", "ram": ", loaded", "external": ", external", "flash": ", in flash"}
 
 
 def status_text(status: int, *, of_window: bool = False) -> str:

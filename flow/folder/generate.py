@@ -57,7 +57,7 @@ def generate(
         has_chat=vocabulary.spec.chat is not None,
     )
     files = {file: text.encode() for file, text in texts.items()}
-    if hardware.build.loads:
+    if hardware.build.has_image:
         files[f"{name}.img"] = hardware.layout.image(hardware.core_id, vocabulary.vocabulary_id)
     for file, text in tool_files(name, [top.name for top in core.tops], list(files)).items():
         files[file] = text.encode()

@@ -6,14 +6,14 @@ from typing import Unpack
 from ..golden.spec import Bpe, Spec
 from ..hdl.config import Options
 from ..hdl.hardware import Elaboration
-from ..hdl.packing.contents import Contents, ExternalContents, LoadedContents
+from ..hdl.packing.contents import Contents, ExternalContents, FlashContents, LoadedContents
 from ..paths import PathLike
 from ..sources.source import Source, load_source
 from .estimate import Fit, fits_of
 from .finishing import finishing_steps
 from .fitting import with_remedies
 
-HOMES = {LoadedContents: "ram", ExternalContents: "external"}
+HOMES = {LoadedContents: "ram", ExternalContents: "external", FlashContents: "flash"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class TableSize:
     width: int
     depth: int
     home: str = "rom"
-    """Or "ram", or "external"."""
+    """Or "ram", "external" or "flash"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ def describe(source: Source, core: Elaboration) -> Inspection:
         targets=with_remedies(source, fits_of(core)),
         external_bits=sum(table.bits for table in hardware.layout.external),
         working_bits=sum(width * depth for width, depth in core.working_memories()),
-        image_bytes=hardware.layout.size if hardware.build.loads else 0,
+        image_bytes=hardware.layout.size if hardware.build.has_image else 0,
         finishing=finishing_steps(source) if hardware.encoder else {},
     )
 

@@ -69,6 +69,11 @@ class Folder:
             raise TokrtlError(f"the core in {self.path} has no decoder: generate it with --decoder")
 
     def require_loading(self) -> None:
+        if self.build.uses_flash:
+            raise TokrtlError(
+                f"the core in {self.path} has --tables flash, and is built for its own vocabulary "
+                "alone: generate a core for the other one"
+            )
         if not self.build.loads:
             raise TokrtlError(
                 f"the core in {self.path} has its tables in ROM, and takes no image: "

@@ -84,7 +84,8 @@ def read_image(folder: Folder, path: PathLike | None) -> bytes | None:
     """A bad image is for the core to refuse, so here it only gets a warning."""
     if path is None:
         return None
-    folder.require_loading()
+    if not folder.build.uses_flash:
+        folder.require_loading()
     header = header_of(image := read_file(Path(path)))
     if header is None:
         log.warning("%s is not a whole, undamaged image: the core will refuse it.", path)
@@ -109,7 +110,7 @@ def backend_for(
 
 def design_of(folder: Folder, image: bytes | None = None) -> Design:
     """With `image`, or else its own."""
-    if image is None and folder.build.loads:
+    if image is None and folder.build.has_image:
         image = read_file(folder.image)
 
     def rebuild(decodes: bool) -> object:
@@ -127,4 +128,5 @@ def design_of(folder: Folder, image: bytes | None = None) -> Design:
         rebuild=rebuild,
         build=folder.build,
         image=image,
+        image_bytes=folder.image.stat().st_size if folder.build.has_image else 0,
     )

@@ -14,7 +14,7 @@ from ..golden.chat.sandbox import Program
 from ..golden.decoding import Decoding
 from ..golden.errors import TokrtlError
 from ..golden.front_reference import FrontReference
-from ..golden.options import check_types, checked, one_of
+from ..golden.options import Option, check_types, checked, one_of
 from ..golden.readers.decoders import read_decoding
 from ..golden.readers.rank_file import RANKS, RULES
 from ..golden.readers.vocab_txt import CONFIG
@@ -213,6 +213,9 @@ def _read(found: Found, options: Options) -> Source:
 
 def overridden(stored: Options, given: Options) -> Options:
     """Turning an option off also drops the stored ones that refine it."""
-    turned_off = {name for name, value in given.items() if ALL_OPTIONS[name].is_off(value)}
-    kept = {name for name in stored if ALL_OPTIONS[name].refines not in turned_off}
-    return among(kept, stored) | given
+
+    def stays(option: Option) -> bool:
+        main = cast(dict[str, Any], given).get(option.refines)
+        return main is None or option.applies_with(ALL_OPTIONS[option.refines], main)
+
+    return among({name for name in stored if stays(ALL_OPTIONS[name])}, stored) | given

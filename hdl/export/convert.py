@@ -68,7 +68,7 @@ def _no_garbage_collection() -> Iterator[None]:
 def _prepared(module: Elaborated) -> Any:
     """Its ports are its component's members, and its links."""
     _name_streams(module.fragment)
-    prepare_memories(module.fragment)
+    prepare_memories(module.fragment, insists_on_lut_ram=module.platform.insists_on_lut_ram)
     component = module.component
     ports = {
         "__".join(map(str, path)): (Value.cast(value), DIRECTIONS[member.flow])

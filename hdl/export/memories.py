@@ -28,13 +28,13 @@ def only_in_simulation(verilog: str) -> str:
     return f"// synthesis translate_off\n{guarded}// synthesis translate_on\n"
 
 
-def prepare_memories(fragment: Any) -> None:
+def prepare_memories(fragment: Any, *, insists_on_lut_ram: bool) -> None:
     """Gives each its attributes in every spelling, and takes its initial words away.
 
     They are all 0, and Amaranth would spell out each bit of them.
     """
     for child, *_ in fragment.subfragments:
-        prepare_memories(child)
+        prepare_memories(child, insists_on_lut_ram=insists_on_lut_ram)
     if isinstance(fragment, MemoryInstance):
         attributes = fragment._attrs
         if "no_rw_check" in attributes:
@@ -42,6 +42,10 @@ def prepare_memories(fragment: Any) -> None:
         has_no_clock = any(port._domain == "comb" for port in fragment._read_ports)
         if has_no_clock or "ram_style" in attributes:
             attributes |= IN_LUTS
+        if (
+            not insists_on_lut_ram
+        ):  # Yosys takes this one as an order, and fails where it cannot obey
+            attributes.pop("ram_style", None)
         assert not any(fragment._data.init._raw), "a table is no working memory"
         fragment._data = copy(fragment._data)
         fragment._data._init = SimpleNamespace(_raw=[])

@@ -56,6 +56,8 @@ class Export:
     is_small: bool = False
     pauses: bool = False
     """The stages have a clock enable, the link `moving`."""
+    has_flash: bool = False
+    """What ROMs there are then go into LUTs."""
     in_lane: bool = False
     blocks: Blocks | None = None
     """Those of the part that the core is shaped for."""
@@ -93,7 +95,14 @@ class Export:
         return self._link("reset_next", 1)
 
     def is_logic(self, table: Contents) -> bool:
+        if self.has_flash:
+            return type(table) is Contents
         return self.blocks is not None and self.blocks.is_logic(table)
+
+    @property
+    def insists_on_lut_ram(self) -> bool:
+        """Otherwise synthesis may choose, as it must on a part that has none."""
+        return not self.is_small and (self.blocks is None or self.blocks.has_lut_ram)
 
     def number_of(self, contents: LoadedContents) -> int:
         return [table.name for table in self.loaded].index(contents.name)
@@ -143,3 +152,8 @@ class Elaborated:
 def is_small(platform: Any) -> bool:
     """Whether area counts for more than speed."""
     return isinstance(platform, Export) and platform.is_small
+
+
+def has_flash(platform: Any) -> bool:
+    """Whether each read of a table takes over a hundred clocks."""
+    return isinstance(platform, Export) and platform.has_flash

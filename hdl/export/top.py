@@ -1,16 +1,21 @@
 """A core as Verilog-2005: a readable top module, a module for each stage, and .mem files."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 
 from amaranth import Value
 
 from ..hardware import Elaboration, Hardware, Top
 from ..packing.contents import Contents
 from ..packing.words import is_large
-from ..shell.guard import Packeting
-from ..shell.ports import added_ports, channels_of, plain_ports_of, ports_of, top_ports
-from ..shell.shell import Shell
+from ..shell.ports import (
+    added_ports,
+    beats_of,
+    channels_of,
+    plain_ports_of,
+    ports_of,
+    ports_of_both,
+    top_ports,
+)
 from .convert import to_verilog
 from .platform import Elaborated, Export
 from .rendering import Templates
@@ -27,13 +32,13 @@ def export(core: Elaboration, vocabulary_id: int) -> dict[str, str]:
     """The text of each file, by its name."""
     name = core.platform.name
     modules: list[Elaborated] = []
+    for stage in (stage for top in core.tops for stage in top.stages.values()):
+        modules += [stage, *dict.fromkeys(stage.platform.instances)]
     tops = {}
-    for top in core.tops:
-        for stage in top.stages.values():
-            modules += [stage, *dict.fromkeys(stage.platform.instances)]
-        shell = _shell_of(core, top, vocabulary_id)
+    for top_name, held in core.top_modules.items():
+        shell = core.shell(top_name, vocabulary_id)
         modules += [shell] if shell else []
-        tops[top.name] = _top_module(core.hardware, top, shell)
+        tops[top_name] = _top_module(core.hardware, top_name, held, shell)
 
     roms = (rom for module in modules for rom in module.platform.roms)
     verilog = primitives(core.platform, roms) | to_verilog(modules) | tops
@@ -68,41 +73,27 @@ def rom_files(module: Elaborated) -> dict[str, str]:
     return files
 
 
-def _shell_of(core: Elaboration, top: Top, vocabulary_id: int) -> Elaborated | None:
-    hardware = core.hardware
-    if not hardware.build.has_shell:
-        return None
-    spec = hardware.spec
-    packeting = Packeting(spec.pairs, spec.chat is not None, has_windows=spec.stride is not None)
-    if top.decodes:
-        packeting = Packeting(may_stop=bool(spec.stop_ids))
-    ids = (hardware.core_id, vocabulary_id)
-    shell = Shell(top.core, hardware.build, hardware.layout, ids, packeting=packeting)
-    # It is the shell that pauses the stages, and it goes on itself.
-    return replace(core.platform, pauses=False).elaborate(shell, f"{top.name}_shell")
-
-
-def _top_module(hardware: Hardware, top: Top, shell: Elaborated | None) -> str:
-    build, decodes = hardware.build, top.decodes
+def _top_module(
+    hardware: Hardware, name: str, held: Mapping[str, Top], shell: Elaborated | None
+) -> str:
+    """`held` are its encoder or decoder or both, by the prefix of their ports."""
+    build, has_both = hardware.build, len(held) > 1
+    stages = (module for top in held.values() for module in top.stages.values())
     links = {
-        name: len(Value.cast(link))
-        for module in (*top.stages.values(), *([shell] if shell else []))
-        for name, link in module.platform.links.items()
+        link_name: len(Value.cast(link))
+        for module in (*stages, *([shell] if shell else []))
+        for link_name, link in module.platform.links.items()
     }
-    added = added_ports(build)
-    bytes_in, bytes_out = build.buses(decodes=decodes)
+    added = added_ports(build, of_both=has_both)
+    decodes = held[""].decodes
     return _templates.render(
         "top.v",
-        name=top.name,
+        name=name,
         build=build,
         spec=hardware.spec,
         decodes=decodes,
-        ports=ports_of(top_ports(build, decodes=decodes)),
-        bytes_in=bytes_in,
-        bytes_out=bytes_out,
-        beat_in=top.core.i.p.shape(),
-        beat_out=top.core.o.p.shape(),
-        stages=top.stages,
+        ports=ports_of(ports_of_both(build) if has_both else top_ports(build, decodes=decodes)),
+        sides=[(prefix, top, beats_of(build, decodes=top.decodes)) for prefix, top in held.items()],
         links=dict(sorted(links.items())),
         shell=shell,
         channels=list(channels_of(added)),

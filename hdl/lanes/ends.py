@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module
 from amaranth.lib import data, wiring
 
 from ..items import BYTE_BEAT, NO_SIDEBAND, text_beat
-from ..lib.bits import any_below, first_set
 from ..lib.streams import Queue, registered, skid_into
+from ..shell.widths import one_by_one
 from ..stage import Stage
 
 
@@ -22,21 +22,7 @@ class Inbox(Stage):
         m = Module()
         m.submodules.queue = queue = Queue(self.i.p.shape(), self._depth)
         wiring.connect(m, wiring.flipped(self.i), queue.i)
-        i, o = registered(m, queue.o, "beats"), self.o
-        sent = Signal.like(i.p.keep)
-        left = i.p.keep & ~sent
-        later = left & any_below(left)
-        bytes_ = [i.p.data.word_select(n, 8) for n in range(len(left))]
-        m.d.comb += [
-            o.valid.eq(i.valid),
-            o.p.data.eq(first_set(list(left), bytes_)),
-            o.p.keep.eq(left.any()),
-            o.p.last.eq(i.p.last & ~later.any()),
-            o.p.user.eq(i.p.user),
-            i.ready.eq(o.ready & ~later.any()),
-        ]
-        with m.If(o.valid & o.ready):
-            m.d.sync += sent.eq(Mux(later.any(), ~later, 0))
+        one_by_one(m, registered(m, queue.o, "beats"), self.o)
         return m
 
 

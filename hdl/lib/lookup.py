@@ -35,6 +35,8 @@ class Lookup(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.table = table = self._table
+        if table.is_in_flash:
+            m.d.comb += table.skip.eq(~table.request.valid)
         if is_small(platform) and not table.looks_ahead:
             return self._one_at_a_time(m)
         depth = max(16, 1 << (table.latency + 2).bit_length())

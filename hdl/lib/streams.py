@@ -126,10 +126,14 @@ class Queue(wiring.Component):
 
 
 class Reservoir(wiring.Component):
-    """A queue behind a pipeline that cannot stall. Timing: one clock of latency.
+    """A queue behind a pipeline that cannot stall.
 
     Members
         i, o: items. room: those that enter the pipeline now will fit, `latency` clocks later.
+
+    Timing
+        One clock of latency. In the small profile it is one register, and has room for one item at
+        a time.
     """
 
     def __init__(self, shape: Any, latency: int) -> None:
@@ -140,9 +144,36 @@ class Reservoir(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        if is_small(platform):
+            return self._one_at_a_time(m)
         depth = max(16, 1 << (2 * self._margin).bit_length())
         m.submodules.fifo = fifo = SyncFIFO(width=len(Value.cast(self.i.p)), depth=depth)
         m.d.comb += [fifo.w_en.eq(self.i.valid), fifo.w_data.eq(self.i.p)]
         wiring.connect(m, fifo.r_stream, wiring.flipped(self.o))
         m.d.sync += self.room.eq(fifo.level <= depth - self._margin)
         return m
+
+    def _one_at_a_time(self, m: Module) -> Module:
+        """After each clock of `room` it waits for whatever may have entered."""
+        i, o = self.i, self.o
+        waiting = Signal(range(self._margin))
+        m.d.comb += self.room.eq((waiting == 0) & ~o.valid)
+        m.d.sync += waiting.eq(Mux(self.room, self._margin - 1, waiting - (waiting != 0)))
+        m.d.sync += o.valid.eq(i.valid | o.valid & ~o.ready)
+        with m.If(i.valid):
+            held = delay(m, i.p, name="held")
+        m.d.comb += o.p.eq(held)
+        return m
+
+
+def for_speed(m: Module, platform: Any, source: Any, depth: int) -> Any:
+    """`source` through a queue that only evens out the rate. The small profile does without."""
+    if is_small(platform):
+        return source
+    m.submodules.queue = queue = Queue(source.p.shape(), depth)
+    m.d.comb += [
+        queue.i.valid.eq(source.valid),
+        queue.i.p.eq(source.p),
+        source.ready.eq(queue.i.ready),
+    ]
+    return queue.o

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from amaranth import Module, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib import data
 
 from ...golden.spec import ID_BITS
+from ..export.platform import has_flash
 from ..items import NO_SIDEBAND, Kind, is_text
 from ..lib.annotate import looked_up, with_next
 from ..lib.streams import skid_into
@@ -108,7 +109,10 @@ class ByteIds(Stage):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        i, o = looked_up(m, self.i, "id", self._ids), skid_into(m, self.o)
+        key = self.i.p.value
+        if has_flash(platform):  # a key that stays the same is not read again
+            key = Mux(self.i.p.kind == self._kind, key, 0)
+        i, o = looked_up(m, self.i, "id", self._ids, key=key), skid_into(m, self.o)
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid)]
         _send(m, o.p, i.p.item, i.p.item.kind == self._kind, i.p.id)
         return m

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data, wiring
+from amaranth.lib import data
 
 from ...golden.finish import LIMIT_PASSED, MORE_WINDOWS, TRUNCATED
 from ...golden.spec import Spec, Truncation
 from ..items import NO_SIDEBAND, OPTIONS, STATUS_BITS, Kind, is_end
 from ..lib.memory import Ram
-from ..lib.streams import LUT_QUEUE_DEPTH, Queue, delay, skid_into
+from ..lib.streams import LUT_QUEUE_DEPTH, delay, for_speed, skid_into
 from ..lib.structs import struct
 from ..packing.store import Store
 from ..packing.template import template_sizes
@@ -101,8 +101,7 @@ class WindowCutter(Stage):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.queue = queue = Queue(self._item, LUT_QUEUE_DEPTH)
-        wiring.connect(m, wiring.flipped(self.i), queue.i)
+        i = for_speed(m, platform, self.i, LUT_QUEUE_DEPTH)
         halves = [
             _Half(m, name, self._held, size, self._stride)
             for name, size in zip(("first", "second"), self._sizes, strict=False)
@@ -110,8 +109,8 @@ class WindowCutter(Stage):
         is_pair = self._options.pair & self._pairs
         budget = budget_of(self._rule, self._added, self._options.no_template, is_pair)
         budget = delay(m, budget, name="budget")
-        is_due = self._fill(m, queue.o, halves, budget)
-        self._send(m, queue.o, halves, budget, is_due)
+        is_due = self._fill(m, i, halves, budget)
+        self._send(m, i, halves, budget, is_due)
         return m
 
     def _fill(self, m: Module, i: Any, halves: list[_Half], budget: Any) -> Any:

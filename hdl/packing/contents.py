@@ -34,6 +34,11 @@ class ExternalContents(Contents):
     latency: int
 
 
+@dataclass(frozen=True)
+class FlashContents(ExternalContents):
+    """Words in SPI flash. The core is built for these very words, as it is for a ROM's."""
+
+
 def contents_in(*parts: Any) -> list[Any]:
     """Every memory in `parts`, in the order of their items and fields.
 

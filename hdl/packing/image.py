@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ...golden.errors import TokrtlError
 from .contents import Contents, ExternalContents, LoadedContents
 
 VERSION = 1
@@ -75,3 +76,11 @@ def header_of(image: bytes) -> Header | None:
     is_whole = header.magic == MAGIC and 4 * header.words == len(image)
     checksum = int.from_bytes(image[-4:], "little")
     return header if is_whole and zlib.crc32(image[8:-4]) == checksum else None
+
+
+def check_flash_room(offset: int, size: int, room: int, whose: str) -> None:
+    if offset + size > room:
+        raise TokrtlError(
+            f"the image has {size:,} bytes, and from --flash-offset {offset:#x} it would pass the "
+            f"end of the {room:,} bytes of flash that {whose}"
+        )

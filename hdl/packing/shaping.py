@@ -28,6 +28,7 @@ class Blocks:
 
     shapes: tuple[BlockShape, ...]
     logic_bits: int
+    has_lut_ram: bool = True
 
     def is_logic(self, table: Contents) -> bool:
         return type(table) is Contents and table.bits <= self.logic_bits

@@ -5,7 +5,9 @@ it knows of the vocabulary in tables. Two vocabularies that get the same answers
 logic, and differ only in what is loaded into it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import deepcopy
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
@@ -50,6 +52,9 @@ class Packer(Generic[Arguments, Packed]):
 
 class Store:
     """ROMs, perhaps shaped for `blocks`, and logic that is just large enough for one vocabulary."""
+
+    has_flash = False
+    """Reads are dear, and room is not."""
 
     def __init__(self, blocks: Blocks | None = None) -> None:
         self.blocks = blocks
@@ -99,6 +104,30 @@ class Store:
 
 
 ROM = Store()
+
+
+class FlashStore(Store):
+    """As for ROMs, but all tables that are too large for logic lie in SPI flash."""
+
+    has_flash = True
+
+
+_stage_store: ContextVar[Store] = ContextVar("stage_store", default=ROM)
+
+
+def stage_store() -> Store:
+    """For tables that belong to a stage and not to the vocabulary, such as Unicode's classes."""
+    return _stage_store.get()
+
+
+@contextmanager
+def with_stage_store(store: Store) -> Iterator[None]:
+    """Stages pack their own tables as they are built. Inside this block, they go to `store`."""
+    token = _stage_store.set(store)
+    try:
+        yield
+    finally:
+        _stage_store.reset(token)
 
 
 class LoadedStore(Store):

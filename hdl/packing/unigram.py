@@ -103,11 +103,13 @@ def _in_trie_1(store: Store, name: str, model: Unigram, *, piece_length: int) ->
 
 
 def _by_length(store: Store, name: str, model: Unigram, *, piece_length: int) -> PackedUnigram:
-    """This takes less memory than a trie. A vocabulary that needs too much logic gets a trie."""
+    """This takes less memory than a trie. A trie is for flash, since it is read less often, and
+    for a vocabulary that would need too much logic.
+    """
     texts = [text for text in model.ids if text]
     check_sizes(texts)
     parts = parts_of(texts)
-    if not parts or excess_logic(splits := splits_of(parts)):
+    if store.has_flash or not parts or excess_logic(splits := splits_of(parts)):
         return _in_trie_1(store, name, model, piece_length=piece_length)
     singles = sorted(text for text in texts if len(text) == 1)
     others = sorted({letter for text in texts for letter in text} - {*singles})

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from .contents import Contents, ExternalContents, LoadedContents
+from .contents import Contents, ExternalContents, FlashContents, LoadedContents
 from .shaping import columns_of, cut_into_columns, strips_for
 from .store import Packer, Store
 
@@ -21,6 +21,9 @@ COLUMN_BITS = 8
 URAM_DEPTH, URAM_WIDTH = 4096, 72
 MOST_IN_A_ROW = 8
 BUS_BITS = 64
+
+FLASH_LOGIC_BITS = 1024
+"""With `--tables flash`, a table of up to so many bits is logic: reading flash would take more."""
 
 NEAR, FAR = 8, 52
 """The clocks that logic allows for an external read: where each costs registers, and where not."""
@@ -66,6 +69,11 @@ class ExternalWords(Words):
     columns: list[ExternalContents]
 
 
+@dataclass(frozen=True, kw_only=True)
+class FlashWords(Words):
+    contents: FlashContents
+
+
 def _in_rom(
     store: Store,
     name: str,
@@ -76,6 +84,9 @@ def _in_rom(
     ports: int = 1,
     external_latency: int = 0,
 ) -> Words:
+    if store.has_flash and len(words) * width > FLASH_LOGIC_BITS:
+        contents = FlashContents(name, width, list(words), ports, latency=1)
+        return FlashWords(width=width, depth=len(words), ports=ports, contents=contents)
     if (blocks := store.blocks) is None:
         return _in_banks(name, words, width, ports, _bank_bits(len(words), width), _columns)
     strips = []

@@ -32,7 +32,8 @@ class OptionsInBand(wiring.Component):
         has_options = Signal()
         m.d.comb += [i.ready.eq(o.ready), o.p.eq(i.p)]
         if len(i.p.data) == 32 * len(i.p.keep):
-            m.d.comb += o.p.data.eq(i.p.data[:ID_FIELD_BITS])
+            for n in range(len(i.p.keep)):
+                m.d.comb += o.p.data[32 * n + ID_FIELD_BITS : 32 * n + 32].eq(0)
         m.d.comb += o.p.user.eq(i.p.data)  # the data of an empty beat is 0
         m.d.comb += o.valid.eq(i.valid & (i.p.keep.any() | i.p.last))
         m.d.comb += o.p.keep.eq(Mux(has_options, i.p.keep, 0))

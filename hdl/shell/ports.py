@@ -12,7 +12,7 @@ from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out, Signature
 
 from ..config import Build
-from ..items import out_user
+from ..items import OUT_USER, out_user
 
 ADDRESS_BITS = 8
 """Of the registers."""
@@ -28,12 +28,24 @@ def _axi_stream(**fields: int) -> Signature:
     return Signature({"t": Out(_channel(**fields))})
 
 
-AXI_READS = Signature(
-    {
-        "ar": Out(_channel(id=EPOCH_BITS, addr=64, len=8, size=3, burst=2, cache=4, prot=3)),
-        "r": In(_channel(id=EPOCH_BITS, data=64, resp=2, last=1)),
-    }
-)
+def axi_reads(width: int) -> Signature:
+    return Signature(
+        {
+            "ar": Out(_channel(id=EPOCH_BITS, addr=64, len=8, size=3, burst=2, cache=4, prot=3)),
+            "r": In(_channel(id=EPOCH_BITS, data=width, resp=2, last=1)),
+        }
+    )
+
+
+FLASH_PINS = {
+    "flash_cs_n": Out(1, init=1),
+    "flash_sck": Out(1),
+    "flash_mosi": Out(1),
+    "flash_miso": In(1),
+}
+DECODER = "decoder_"
+"""What the decoder's ports start with, in the module that has both."""
+
 AXI_LITE = Signature(
     {
         "aw": Out(_channel(addr=ADDRESS_BITS)),
@@ -45,29 +57,71 @@ AXI_LITE = Signature(
 )
 
 
-def added_ports(build: Build) -> Signature:
-    """Those that options bring."""
+def table_ports(build: Build) -> dict[str, Any]:
+    """An encoder and a decoder in one module share these."""
+    members: dict[str, Any] = {}
+    if build.uses_axi:
+        members["s_axis_image"] = In(_axi_stream(data=64))
+        members["m_axi"] = Out(axi_reads(build.memory_width))
+    elif build.loads:
+        members["s_axis_image"] = In(_axi_stream(data=32, last=1))
+    elif build.uses_flash:
+        members |= FLASH_PINS
+    return members | {"tables_ready": Out(1)} if build.has_image else members
+
+
+def own_ports(build: Build, prefix: str = "") -> dict[str, Any]:
+    """Those that options bring to the encoder and to the decoder, each for itself."""
     members: dict[str, Any] = {}
     if build.tag_bits:
         members |= {"s_axis_tid": In(build.tag_bits), "m_axis_tid": Out(build.tag_bits)}
-    if build.uses_axi:
-        members |= {"s_axis_image": In(_axi_stream(data=64)), "m_axi": Out(AXI_READS)}
-    elif build.loads:
-        members |= {"s_axis_image": In(_axi_stream(data=32, last=1))}
-    if build.loads:
-        members |= {"tables_ready": Out(1)}
     if build.registers:
-        members |= {"s_axil": In(AXI_LITE)}
-    return Signature(members)
+        members["s_axil"] = In(AXI_LITE)
+    return {prefix + name: member for name, member in members.items()}
+
+
+def added_ports(build: Build, *, of_both: bool = False) -> Signature:
+    """All that options bring."""
+    own = own_ports(build)
+    tags = {name: member for name, member in own.items() if member.is_port}
+    return Signature(
+        tags | table_ports(build) | own | (own_ports(build, DECODER) if of_both else {})
+    )
+
+
+class Beats(NamedTuple):
+    """The beats of a top module's buses. `keep` has a bit for each byte of text, or each id."""
+
+    i: data.StructLayout
+    o: data.StructLayout
+
+
+def beats_of(build: Build, *, decodes: bool) -> Beats:
+    size_in, size_out = build.buses(decodes=decodes)
+    user = OUT_USER.size if decodes else out_user(offsets=build.offsets).size * build.out_ids
+    words_in, words_out = (build.out_ids, size_out) if decodes else (size_in, build.out_ids)
+    return Beats(
+        data.StructLayout({"data": 8 * size_in, "keep": words_in, "last": 1, "user": 8}),
+        data.StructLayout({"data": 8 * size_out, "keep": words_out, "last": 1, "user": user}),
+    )
+
+
+def _buses(build: Build, prefix: str = "", *, decodes: bool) -> dict[str, Any]:
+    i, o = (
+        _axi_stream(**dict(beat.members) | {"keep": beat["data"].width // 8})
+        for beat in beats_of(build, decodes=decodes)
+    )
+    return {f"{prefix}s_axis": In(i), f"{prefix}m_axis": Out(o)}
 
 
 def top_ports(build: Build, *, decodes: bool) -> Signature:
     """All but the clock and the reset."""
-    size_in, size_out = build.buses(decodes=decodes)
-    i = _axi_stream(data=8 * size_in, keep=size_in, last=1, user=8)
-    user = out_user(offsets=build.offsets and not decodes)
-    o = _axi_stream(data=8 * size_out, keep=size_out, last=1, user=user.size)
-    return Signature({"s_axis": In(i), "m_axis": Out(o), **added_ports(build).members})
+    return Signature({**_buses(build, decodes=decodes), **added_ports(build).members})
+
+
+def ports_of_both(build: Build) -> Signature:
+    buses = _buses(build, decodes=False) | _buses(build, DECODER, decodes=True)
+    return Signature({**buses, **added_ports(build, of_both=True).members})
 
 
 class Port(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
@@ -15,10 +15,11 @@ from ..lib.structs import struct
 from ..packing.contents import ExternalContents
 from ..packing.image import BURST_BYTES, ImageLayout, entry_bytes
 from .loader import IMAGE_WORD
-from .ports import AXI_READS, EPOCH_BITS
+from .ports import EPOCH_BITS, axi_reads
 
 IN_FLIGHT = 64
-BEAT_BYTES = 8
+MOST_BEATS = 16
+"""In a burst, as AXI3 allows."""
 INCREMENTING, NORMAL_BUFFERABLE = 0b01, 0b0011
 
 
@@ -81,11 +82,13 @@ class Reader(wiring.Component):
         bus: to memory.
 
     Timing
-        One read a clock, with up to `IN_FLIGHT` of them unanswered.
+        One read a clock, with up to `IN_FLIGHT` of them unanswered. On a bus of 32 bits, a word
+        of more is a burst of two beats.
     """
 
-    def __init__(self, layout: ImageLayout, clients: Sequence[Client]) -> None:
-        self._layout, self._clients = layout, clients
+    def __init__(self, layout: ImageLayout, clients: Sequence[Client], width: int) -> None:
+        self._layout, self._clients, self._beat_bytes = layout, clients, width // 8
+        self._burst_bytes = min(BURST_BYTES, MOST_BEATS * self._beat_bytes)
         super().__init__(
             {
                 "load": In(stream.Signature(64)),
@@ -94,7 +97,7 @@ class Reader(wiring.Component):
                 "busy": Out(1),
                 "usable": In(1),
                 "moving": Out(1),
-                "bus": Out(AXI_READS),
+                "bus": Out(axi_reads(width)),
             }
         )
 
@@ -102,7 +105,11 @@ class Reader(wiring.Component):
         m = Module()
         size, ar, r = self._layout.size, self.bus.ar, self.bus.r
         base = Signal(64, reset_less=True)
-        wanted = Signal(data.StructLayout({"valid": 1, "offset": range(size), "is_burst": 1}))
+        beat_bytes, burst_bytes = self._beat_bytes, self._burst_bytes
+        low = (beat_bytes - 1).bit_length()
+        wanted = Signal(
+            data.StructLayout({"valid": 1, "offset": range(size), "more": range(MOST_BEATS)})
+        )
         epoch = Signal(EPOCH_BITS, reset_less=True)
         advances = ar.ready | ~ar.valid
         with m.If(advances):
@@ -110,14 +117,14 @@ class Reader(wiring.Component):
             # No reset touches these registers: a read that is offered stays until it is taken.
             is_offered = delay(m, read.valid, name="is_offered")
             id_ = delay(m, epoch, name="id")
-            address = delay(m, ((base[3:] + read.offset[3:]) << 3)[:64], name="address")
-            is_burst = delay(m, read.is_burst, name="is_burst")
+            address = delay(m, ((base[low:] + read.offset[low:]) << low)[:64], name="address")
+            more = delay(m, read.more, name="more")
         m.d.comb += [
             ar.valid.eq(is_offered),
             ar.p.id.eq(id_),
             ar.p.addr.eq(address),
-            ar.p.len.eq(Mux(is_burst, BURST_BYTES // BEAT_BYTES - 1, 0)),
-            ar.p.size.eq((BEAT_BYTES - 1).bit_length()),
+            ar.p.len.eq(more),
+            ar.p.size.eq(low),
             ar.p.burst.eq(INCREMENTING),
             ar.p.cache.eq(NORMAL_BUFFERABLE),
         ]
@@ -129,21 +136,29 @@ class Reader(wiring.Component):
         is_error = r.p.resp[1]
         with m.If(arrives):
             beat = delay(m, r.p.data, name="beat")
+            whole, is_last = beat, Const(1)
+            if beat_bytes == 4:
+                is_last, was_last = delay(m, r.p.last, name="is_last"), Signal(init=1)
+                m.d.sync += was_last.eq(r.p.last)
+                is_second = delay(m, ~was_last, name="is_second")
+                whole = Mux(is_second, Cat(delay(m, beat, name="beat_before"), beat), beat)
         failed = Signal()
         fetching = Signal()
         arrived = delay(m, arrives, name="arrived", reset=True)
-        unanswered = self._serve(m, wanted, advances, arrived & ~fetching, beat, failed)
+        unanswered = self._serve(m, wanted, advances, arrived & ~fetching & is_last, whole, failed)
         with m.If(arrives & is_error):
             m.d.sync += failed.eq(1)
 
-        # A beat of the image is two words, so in a fetch `r` rests every other clock.
-        to_ask = Signal(range(size // BURST_BYTES + 1))
-        to_come = Signal(range(size // BEAT_BYTES + 1))
-        upper = delay(m, arrived & fetching, name="upper", reset=True)
+        # A beat of the image may be several words, and `r` rests while those go by.
+        to_ask = Signal(range(size // burst_bytes + 1))
+        to_come = Signal(range(size // beat_bytes + 1))
+        word = Signal(range(beat_bytes // 4))
+        has_word = arrived & fetching | (word != 0)
+        m.d.sync += word.eq(word + has_word)
         m.d.comb += [
-            r.ready.eq(~(arrived & fetching)),
-            self.words.valid.eq((arrived & fetching | upper) & ~failed),
-            self.words.p.data.eq(beat.word_select(upper, 32)),
+            r.ready.eq(~has_word | (word == beat_bytes // 4 - 1)),
+            self.words.valid.eq(has_word & ~failed),
+            self.words.p.data.eq(beat.word_select(word, 32)),
             self.spoil.eq(failed | self.load.valid & self.load.ready),
         ]
         with m.FSM() as fsm:
@@ -155,15 +170,15 @@ class Reader(wiring.Component):
                     m.next = "Drain"
             with m.State("Drain"):
                 with m.If(~self.usable & ~unanswered):
-                    m.d.sync += [failed.eq(0), to_ask.eq(0), to_come.eq(size // BEAT_BYTES)]
+                    m.d.sync += [failed.eq(0), to_ask.eq(0), to_come.eq(size // beat_bytes)]
                     with m.If(base % BURST_BYTES == 0):
                         m.next = "Fetch"
                     with m.Else():
                         m.next = "Serve"
             with m.State("Fetch"):
-                m.d.comb += [fetching.eq(1), wanted.is_burst.eq(1)]
-                m.d.comb += wanted.valid.eq(to_ask != size // BURST_BYTES)
-                m.d.comb += wanted.offset.eq(to_ask << (BURST_BYTES - 1).bit_length())
+                m.d.comb += [fetching.eq(1), wanted.more.eq(burst_bytes // beat_bytes - 1)]
+                m.d.comb += wanted.valid.eq(to_ask != size // burst_bytes)
+                m.d.comb += wanted.offset.eq(to_ask << (burst_bytes - 1).bit_length())
                 m.d.sync += [to_ask.eq(to_ask + (wanted.valid & advances))]
                 m.d.sync += to_come.eq(to_come - arrived)
                 with m.If(to_come == 0):
@@ -176,10 +191,13 @@ class Reader(wiring.Component):
     ) -> Any:
         """Reads for the first client that has a key. Gives whether any read is unanswered."""
         clients = self._clients
-        note = data.StructLayout({"client": range(max(2, len(clients))), "byte": 3})
+        note = data.StructLayout(
+            {"client": range(max(2, len(clients))), "byte": range(self._beat_bytes)}
+        )
         m.submodules.notes = notes = SyncFIFO(width=note.size, depth=IN_FLIGHT)
         asking = Cat(client.keys.valid for client in clients)
         chosen = Signal(note["client"].shape)
+        sizes = [entry_bytes(client.table) for client in clients]
         offsets = [
             self._layout.offsets[client.table.name]
             + (client.keys.p << (entry_bytes(client.table) - 1).bit_length())
@@ -189,6 +207,7 @@ class Reader(wiring.Component):
             chosen.eq(lowest_set(asking)),
             wanted.valid.eq(asking.any() & notes.w_rdy & self.usable),
             wanted.offset.eq(select(chosen, offsets)),
+            wanted.more.eq(select(chosen, [Const(entry > self._beat_bytes) for entry in sizes])),
             notes.w_en.eq(asking.any() & notes.w_rdy & self.usable & advances),
             notes.w_data.eq(struct(note, client=chosen, byte=wanted.offset)),
             notes.r_en.eq(answered),

@@ -44,6 +44,9 @@ class DoubleArray:
             if table.is_external:
                 possible &= base.any()
                 m.d.comb += table.request.valid.eq(possible)
+            if table.is_in_flash:
+                possible &= base.any()
+                m.d.comb += table.skip.eq(~possible)
         else:
             assert isinstance(packed.words, InLogic)
             words = read_constants(m, None, packed.words)

@@ -5,7 +5,7 @@ from amaranth import Cat, Module, Signal
 from ..export.platform import Export
 from ..lib.structs import struct
 from ..packing.contents import contents_in
-from ..packing.words import ExternalWords
+from ..packing.words import ExternalWords, FlashWords
 from .table import Table
 
 
@@ -35,4 +35,24 @@ class ExternalTable(Table):
                 m.d.comb += question.eq(struct(question.shape(), asks=asks, key=key))
             values.append(Cat(read.answer for read in reads))
         self.answer(m, values)
+        return m
+
+
+class FlashTable(Table):
+    """The word at an address, a clock later. The whole core pauses while flash is read for it."""
+
+    is_in_flash = True
+    latency = 1
+
+    def __init__(self, words: FlashWords) -> None:
+        self.contents = [words.contents]
+        self._table, self.skip = words.contents, Signal(words.ports)
+        super().__init__(words.key_bits, words.width, words.ports)
+
+    def elaborate(self, platform: Export) -> Module:
+        m = Module()
+        reads = [platform.external_read(self._table, port) for port in range(self.ports)]
+        for (question, _), key, skips in zip(reads, self.request.p, self.skip, strict=True):
+            m.d.comb += question.eq(struct(question.shape(), asks=~skips, key=key))
+        self.answer(m, [read.answer for read in reads])
         return m

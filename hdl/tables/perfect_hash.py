@@ -44,6 +44,10 @@ class PerfectHash(Table):
             wanted = delay(m, wanted, 1 + buckets.latency, name="wanted", reset=True)
             m.d.comb += [slots.request.valid.eq(1), slots.skip.eq(~wanted)]
             was_read = delay(m, wanted, slots.latency, name="was_read")
+        for table, clocks in ((buckets, 1), (slots, 1 + buckets.latency)):
+            if table.is_in_flash:
+                asks = Mux(self.request.valid, ~self.skip, 0)
+                m.d.comb += table.skip.eq(~delay(m, asks, clocks, name="asks", reset=True))
         values = []
         for port, key in enumerate(keys):
             scrambled = delay(m, Cat((key & mask).xor() for mask in packed.masks), name="scrambled")

@@ -32,6 +32,8 @@ class Table(wiring.Component):
     contents: list[Contents]
     is_external = False
     """Reads are dear: it needs `request.valid`, and has a `skip` bit for each port."""
+    is_in_flash = False
+    """Reads are dear, and each new key is one, unless its port's bit of `skip` is set."""
     skip: Any
     looks_ahead = False
     """A response may wait for later requests."""

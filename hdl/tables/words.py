@@ -4,8 +4,17 @@ from typing import Any
 
 from amaranth import Const, Module, Signal
 
-from ..packing.words import Constants, ExternalWords, InLogic, RamWords, RomWords, SideBySide, Words
-from .external import ExternalTable
+from ..packing.words import (
+    Constants,
+    ExternalWords,
+    FlashWords,
+    InLogic,
+    RamWords,
+    RomWords,
+    SideBySide,
+    Words,
+)
+from .external import ExternalTable, FlashTable
 from .ram import RamTable, written
 from .rom import Rom, Strips
 from .table import Table
@@ -21,6 +30,8 @@ def word_table(words: Words) -> Table:
             return RamTable(words)
         case ExternalWords():
             return ExternalTable(words)
+        case FlashWords():
+            return FlashTable(words)
     raise TypeError(f"no logic reads {type(words).__name__}")
 
 

@@ -3,12 +3,12 @@
 from typing import Any
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import data, wiring
+from amaranth.lib import data
 
 from ...golden.spec import LAST, LATER, PLACED, UNPLACED, MarkPlaces
 from ..items import NO_SIDEBAND, Kind, is_text
 from ..lib.annotate import after_text, ends_piece, with_next
-from ..lib.streams import Queue, delay, skid_into
+from ..lib.streams import delay, for_speed, skid_into
 from ..lib.structs import struct
 from ..spans.layout import has_spans
 from ..stage import Stage
@@ -39,9 +39,7 @@ class Prefixer(Stage):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.queue = queue = Queue(self._item, SLACK)
-        wiring.connect(m, wiring.flipped(self.i), queue.i)
-        i, o = queue.o, skid_into(m, self.o)
+        i, o = for_speed(m, platform, self.i, SLACK), skid_into(m, self.o)
         inserted = Signal()
         starts = i.p.first | ~after_text(m, i.p, i.valid & i.ready)
         inserts = is_text(i.p) & starts & ~inserted

@@ -16,7 +16,7 @@ from ..lib.bits import select
 from ..lib.streams import delay, new_stream, registered, skid_into
 from ..lib.structs import pack, struct
 from ..packing.sparse import pack_dense
-from ..packing.store import ROM
+from ..packing.store import stage_store
 from ..spans.layout import has_takes
 from ..stage import Blueprint, Stage
 from ..tables.paged import code_rom
@@ -124,7 +124,9 @@ class Mapper(Stage):
             for code, rule in rules.items()
         }
         self._rules = code_rom(f"{name}_rules", places)
-        self._words = sparse_table(pack_dense(ROM, f"{name}_words", words, width=WORD.size))
+        self._words = sparse_table(
+            pack_dense(stage_store(), f"{name}_words", words, width=WORD.size)
+        )
         self._syllables = Syllables() if _word(JAMO) in words else None
         super().__init__(self._rules, self._words, sideband=sideband)
 

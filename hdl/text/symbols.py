@@ -7,7 +7,7 @@ from amaranth.lib import data
 
 from ..items import NO_SIDEBAND, OFFSET_BITS, Kind
 from ..lib.annotate import with_fields
-from ..lib.streams import Queue, delay, skid_into
+from ..lib.streams import LUT_QUEUE_DEPTH, delay, for_speed, new_stream, skid_into
 from ..stage import Stage
 
 
@@ -37,17 +37,17 @@ class ByteSymbols(Stage):
         waiting = {"item": self._item, "trailing": 2}
         if self._style == "bytes":
             waiting["size"] = OFFSET_BITS
-        m.submodules.queue = queue = Queue(data.StructLayout(waiting), 32)
+        sized = new_stream(data.StructLayout(waiting), "sized")
         trailing = trailing_bytes(self.i.p.value)
         m.d.comb += [
-            queue.i.valid.eq(self.i.valid),
-            queue.i.p.item.eq(self.i.p),
-            queue.i.p.trailing.eq(Mux(self.i.p.kind == self._kind, trailing, 0)),
-            self.i.ready.eq(queue.i.ready),
+            sized.valid.eq(self.i.valid),
+            sized.p.item.eq(self.i.p),
+            sized.p.trailing.eq(Mux(self.i.p.kind == self._kind, trailing, 0)),
+            self.i.ready.eq(sized.ready),
         ]
-        i, o = queue.o, skid_into(m, self.o)
+        i, o = for_speed(m, platform, sized, LUT_QUEUE_DEPTH), skid_into(m, self.o)
         if self._style == "bytes":
-            m.d.comb += queue.i.p.size.eq(self.i.p.sideband.end - self.i.p.sideband.start)
+            m.d.comb += sized.p.size.eq(self.i.p.sideband.end - self.i.p.sideband.start)
             i = with_fields(m, i, is_unchanged=i.p.size == i.p.trailing + 1)
 
         code = i.p.item.value

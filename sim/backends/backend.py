@@ -29,6 +29,8 @@ class Run:
     """In Verilog, the clocks for which each stage held the input back."""
     resets: list[int] = field(default_factory=list)
     """For each reset, how many beats had come out."""
+    ready: int = 0
+    """In Verilog, the clock at which a core with an image first had its tables."""
 
 
 class Backend(ABC):

@@ -19,8 +19,9 @@ from amaranth.lib import data
 from ...golden.errors import TokrtlError
 from ...hdl.export.rendering import Templates
 from ...hdl.items import BYTE_BEAT_OUT, id_beat
+from ...hdl.shell.flash import verifying_clocks
 from ...hdl.shell.loader import IMAGE_WORD
-from ...hdl.shell.ports import added_ports, ports_of
+from ...hdl.shell.ports import added_ports, beats_of, ports_of
 from ..beats import CHUNK, Beats, Spool, as_rows, from_rows, new_beats, row_bytes
 from ..design import MEMORY_LATENCY, STEADY, Design, Traffic
 from ..framing import Framing
@@ -30,6 +31,7 @@ from .backend import Backend, Run
 BENCH = "tokrtl-bench.v"  # no core's file has a hyphen
 PATIENCE = 200_000
 """The clocks with no beat in or out after which a core has hung."""
+FLASH_PATIENCE = 100 * PATIENCE
 
 BASE = 0x1234_5678_FFFF_FF80
 """Where the benches put an image in external memory. It then lies across a boundary of 4 GB."""
@@ -75,8 +77,8 @@ class VerilogSimulator(Backend):
     ) -> Run:
         """Among the `beats` there may be loads and resets."""
         framing = self.framing(design)
-        memory = (design.image or b"") if design.build.uses_axi else b""
-        if design.image:
+        memory = (design.image or b"") if design.build.pauses else b""
+        if design.image and design.build.loads:
             # With external tables, the one word that is sent is the image's offset in memory.
             beats = chain([Load(bytes(4) if memory else design.image)], beats)
         with design.workspace() as here:
@@ -84,23 +86,28 @@ class VerilogSimulator(Backend):
             (here / BENCH).write_text(_bench(design, framing, len(memory)))
             command = self.compile([BENCH, *design.verilog], here)
             records = _write_records(here / "records.in", beats, framing.layout_in)
-            command += self._arguments(records, packets, len(memory))
+            command += self._arguments(records, packets, self._patience(design, len(memory)))
             counts = _simulate([*command, "+trace"] if trace else command, here, records)
             try:
                 sent = Spool(_read_beats(here / "beats.out", framing.layout_out))
             except ValueError:
-                raise TokrtlError("the core sent unknown (X) bits: its files are damaged") from None
+                raise TokrtlError(
+                    "the core sent unknown (X) bits, or a beat with holes: its files are damaged"
+                ) from None
             traced = design.stages if trace else []
             items = {stage: _read_items(here / f"{stage}.items") for stage in traced}
         [clocks], [latency] = counts["clocks"], counts["latency"]
         stalls = dict(zip([*design.stages, "packets"], counts["stalls"], strict=True))
-        return Run(sent, clocks, items, latency, stalls, counts["reset"])
+        return Run(sent, clocks, items, latency, stalls, counts["reset"], *counts["ready"])
 
-    def _arguments(self, records: int, packets: int, memory_bytes: int) -> list[str]:
+    def _patience(self, design: Design, memory_bytes: int) -> int:
+        if design.build.uses_flash:
+            return FLASH_PATIENCE + verifying_clocks(max(memory_bytes, design.image_bytes))
+        slowdown = 1 + self._traffic.memory_latency // MEMORY_LATENCY if memory_bytes else 1
+        return (PATIENCE + memory_bytes) * slowdown
+
+    def _arguments(self, records: int, packets: int, patience: int) -> list[str]:
         traffic = self._traffic
-        patience = PATIENCE + memory_bytes
-        if memory_bytes:
-            patience *= 1 + traffic.memory_latency // MEMORY_LATENCY
         values = {
             "records": records,
             "packets": packets,
@@ -114,7 +121,7 @@ class VerilogSimulator(Backend):
 
 
 def _bench(design: Design, framing: Framing[Any, Any], memory_bytes: int) -> str:
-    bytes_in, bytes_out = design.build.buses(decodes=design.decodes)
+    bytes_in, _ = design.build.buses(decodes=design.decodes)
     layouts = {"beat": framing.layout_in, "image": IMAGE_WORD, "reset": RESET}
     return _templates.render(
         "bench.v",
@@ -130,12 +137,14 @@ def _bench(design: Design, framing: Framing[Any, Any], memory_bytes: int) -> str
         },
         tag="0",
         bytes_in=bytes_in,
-        bytes_out=bytes_out,
+        decodes=design.decodes,
+        ends_apart=design.decodes and not design.build.in_band,
         kinds=KINDS,
         head=RECORD_HEAD,
         layouts=layouts,
         sizes={kind: row_bytes(layout) for kind, layout in layouts.items()},
-        beat_out=BYTE_BEAT_OUT if design.decodes else id_beat(offsets=design.build.offsets),
+        beat_out=beats_of(design.build, decodes=design.decodes).o,
+        row=BYTE_BEAT_OUT if design.decodes else id_beat(offsets=design.build.offsets),
         has_windows=design.build.windows and not design.decodes,
         row_bits=8 * row_bytes(framing.layout_out),
     )
@@ -180,7 +189,7 @@ def _simulate(command: list[str], here: Path, records: int) -> dict[str, list[in
             match line.split():
                 case ["offered", count]:
                     progress.update(int(count) - progress.n)
-                case ["clocks" | "latency" | "stalls" | "reset" as name, count]:
+                case ["clocks" | "latency" | "stalls" | "reset" | "ready" as name, count]:
                     counts[name].append(int(count))
                 case _:
                     said.append(line.strip())

@@ -4,7 +4,7 @@ import random
 from typing import Any
 
 import cocotb
-from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
+from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, with_timeout
 from cocotbext.axi.stream import define_stream
 
 from ...golden.finish import BAD_ID, LIMIT_PASSED, MORE_WINDOWS
@@ -12,6 +12,9 @@ from ...hdl.packing.image import HEADER
 from ...hdl.shell.registers import COUNTS, IDENTITY, REGISTERS
 from ..items import is_end, meaning
 from .drivers import Bench, CoreBench, DecoderBench, job, text_of
+
+FLASH_VECTORS = 8
+"""So many in each test, since a byte takes a thousand clocks."""
 
 ItemBus, Item, ItemSource, ItemSink, _ = define_stream(
     "Item", signals=["payload", "valid", "ready"]
@@ -43,7 +46,8 @@ async def decoder_reset(dut: Any) -> None:
 async def _all_packets(bench: CoreBench) -> None:
     await bench.start()
     vectors = job()["vectors"]
-    await bench.check(random.sample(vectors, len(vectors)))
+    count = min(len(vectors), FLASH_VECTORS) if bench.build.uses_flash else len(vectors)
+    await bench.check(random.sample(vectors, count))
     await bench.expect_silence()
 
 
@@ -179,6 +183,25 @@ async def memory_waits_in_reset(dut: Any) -> None:
 
 
 @cocotb.test()
+async def flash_faults(dut: Any) -> None:
+    """With no flash every packet says so. A reset brings the core back, even in a read."""
+    bench, _ = await _started(dut)
+    vectors = job()["vectors"][2:5]
+    dut.unplugged.value = 1
+    await bench.reset()
+    await bench.refuses(vectors)
+
+    dut.unplugged.value = 0
+    await bench.reset()
+    await with_timeout(FallingEdge(dut.flash_cs_n), 1, "ms")  # to wake it
+    await with_timeout(FallingEdge(dut.flash_cs_n), 1, "ms")
+    await ClockCycles(bench.clock, random.randrange(1, 200))
+    await bench.reset()
+    await bench.check(vectors)
+    await bench.expect_silence()
+
+
+@cocotb.test()
 async def tags_that_change(dut: Any) -> None:
     """A packet whose tag changes gets status bit 1, and the next one is untouched."""
     bench, vectors = await _started(dut, rough=True)
@@ -196,8 +219,10 @@ async def tags_that_change(dut: Any) -> None:
 @cocotb.test()
 async def registers_count(dut: Any) -> None:
     bench, _ = await _started(dut, rough=True)
-    await bench.check(job()["vectors"])
     registers = bench.registers
+    if bench.build.uses_flash:  # it has had no reset since the last test
+        await registers.write_dword(REGISTERS["command"].address, 1)
+    await bench.check(job()["vectors"][: FLASH_VECTORS if bench.build.uses_flash else None])
 
     async def read(name: str) -> int:
         address, bits, _ = REGISTERS[name]

@@ -25,6 +25,7 @@ from cocotbext.axi import (
 
 from ...golden.finish import BAD_ID, LIMIT_PASSED, MORE_WINDOWS
 from ...hdl.config import Build
+from ...hdl.shell.flash import verifying_clocks
 from ...hdl.shell.in_band import ID_FIELD_BITS
 from ...hdl.shell.registers import REGISTERS
 from ..backends.verilog import BASE
@@ -75,6 +76,8 @@ class Bench:
     async def hold_steady(self, valid: Any, ready: Any, payload: list[Any], in_reset: Any) -> None:
         offered = None
         while True:
+            if offered is None and not valid.value:  # so that a long wait costs no Python
+                await valid.value_change
             await RisingEdge(self.clock)
             now = [int(signal.value) for signal in payload] if valid.value else None
             assert offered is None or now == offered or in_reset(), "a stalled beat changed"
@@ -144,7 +147,11 @@ class Tables:
 class CoreBench(Bench):
     def __init__(self, dut: Any, *, gaps: bool, stalls: bool) -> None:
         self.dut, self.gaps, self.build = dut, gaps, Build(**job()["build"])
-        dut.aresetn.value = 0
+        # A core that has verified its flash is left running, from one test to the next.
+        self._is_running = self.build.uses_flash and dut.tables_ready.value == 1
+        dut.aresetn.value = int(self._is_running)
+        if self.build.uses_flash:
+            dut.unplugged.value = 0
         reset = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
         source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), **reset)
         sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), **reset)
@@ -162,7 +169,10 @@ class CoreBench(Bench):
         self.mixes_tags = False
         self.words_in = self.words_out = 0
         self.statuses: list[int] = []
-        self._slack = len(self.tables.image) // 100 if self.build.loads else 0
+        image_bytes = Path("image").stat().st_size
+        self._slack = image_bytes // 100
+        if self.build.uses_flash:
+            self._slack = verifying_clocks(image_bytes) // CLOCKS_A_BYTE + 10_000
         payload = [dut.m_axis_tdata, dut.m_axis_tkeep, dut.m_axis_tlast, dut.m_axis_tuser]
         cocotb.start_soon(
             self.hold_steady(
@@ -172,7 +182,8 @@ class CoreBench(Bench):
 
     async def start(self) -> None:
         """Tables outlive a reset, and so a test, so most tests find them loaded."""
-        await self.reset()
+        if not self._is_running:
+            await self.reset()
         if self.build.loads and not self.dut.tables_ready.value:
             await self.tables.load(self.tables.image)
             await with_timeout(RisingEdge(self.dut.tables_ready), 10**9, "ns")
@@ -234,15 +245,10 @@ class CoreBench(Bench):
 
     async def _receive_packet(self, size: int) -> Received:
         frame = await self.receive(size + self._slack, compact=False)
-        lanes = self.sink.byte_lanes
-        words = [
-            int.from_bytes(frame.tdata[n : n + lanes], "little")
-            for n in range(0, len(frame), lanes)
-        ]
-        keeps, users = list(frame.tkeep[::lanes]), list(frame.tuser[::lanes])
+        words, keeps, users = self._words_of(frame)
         assert not self.build.tag_bits or set(frame.tid) == {self._tags[0]}, "a wrong tag"
         if self.build.in_band:
-            assert all(frame.tkeep) and not any(users), "something is not in band"
+            assert all(keeps) and not any(users), "something is not in band"
             packet = self._out_of_band(words)
         else:
             *earlier, status = (user & 0xFF for user in users)
@@ -253,6 +259,29 @@ class CoreBench(Bench):
         counts = self.build.count_only and not job()["decodes"]
         self.words_out += sum(packet.words if counts else packet.keeps)
         return packet
+
+    def _words_of(self, frame: Any) -> tuple[list[int], list[int], list[int]]:
+        """The data, `tkeep` and `tuser` of each word, as a bus of one word would have them."""
+        size = 1 if job()["decodes"] else 4
+        places = range(0, len(frame), size)
+        words = [int.from_bytes(frame.tdata[n : n + size], "little") for n in places]
+        keeps, users = list(frame.tkeep[::size]), list(frame.tuser[::size])
+        if (in_a_beat := self.sink.byte_lanes // size) == 1:
+            return words, keeps, users
+
+        count, status = sum(keeps), users[-1] & 0xFF
+        assert all(keeps[:count]) and len(keeps) - count <= in_a_beat, "a beat that is not full"
+        assert not any(user & 0xFF for user in users[:-in_a_beat]), "a status before the last beat"
+        bits = len(self.dut.m_axis_tuser) // (1 if job()["decodes"] else in_a_beat)
+        shifts = (0 if job()["decodes"] else n % in_a_beat * bits for n in range(count))
+        users = [
+            user >> shift & (1 << bits) - 256 for user, shift in zip(users, shifts, strict=False)
+        ]
+        words, keeps = words[:count], keeps[:count]
+        if not count or (job()["decodes"] and not self.build.in_band):
+            return [*words, 0], [*keeps, 0], [*users, status]
+        assert len(frame) // size - count < in_a_beat, "an empty beat among ids"
+        return words, keeps, [*users[:-1], users[-1] | status]
 
     def _out_of_band(self, sent: list[int]) -> Received:
         *words, status = sent

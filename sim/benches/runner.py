@@ -18,7 +18,10 @@ from ...golden.document import Document
 from ...golden.errors import TokrtlError
 from ...golden.model import Model
 from ...golden.spec import Spec
+from ...hdl.export.rendering import Templates
 from ...hdl.limits import lowest_lowered, with_defaults
+from ...hdl.shell.ports import ports_of, top_ports
+from .. import backends
 from ..backends.backend import require
 from ..design import Design
 from ..expected import expected_items, expected_packet, may_differ
@@ -66,7 +69,7 @@ def run_benches(
             )
         )
     if len(design.image or b"") > LARGE_IMAGE:
-        log.warning("The benches load the image several times, which takes long for one so large.")
+        log.warning("The benches read the image several times, which takes long for one so large.")
     with design.workspace() as here:
         (here / "image").write_bytes(design.image or b"")
         for module, tests, vectors in benches:
@@ -94,7 +97,7 @@ def _encoder_benches(
         }
         for document, packet in zip(documents, packets, strict=True)
     ]
-    if not design.build.loads and design.build.lanes == 1:  # else a stage alone has no tables
+    if not design.build.has_image and design.build.lanes == 1:  # else a stage alone has no tables
         yield from _stage_benches(design, model, documents, vectors)
     yield design.name, _top_tests(design, "core"), vectors
 
@@ -109,10 +112,13 @@ def _top_tests(design: Design, kind: str) -> str:
         kind: True,
         "image": build.loads,
         "memory": build.uses_axi,
+        "flash": build.uses_flash,
         "registers": build.registers,
         "tags": build.tag_bits,
     }
-    return f"({'|'.join(filter(has.get, has))})_"
+    # With flash a reset takes long, so `flash_faults` has the only ones.
+    no_resets = r"(?!\w+_reset)" if build.uses_flash else ""
+    return f"{no_resets}({'|'.join(filter(has.get, has))})_"
 
 
 def _stage_benches(
@@ -139,6 +145,17 @@ def _decoder_vectors(design: Design, decoding: Decoding, seed: int) -> list[dict
     ]
 
 
+def _on_flash(design: Design, module: str, *, decodes: bool) -> str:
+    return Templates(__package__, backends.__name__).render(
+        "on_flash.v",
+        name=module,
+        ports=ports_of(top_ports(design.build, decodes=decodes)),
+        memory={"module": "TOKRTL_FLASH"},
+        size=len(design.image or b""),
+        offset=design.build.flash_offset,
+    )
+
+
 def _run(
     design: Design,
     here: Path,
@@ -155,11 +172,15 @@ def _run(
     (build / "job.json").write_text(json.dumps(job))
     runner = get_runner("icarus")
     runner.log.setLevel("CRITICAL")
-    common: dict[str, Any] = {"hdl_toplevel": module, "build_dir": build, "log_file": output}
+    sources, top = [here / file for file in design.verilog], module
+    if design.build.uses_flash:
+        (build / "on_flash.v").write_text(_on_flash(design, module, decodes=job["decodes"]))
+        sources, top = [*sources, build / "on_flash.v"], f"{module}_on_flash"
+    common: dict[str, Any] = {"hdl_toplevel": top, "build_dir": build, "log_file": output}
     # The runner raises, exits or returns by where it is called from; only its report is reliable.
     with suppress(SystemExit, RuntimeError, CalledProcessError):
         runner.build(
-            sources=[here / file for file in design.verilog],
+            sources=sources,
             timescale=("1ns", "1ps"),
             waves=waves is not None,
             **common,
@@ -179,7 +200,7 @@ def _run(
         said = output.read_text(errors="replace").strip().splitlines() if output.exists() else []
         raise TokrtlError(f"Icarus could not run the bench on {module}: {' '.join(said[-3:])}")
     if waves is not None:
-        shutil.copy(build / f"{module}.fst", waves)
+        shutil.copy(build / f"{top}.fst", waves / f"{module}.fst")
     return [
         BenchTest(module=module, test=case.attrib["name"], failure=_failure(case)) for case in cases
     ]

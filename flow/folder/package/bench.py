@@ -17,12 +17,12 @@ from ...hdl.hardware import Elaboration, Top
 from ...hdl.lib.structs import pack
 from ...hdl.limits import lowest_lowered
 from ...hdl.packing.contents import Contents, contents_in
-from ...hdl.shell.ports import added_ports, ports_of
+from ...hdl.shell.flash import verifying_clocks
+from ...hdl.shell.ports import added_ports, beats_of, ports_of
 from ...sim.backends.verilog import BASE
-from ...sim.beats import as_numbers
 from ...sim.benches.stimulus import documents_for, random_packets
 from ...sim.expected import expected_packet, may_differ
-from ...sim.framing import framing_of, wide_beats
+from ...sim.framing import framing_of, wide_beats, wide_beats_out
 from ...sim.packets import Text
 from ...sources.source import Source
 from . import package_templates
@@ -73,18 +73,22 @@ def _decoder_vectors(rules: Decoding, build: Build, most: float) -> list[Vector]
 
 def _bench(core: Elaboration, top: Top, vectors: list[Vector]) -> dict[str, str]:
     hardware, name = core.hardware, core.platform.name
-    build, beat_in = hardware.build, top.core.i.p.shape()
+    build = hardware.build
+    beat_in, beat_out = beats_of(build, decodes=top.decodes)
     framing = framing_of(build, decodes=top.decodes)
     vector_in = data.StructLayout({"beat": beat_in, "tag": TAG_BITS})
     inputs, outputs = [], []
     for number, (given, sent) in enumerate(vectors):
         for beat in wide_beats(framing.beats_in([given]), beat_in):
             inputs.append(pack(vector_in, beat=beat, tag=number % (1 << TAG_BITS)))
-        outputs += as_numbers(framing.beats_out(sent), framing.layout_out)
+        outputs += wide_beats_out(framing.beats_out(sent), framing.layout_out, beat_out)
 
     roms = [table for table in contents_in(*hardware.parts) if type(table) is Contents]
     image, size = f'{{MEM_DIR, "/{name}.img"}}', hardware.layout.size
     bytes_in, bytes_out = build.buses(decodes=top.decodes)
+    waiting = size if build.uses_axi else 0
+    if build.uses_flash:
+        waiting = 10 * PATIENCE + verifying_clocks(size)
     bench = package_templates.render(
         "shipped_bench.v",
         name=name,
@@ -94,7 +98,7 @@ def _bench(core: Elaboration, top: Top, vectors: list[Vector]) -> dict[str, str]
         bytes_out=bytes_out,
         vector_in=vector_in,
         beat_in=beat_in,
-        beat_out=top.core.o.p.shape(),
+        beat_out=beat_out,
         beats_in=len(inputs),
         beats_out=len(outputs),
         has_windows=build.windows and not top.decodes,
@@ -102,7 +106,7 @@ def _bench(core: Elaboration, top: Top, vectors: list[Vector]) -> dict[str, str]
         sums={rom.name: _sum(rom.words) for rom in roms},
         image=image,
         image_bytes=size,
-        patience=PATIENCE,
+        patience=PATIENCE + waiting,
         added_ports=ports_of(added_ports(build)),
         memory={"module": f"{top.name}_tb_memory", "file": image, "size": size, "base": BASE},
         tag=f"vector{bits_of(vector_in, 'tag')}",

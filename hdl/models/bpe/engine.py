@@ -24,7 +24,7 @@ from ...packing.contents import LoadedContents
 from ...packing.merges import Sizes, number_merges
 from ...packing.perfect_hash import PackedHash
 from ...packing.store import ROM, Store
-from ...packing.words import ExternalWords
+from ...packing.words import ExternalWords, FlashWords
 from ...stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row
 from ...tables.perfect_hash import PerfectHash
 from .barrel import Barrel
@@ -111,7 +111,7 @@ def merge_engine(
         front |= dropping_steps(dropped, style)
         dropped = DroppedSymbols(symbol_bits=dropped.symbol_bits, listed=[])
     front["cutter"] = Blueprint(Cutter, merges.sizes, neighbours, dropped)
-    is_external = isinstance(table.slots, ExternalWords)
+    is_external = isinstance(table.slots, ExternalWords | FlashWords)
     has_more = len(merges.pairs) > LARGE_VOCABULARY and not (in_lane or is_external)
     units = LONG_UNITS if store.choice("long", "units", has_more) else 1
     memo, ids = memo_rows(store, is_large=False), pack_ids(store, "ids", merges)

@@ -18,7 +18,7 @@ from ...stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row
 from ...tables.perfect_hash import PerfectHash
 from .front import dropping_steps, front_steps
 from .ids import CodeIds
-from .long.memo import Memo, memo_rows
+from .long.memo import LARGE_ADDRESS_BITS, Memo, memo_rows, small_memo_bits
 from .long.pieces import OneUnit
 from .long.unit import Unit
 
@@ -41,12 +41,12 @@ class SmallEngine(Stage):
         ids: PackedIds,
         *,
         lookahead: int,
+        memo_bits: int | None = None,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._table, self._front = PerfectHash(table), build_all(front, sideband)
-        unit = Unit(
-            sizes, Memo(memo, is_large=True), sideband, lookahead=lookahead, is_only_engine=True
-        )
+        cache = Memo(memo, is_large=True, bits=memo_bits)
+        unit = Unit(sizes, cache, sideband, lookahead=lookahead, is_only_engine=True)
         self._long, self._ids = OneUnit(unit), CodeIds(ids, sideband)
         parts = (*self._front.values(), table, memo, ids)
         super().__init__(*parts, sideband=sideband, limits=["piece_lookahead"])
@@ -88,4 +88,8 @@ def small_engine(model: Bpe, store: Store, *, lookahead: int, style: str = "") -
     front = front_steps(model, merges, store, style)
     front |= dropping_steps(pack_dropped(store, "dropped", merges), style)
     memo, ids = memo_rows(store, is_large=True), pack_ids(store, "ids", merges)
-    return Blueprint(SmallEngine, merges.sizes, front, table, memo, ids, lookahead=lookahead)
+    bits = small_memo_bits(store, len(merges.pairs))
+    smaller = {} if bits == LARGE_ADDRESS_BITS else {"memo_bits": bits}
+    return Blueprint(
+        SmallEngine, merges.sizes, front, table, memo, ids, lookahead=lookahead, **smaller
+    )

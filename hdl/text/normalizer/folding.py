@@ -13,6 +13,7 @@ from ....golden.text import SHORT_GRAPHEME
 from ....golden.unicode import CODE_POINTS, mark_order
 from ...config import Limits
 from ...limits import with_defaults
+from ...packing.store import stage_store
 from ...spans.realigned import Realigned
 from ...spans.runs import SpaceChecker, Tiler
 from ...stage import Blueprint, Blueprints, given
@@ -129,7 +130,7 @@ class _Folding:
 
     def _replacer(self, tokens: list[spec.AddedToken]) -> Blueprint:
         spans = "joined" if self._joins_spans else ""
-        return added_tokens(self._name(), tokens, as_text=True, spans=spans)
+        return added_tokens(self._name(), tokens, stage_store(), as_text=True, spans=spans)
 
     def _map(self, table: CodeMap) -> None:
         if (

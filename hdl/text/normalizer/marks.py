@@ -15,7 +15,7 @@ from ...lib.streams import Reservoir, delay, registered, skid_into
 from ...lib.structs import changed
 from ...limits import flagged
 from ...packing.double_array import lay_out, pack_double_array
-from ...packing.store import ROM
+from ...packing.store import stage_store
 from ...spans.layout import has_takes
 from ...stage import Stage
 from ...tables.double_array import DoubleArray
@@ -134,7 +134,7 @@ class Composer(Stage):
             for slot, (letter, (step, rest)) in slots.items()
         }
         widths = {"difference": ID_BITS, "base": max(placed).bit_length()}
-        self._pairs = DoubleArray(pack_double_array(ROM, f"{name}_pairs", pairs, widths))
+        self._pairs = DoubleArray(pack_double_array(stage_store(), f"{name}_pairs", pairs, widths))
         simple = trees.keys() - set(map(ord, compositions(tables).values()))
         self._bases = code_rom(f"{name}_bases", {code: bases[trees[code]] for code in simple})
         self._letters = code_rom(f"{name}_letters", letters)

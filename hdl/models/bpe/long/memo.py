@@ -16,6 +16,9 @@ from ....tables.ram import written
 ADDRESS_BITS, LARGE_ADDRESS_BITS = 10, 12
 
 
+MERGES_AN_ENTRY, LEAST_ENTRIES = 8, 256
+
+
 def _address_bits(is_large: bool) -> int:
     return LARGE_ADDRESS_BITS if is_large else ADDRESS_BITS
 
@@ -23,6 +26,16 @@ def _address_bits(is_large: bool) -> int:
 def memo_rows(store: Store, *, is_large: bool) -> LoadedContents | None:
     """What an image clears a memo with."""
     return pack_clearing(store, "memo", 1 << _address_bits(is_large))
+
+
+def small_memo_bits(store: Store, merges: int) -> int:
+    """The address bits of the small profile's memo, or 0 for none.
+
+    It is to stay small beside the tables on the chip. An image clears one of a fixed size.
+    """
+    entries = 0 if store.has_flash else merges // MERGES_AN_ENTRY
+    fitting = entries.bit_length() - 1 if entries >= LEAST_ENTRIES else 0
+    return store.allow_for(this=min(fitting, LARGE_ADDRESS_BITS), every=LARGE_ADDRESS_BITS)
 
 
 class Recall(NamedTuple):
@@ -39,12 +52,15 @@ class Memo:
 
     What it holds is true of the vocabulary, so no reset clears it. An image does: it has a row for
     each entry. A large memo keeps only the bits of a key that its address does not imply, and has
-    no registers around its memory.
+    no registers around its memory. It may have other address `bits`; with 0 it is absent.
     """
 
-    def __init__(self, clearing: LoadedContents | None, *, is_large: bool) -> None:
+    def __init__(
+        self, clearing: LoadedContents | None, *, is_large: bool, bits: int | None = None
+    ) -> None:
         self._clearing, self._is_large = clearing, is_large
-        self._bits = _address_bits(is_large)
+        self._bits = _address_bits(is_large) if bits is None else bits
+        self.is_absent = self._bits == 0
         self.latency = 2 if is_large else 3
 
     def recall(self, m: Module, platform: Any, first: Any, second: Any, result: Any) -> Recall:

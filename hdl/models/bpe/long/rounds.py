@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ....export.platform import has_flash, is_small
 from ....lib.memory import Ram
-from ....lib.streams import Queue, delay, pulses
+from ....lib.streams import Queue, Skid, delay, pulses
 from ....lib.structs import struct
 from .layouts import SpineLayouts, merge_table_members
 from .memo import Memo, Recall
@@ -74,9 +75,11 @@ class Rounds(wiring.Component):
         # which its answer is then told from those of the next.
         parity = Signal()
         question = data.StructLayout({"entry": self._layouts.entry, "parity": 1})
-        m.submodules.asked = asked = Queue(question, IN_FLIGHT)
+        # Flash answers no sooner for being asked ahead, and a needless question costs a read.
+        asks_ahead = not (has_flash(platform) and is_small(platform))
+        m.submodules.asked = asked = Queue(question, IN_FLIGHT) if asks_ahead else Skid(question)
         entry, is_candidate = self._read_spine(m, self.request.ready & asked.i.ready)
-        asks = is_candidate & asked.i.ready & ~recalls
+        asks = is_candidate & asked.i.ready & ~(recalls if asks_ahead else self.o.valid)
         pair = struct(self._layouts.sizes.pair, left=entry.token.code, right=self.current.code)
         m.d.comb += [
             self.request.valid.eq(asks),
@@ -99,9 +102,11 @@ class Rounds(wiring.Component):
 
     def _recall(self, m: Module, platform: Any) -> Recall:
         top = self.top.p
+        outcome = self._layouts.outcome
+        if self._memo.is_absent:
+            return Recall(Const(0), Const(0, outcome.size), Signal(), Signal(outcome))
         tops = Ram(m, "tops", len(top.code), 1 << len(top.position), in_luts=self._has_registers)
         tops.write(top.position, top.code, self.top.valid)
-        outcome = self._layouts.outcome
         return self._memo.recall(m, platform, tops.read(self.row), self.current.code, outcome)
 
     def _read_spine(self, m: Module, go: Any) -> tuple[Any, Any]:
