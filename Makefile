@@ -11,7 +11,7 @@ ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev,routers]'
 	touch $@
 
 simulators:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from ..golden.errors import TokrtlError
-from .families import ECP5, ULTRASCALE_PLUS, XILINX_7, Family
+from .families import CYCLONE_V, ECP5, GOWIN_1N, GOWIN_2A, ICE40, ULTRASCALE_PLUS, XILINX_7, Family
 
 CLOCK_MHZ = 100
-"""What a core alone is constrained to."""
+"""What a core alone is constrained to, on all but the slowest parts."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,50 +17,91 @@ class Target:
     vendor_part: str = ""
     """As Vivado names it."""
     router_options: tuple[str, ...] = ()
+    packer_options: tuple[str, ...] = ()
+    mhz: int = CLOCK_MHZ
     luts: int
     ffs: int
     brams: int
     urams: int = 0
 
 
-TARGETS = (
-    Target(
-        name="ecp5-85f",
-        part="LFE5U-85F, speed grade 6",
+def _ecp5(size: int, luts: int, brams: int) -> Target:
+    return Target(
+        name=f"ecp5-{size}f",
+        part=f"LFE5U-{size}F, speed grade 6",
         family=ECP5,
-        router_options=("--85k", "--speed", "6", "--package", "CABGA381"),
-        luts=83_640,
-        ffs=83_640,
-        brams=208,
-    ),
+        router_options=(f"--{size}k", "--speed", "6", "--package", "CABGA381"),
+        luts=luts,
+        ffs=luts,
+        brams=brams,
+    )
+
+
+def _gowin(name: str, family: Family, part: str, die: str, **room: int) -> Target:
+    """Its clock is that of Sipeed's boards."""
+    return Target(
+        name=name,
+        part=part,
+        family=family,
+        router_options=("--device", part, "--vopt", f"family={die}"),
+        packer_options=("-d", die),
+        mhz=27,
+        luts=room["luts"],
+        ffs=room["ffs"],
+        brams=room["brams"],
+    )
+
+
+def _xilinx(
+    name: str, part: str, vendor_part: str, luts: int, brams: int, urams: int = 0
+) -> Target:
+    return Target(
+        name=name,
+        part=part,
+        family=ULTRASCALE_PLUS if urams else XILINX_7,
+        vendor_part=vendor_part,
+        luts=luts,
+        ffs=2 * luts,
+        brams=brams,
+        urams=urams,
+    )
+
+
+LARGE_TARGETS = (
+    _ecp5(85, luts=83_640, brams=208),
+    _xilinx("xc7a100t", "Artix-7 100T", "xc7a100tcsg324-1", 63_400, 135),
+    _xilinx("xck26", "Kria K26", "xck26-sfvc784-2LV-c", 117_120, 144, 64),
+    _xilinx("xcu55c", "Alveo U55C", "xcu55c-fsvh2892-2L-e", 1_303_680, 2016, 960),
+)
+"""Those that `generate` reports on, unless it is given a target."""
+
+TARGETS = (
+    *LARGE_TARGETS,
     Target(
-        name="xc7a100t",
-        part="Artix-7 100T",
-        family=XILINX_7,
-        vendor_part="xc7a100tcsg324-1",
-        luts=63_400,
-        ffs=126_800,
-        brams=135,
+        name="ice40-up5k",
+        part="iCE40UP5K",
+        family=ICE40,
+        router_options=("--up5k", "--package", "sg48"),
+        mhz=12,
+        luts=5280,
+        ffs=5280,
+        brams=30,
     ),
-    Target(
-        name="xck26",
-        part="Kria K26",
-        family=ULTRASCALE_PLUS,
-        vendor_part="xck26-sfvc784-2LV-c",
-        luts=117_120,
-        ffs=234_240,
-        brams=144,
-        urams=64,
+    _gowin("gw1nr-9", GOWIN_1N, "GW1NR-LV9QN88PC6/I5", "GW1N-9C", luts=8640, ffs=6480, brams=26),
+    _gowin(
+        "gw2a-18", GOWIN_2A, "GW2A-LV18PG256C8/I7", "GW2A-18C", luts=20_736, ffs=15_552, brams=46
     ),
+    _ecp5(25, luts=24_288, brams=56),
+    _ecp5(45, luts=43_848, brams=108),
+    _xilinx("xc7a35t", "Artix-7 35T", "xc7a35ticsg324-1L", 20_800, 50),
+    _xilinx("xc7z020", "Zynq 7020", "xc7z020clg400-1", 53_200, 140),
     Target(
-        name="xcu55c",
-        part="Alveo U55C",
-        family=ULTRASCALE_PLUS,
-        vendor_part="xcu55c-fsvh2892-2L-e",
-        luts=1_303_680,
-        ffs=2_607_360,
-        brams=2016,
-        urams=960,
+        name="cyclonev",
+        part="Cyclone V 5CSEBA6",
+        family=CYCLONE_V,
+        luts=83_820,
+        ffs=167_640,
+        brams=553,
     ),
 )
 

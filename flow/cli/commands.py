@@ -125,9 +125,10 @@ def decode(
     keep_special: Annotated[bool, Option("--keep-special", help="Spell special tokens.")] = False,
     simulator: Simulator = None,
     image: ImageFile = None,
+    port: Port = None,
     as_json: Json = False,
 ) -> None:
-    """Run a decoder in simulation and print each packet's text, with a newline after it."""
+    """Run a decoder in simulation or on a board, and print each packet's text and a newline."""
     if bool(files) == bool(ids):
         raise TokrtlError("give either files or --ids")
     lines = [(f"--ids {number}", line) for number, line in enumerate(ids or [], 1)]
@@ -135,7 +136,7 @@ def decode(
         lines += read_id_lines(path)
     packets = [parse_ids(line, label) for label, line in lines]
     result = tokrtl.decode(
-        directory, packets, keep_special=keep_special, simulator=simulator, image=image
+        directory, packets, keep_special=keep_special, simulator=simulator, image=image, port=port
     )
     for (label, _), text in zip(lines, result.documents, strict=True):
         reports.warn_of_status(label, text.status)
@@ -209,11 +210,12 @@ def synth(
     directory: Directory,
     target: Annotated[str, Option(help=", ".join(target.name for target in TARGETS))],
     of_decoder: Annotated[bool, Option("--decoder", help="The decoder, not the encoder.")] = False,
+    both: Annotated[bool, Option("--both", help="Both in one module, as with flash.")] = False,
     seed: Seed = 1,
     as_json: Json = False,
 ) -> None:
     """Synthesize a core, and route it where open tools can. Exit 1 if it does not fit."""
-    result = tokrtl.synthesize(directory, target, seed=seed, decoder=of_decoder)
+    result = tokrtl.synthesize(directory, target, seed=seed, decoder=of_decoder, both=both)
     _report(result, reports.synthesis_lines(result), as_json, ok=result.fits)
 
 
@@ -264,7 +266,12 @@ def build(
     """Make a bitstream of a core behind a UART. Exit 1 if it does not fit, or misses the clock."""
     result = tokrtl.build_board(directory, name, seed=seed)
     lines = [*reports.synthesis_lines(result.synthesis)]
-    lines += [f"Wrote {result.path}"] if result.path else []
+    if result.image_bytes:
+        lines.append(
+            f"image       {result.image_bytes:,} of the flash's {result.flash_bytes:,} bytes"
+        )
+    if result.path:
+        lines += [f"Wrote {result.path}. To put it on the board:", f"    {result.command}"]
     _report(result, lines, as_json, ok=result.path is not None)
 
 

@@ -11,7 +11,6 @@ from ..paths import PathLike
 from ..sources.source import Source, load_source
 from .estimate import Fit, fits_of
 from .finishing import finishing_steps
-from .fitting import with_remedies
 
 HOMES = {LoadedContents: "ram", ExternalContents: "external", FlashContents: "flash"}
 
@@ -75,7 +74,7 @@ def describe(source: Source, core: Elaboration) -> Inspection:
         table_bits=sum(stage.table_bits for stage in stages if stage.name != "decoder"),
         decoder_table_bits=sum(stage.table_bits for stage in stages if stage.name == "decoder"),
         stages=stages,
-        targets=with_remedies(source, fits_of(core)),
+        targets=fits_of(core),
         external_bits=sum(table.bits for table in hardware.layout.external),
         working_bits=sum(width * depth for width, depth in core.working_memories()),
         image_bytes=hardware.layout.size if hardware.build.has_image else 0,

@@ -64,6 +64,11 @@ class Folder:
     def build(self) -> Build:
         return build_of(self.options)
 
+    @property
+    def has_module_for_both(self) -> bool:
+        """A folder from an earlier release may have an encoder and a decoder, and lack it."""
+        return f"{self.name}_both.v" in self.files
+
     def require_decoder(self) -> None:
         if not self.build.has_decoder:
             raise TokrtlError(f"the core in {self.path} has no decoder: generate it with --decoder")

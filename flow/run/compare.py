@@ -88,8 +88,9 @@ def _running(folder: Folder, image: bytes | None, backend: Backend) -> _Subject:
     build = folder.build
     if not backend.is_simulator and not build.has_encoder:
         raise TokrtlError(f"{folder.path} holds only a decoder, and a board takes an encoder")
-    decodings = (False, True) if build.has_decoder and backend.is_simulator else ()
-    return _Subject(design_of(folder, image), backend, build.has_encoder, decodings)
+    design = design_of(folder, image)
+    decodings = (False, True) if build.has_decoder and backend.has_decoder(design) else ()
+    return _Subject(design, backend, build.has_encoder, decodings)
 
 
 def _dump(folder: Folder, path: PathLike, *, of_decoder: bool) -> _Subject:

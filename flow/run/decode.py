@@ -26,10 +26,11 @@ def decode(
     keep_special: bool = False,
     simulator: str | None = None,
     image: PathLike | None = None,
+    port: str | None = None,
 ) -> Decoded:
     """Runs `packets` of ids through the decoder in `directory`, back to back.
 
-    `image` is loaded in place of its own.
+    `image` is loaded in place of its own. With `port`, the core is on the board at that port.
     """
     folder = Folder.open(directory)
     folder.require_decoder()
@@ -37,7 +38,7 @@ def decode(
     for id_ in (id_ for packet in sent for id_ in packet.ids if id_ >> 32):
         raise TokrtlError(f"the id {id_} does not fit the bus, which has 32 bits")
     tables = read_image(folder, image)
-    design, backend = design_of(folder, tables), backend_for(simulator, None, image=tables)
+    design, backend = design_of(folder, tables), backend_for(simulator, port, image=tables)
     with explained("run the simulation"):
         answers, run = backend.run(design.decoder, sent)
         texts = list(answers)

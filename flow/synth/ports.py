@@ -11,27 +11,37 @@ from ..constraints.families import Cell
 CORE_CLOCK, PORT_CLOCK = "aclk", "port_clock"
 
 
-def add_port_registers(module: dict[str, Any], flip_flop: Cell) -> int:
-    """Changes `module`, which is in Yosys's JSON. Gives the number of registers that it adds."""
+def add_port_registers(module: dict[str, Any], flip_flop: Cell, *, keeps_ports: bool) -> int:
+    """Changes `module`, which is in Yosys's JSON. Gives the number of registers that it adds.
+
+    Unless it `keeps_ports`, the registers of the inputs form a chain, and those of the outputs lead
+    nowhere. The module then needs pins only for its clocks.
+    """
     ports, cells = module["ports"], module["cells"]
     used = {bit for cell in cells.values() for bits in cell["connections"].values() for bit in bits}
     known = used | {bit for net in module["netnames"].values() for bit in net["bits"]}
     new_bits = count(1 + max(bit for bit in known if isinstance(bit, int)))
     clock, before = next(new_bits), len(cells)
-    for name in (name for name in ports if name != CORE_CLOCK):
+    previous: int | str = "1"
+    for name in [name for name in ports if name != CORE_CLOCK]:
         port = ports[name]
         for place, inner in enumerate(port["bits"]):
             if isinstance(inner, int) and inner in used:  # neither a constant nor ignored
                 port["bits"][place] = outer = next(new_bits)
+                d: int | str
                 d, q = (outer, inner) if port["direction"] == "input" else (inner, outer)
+                if port["direction"] == "input" and not keeps_ports:
+                    d, previous = previous, q
                 cells[f"port {name}[{place}]"] = _register(flip_flop, clock, d, q)
         module["netnames"].pop(name, None)
+        if not keeps_ports:
+            del ports[name]
     ports[PORT_CLOCK] = {"direction": "input", "bits": [clock]}
     module["netnames"][PORT_CLOCK] = {"bits": [clock]}
     return len(cells) - before
 
 
-def _register(kind: Cell, clock: int, d: int, q: int) -> dict[str, Any]:
+def _register(kind: Cell, clock: int, d: int | str, q: int) -> dict[str, Any]:
     inputs = {kind.clock: [clock], kind.d: [d], **{pin: ["0"] for pin in kind.tied_low}}
     return {
         "type": kind.type,

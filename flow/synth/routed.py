@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ..constraints.families import RESOURCES, Router
-from ..constraints.targets import CLOCK_MHZ, Target
+from ..constraints.targets import Target
 from ..folder.manifest import Folder
 from ..folder.package import package_templates
 from ..golden.files import parse_json
@@ -30,16 +33,23 @@ Usage = dict[str, tuple[int, int]]
 
 def route_alone(tools: Tools, device: Target, router: Router, top: str, seed: int) -> Synthesis:
     """The module `top`, out of context."""
-    tools.yosys(f"{device.family.synthesis} -top {top} -json {tools.out}/netlist.json")
-    clock = f"clock.{router.constraints}"
-    tools.write(clock, package_templates.render(clock, name=top, mhz=CLOCK_MHZ))
-    options = (f"--{router.constraints}", f"{tools.out}/{clock}", *router.alone)
+    tools.yosys(f"{device.family.synthesis_of(top)} -json {tools.out}/netlist.json")
     netlist = json.loads((tools.output / "netlist.json").read_text())
-    added = add_port_registers(netlist["modules"][top], router.flip_flop)
+    module = netlist["modules"][top]
+    added = add_port_registers(module, router.flip_flop, keeps_ports=not router.needs_pins)
     tools.write("ported.json", json.dumps(netlist))
-    del netlist
+    del netlist, module
+    options = ["--freq", str(device.mhz), *router.alone]
+    if not router.needs_pins:
+        clock = f"clock.{router.constraints}"
+        tools.write(clock, package_templates.render(clock, name=top, mhz=device.mhz))
+        options += with_file(router.constraints_option, f"{tools.out}/{clock}")
     result = place_and_route(tools, device, router, seed, *options, netlist="ported.json")
     return replace(result, ffs=result.ffs - added)
+
+
+def with_file(option: Sequence[str], *files: str) -> list[str]:
+    return [word.format(*files) for word in option]
 
 
 def place_and_route(
@@ -77,19 +87,31 @@ def place_and_route(
     if not succeeded and not _overflows(router, usage()):
         raise tools.failure(router.tool)
     report = json.loads((tools.output / "report.json").read_text()) if succeeded else None
-    return _summarize(device, router, usage(), report)
+    return _summarize(device, router, usage(), report, _counted(device, tools.output / netlist))
+
+
+def _counted(device: Target, netlist: Path) -> dict[str, int]:
+    """What the router does not report."""
+    if not device.family.cell_costs:
+        return {}
+    modules = json.loads(netlist.read_text())["modules"].values()
+    [top] = (module for module in modules if module["attributes"].get("top"))
+    return device.family.count(Counter(cell["type"] for cell in top["cells"].values()))
 
 
 def _is_crowded(folder: Folder) -> bool:
     """Matches by length join every length to every other."""
     build = folder.build
-    return build.is_steady or (not build.loads and "unigram" in folder.stages)
+    return build.is_steady or (not build.has_image and "unigram" in folder.stages)
 
 
 def routed_mhz(folder: Folder) -> float | None:
     """What `synthesize` last reached, if that was for the encoder."""
-    report, clock = folder.synthesis / "report.json", next(folder.synthesis.glob("clock.*"), None)
-    if not (report.exists() and clock) or f"{folder.name}_decoder " in clock.read_text():
+    report, said = folder.synthesis / "report.json", folder.synthesis / "yosys.log"
+    if (
+        not (report.exists() and said.exists())
+        or f"-top {folder.name}_decoder " in said.read_text()
+    ):
         return None
     match parse_json(read_file(report), str(report)):
         case {"fmax": dict(clocks)}:
@@ -104,15 +126,21 @@ def read_usage(said: str) -> Usage:
 
 
 def _overflows(router: Router, usage: Usage) -> dict[str, int]:
-    labels = {cell: RESOURCES[name] for name, cell in router.cells.items()} | {**router.other_cells}
+    labels = {next(iter(cells)): RESOURCES[name] for name, cells in router.cells.items()}
+    labels |= router.other_cells
     return {
         labels.get(cell, cell): used - room for cell, (used, room) in usage.items() if used > room
     }
 
 
-def _summarize(device: Target, router: Router, usage: Usage, report: Any) -> Synthesis:
+def _summarize(
+    device: Target, router: Router, usage: Usage, report: Any, others: dict[str, int]
+) -> Synthesis:
     overflows = _overflows(router, usage)
-    counted = {name: usage[cell] for name, cell in router.cells.items()}
+    counted = {name: (used, getattr(device, name)) for name, used in others.items()}
+    for name, cells in router.cells.items():
+        used = sum(share * usage[cell][0] for cell, share in cells.items())
+        counted[name] = used, usage[next(iter(cells))][1]
     clock = _own(report["fmax"])[0] if report else None
     paths = _slowest_paths(report) if report else {}
     return Synthesis(
@@ -131,14 +159,14 @@ def _summarize(device: Target, router: Router, usage: Usage, report: Any) -> Syn
 
 
 def _own(clocks: dict[str, Any]) -> list[Any]:
-    return [clock for name, clock in clocks.items() if name != PORT_CLOCK]
+    return [clock for name, clock in clocks.items() if PORT_CLOCK not in name]
 
 
 def _slowest_paths(report: Any) -> dict[str, CriticalPath]:
     paths = {}
     for path in report["critical_paths"]:
         if "<async>" not in (ends := (path["from"], path["to"])):
-            start, end = (clock.endswith(PORT_CLOCK) for clock in ends)
+            start, end = (PORT_CLOCK in clock for clock in ends)
             paths[PATH_KINDS[start, end]] = _path_of(path["path"])
     return {kind: paths[kind] for kind in PATH_KINDS.values() if kind in paths}
 

@@ -7,6 +7,7 @@ from ..constraints.targets import find_target
 from ..folder.estimate import fits_of
 from ..folder.fitting import with_remedies
 from ..folder.manifest import Folder
+from ..golden.errors import TokrtlError
 from ..paths import PathLike
 from ..sources.source import own_vocabulary
 from .counted import count_cells
@@ -16,17 +17,25 @@ from .tools import Tools
 
 
 def synthesize(
-    directory: PathLike, target: str, *, seed: int = 1, decoder: bool = False
+    directory: PathLike, target: str, *, seed: int = 1, decoder: bool = False, both: bool = False
 ) -> Synthesis:
     """Synthesizes, places and routes the core in `directory`. Logs stay in its NAME_synth.
 
-    Xilinx targets are only synthesized. `decoder` picks that module, where there are two.
+    Xilinx and Intel targets are only synthesized. Where there are an encoder and a decoder,
+    `decoder` picks the second, and `both` the module that has the two. With flash, which they
+    share, that one is the default.
     """
     device = find_target(target)
     folder = Folder.open(directory)
     if decoder:
         folder.require_decoder()
     top = f"{folder.name}_decoder" if decoder or not folder.build.has_encoder else folder.name
+    if both and (decoder or not folder.has_module_for_both):
+        raise TokrtlError(
+            "--both is for a core with an encoder and a decoder, and cannot go with --decoder"
+        )
+    if not decoder and folder.has_module_for_both and (both or folder.build.uses_flash):
+        top = f"{folder.name}_both"
     router = device.family.router
     tools = Tools(folder, folder.synthesis, router)
     if router is None:

@@ -1,6 +1,6 @@
 """Joins a generated core to a serial line."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Cat, ClockSignal, Instance, Module, Mux, ResetInserter, Signal
 from amaranth.lib import data, stream, wiring
@@ -8,8 +8,9 @@ from amaranth.lib.wiring import In, Out
 
 from ..config import Build
 from ..lib.streams import Queue, pulses
+from ..lib.structs import struct
 from ..shell.in_band import id_word
-from ..shell.ports import ports_of, top_ports
+from ..shell.ports import FLASH_PINS, pass_pins, ports_of, ports_of_both, top_ports
 from . import protocol
 from .protocol import RECORD
 from .uart import Receiver, Transmitter
@@ -17,12 +18,25 @@ from .uart import Receiver, Transmitter
 SYMBOL = data.StructLayout({"byte": 8, "is_command": 1})
 
 
-class Bridge(wiring.Component):
-    """The Verilog module `name`, behind `rx` and `tx`. It is reset at power-up and by `HELLO`."""
+class OnBoard(NamedTuple):
+    """The Verilog module that goes on a board. `core_id` is what it answers to `HELLO`."""
 
-    def __init__(self, name: str, build: Build, core_id: int, *, divisor: int) -> None:
-        self._name, self._build, self._core_id, self._divisor = name, build, core_id, divisor
-        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
+    name: str
+    build: Build
+    core_id: int
+    has_decoder: bool
+
+
+def _flash_pins(core: OnBoard) -> dict[str, Any]:
+    return FLASH_PINS if core.build.uses_flash else {}
+
+
+class Bridge(wiring.Component):
+    """`core` behind `rx` and `tx`, with any pins for flash. Power-up and `HELLO` reset it."""
+
+    def __init__(self, core: OnBoard, *, divisor: int) -> None:
+        self._core, self._divisor = core, divisor
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), **_flash_pins(core)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -31,9 +45,10 @@ class Bridge(wiring.Component):
         m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
         escaped = Signal()
         restarts = Signal(init=1)
-        session = _Session(self._name, self._build, self._core_id)
+        session = _Session(self._core)
         m.submodules.session = ResetInserter(restarts)(session)
         wiring.connect(m, session.o, transmitter.i)
+        pass_pins(m, _flash_pins(self._core), inner=session, outer=self)
 
         byte = receiver.o.p
         is_literal = escaped & (byte == protocol.LITERAL)
@@ -52,16 +67,20 @@ class Bridge(wiring.Component):
 class _Session(wiring.Component):
     """Symbols in, the bytes of records out."""
 
-    def __init__(self, name: str, build: Build, core_id: int) -> None:
-        self._name, self._build, self._core_id = name, build, core_id
-        super().__init__(
-            {"i": In(pulses(SYMBOL)), "o": Out(stream.Signature(8)), "restarts": In(1)}
-        )
+    def __init__(self, core: OnBoard) -> None:
+        self._name, self._build, self._core_id, self._has_decoder = core
+        self._pins = _flash_pins(core)
+        streams = {"i": In(pulses(SYMBOL)), "o": Out(stream.Signature(8))}
+        super().__init__({**streams, "restarts": In(1), **self._pins})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        ports = ports_of(top_ports(self._build, decodes=False))
+        build = self._build
+        ports = ports_of(
+            ports_of_both(build) if self._has_decoder else top_ports(build, decodes=False)
+        )
         core = {port.name: Signal(port.width, name=port.name) for port in ports}
+        core |= {name: getattr(self, name) for name in self._pins}
         m.submodules.core = Instance(
             self._name,
             ("i", "aclk", ClockSignal()),
@@ -77,11 +96,11 @@ class _Session(wiring.Component):
     def _feed(self, m: Module, symbols: Any, core: dict[str, Any]) -> None:
         byte, is_command = symbols.p.byte, symbols.p.is_command
         ends = is_command & (byte == protocol.END)
-        in_image = Signal()
+        in_image, in_ids = Signal(), Signal()
         word = Signal(24)
         count = Signal(2)
         m.d.comb += symbols.ready.eq(1)
-        with m.If(~in_image & (ends | ~is_command)):
+        with m.If(~in_image & ~in_ids & (ends | ~is_command)):
             m.d.comb += [
                 core["s_axis_tvalid"].eq(symbols.valid),
                 core["s_axis_tdata"].eq(byte),
@@ -94,10 +113,20 @@ class _Session(wiring.Component):
                 m.d.comb += core["s_axis_image_tvalid"].eq(symbols.valid)
                 m.d.comb += core["s_axis_image_tdata"].eq(Cat(word, byte))
                 m.d.comb += symbols.ready.eq(core["s_axis_image_tready"])
+        if self._has_decoder:
+            m.d.comb += [
+                core["decoder_s_axis_tdata"].eq(Cat(word, byte)),
+                core["decoder_s_axis_tkeep"].eq(Mux(is_command, 0, -1)),
+                core["decoder_s_axis_tlast"].eq(is_command),
+                core["decoder_s_axis_tuser"].eq(core["s_axis_tuser"]),
+            ]
+            with m.If(in_ids & (ends | ~is_command & (count == 3))):
+                m.d.comb += core["decoder_s_axis_tvalid"].eq(symbols.valid)
+                m.d.comb += symbols.ready.eq(core["decoder_s_axis_tready"])
         with m.If(symbols.valid & symbols.ready):
             m.d.sync += [word.eq(Cat(word[8:], byte)), count.eq(Mux(is_command, 0, count + 1))]
             with m.If(is_command):
-                m.d.sync += in_image.eq(byte == protocol.IMAGE)
+                m.d.sync += [in_image.eq(byte == protocol.IMAGE), in_ids.eq(byte == protocol.IDS)]
                 with m.If(byte & protocol.MESSAGE):
                     m.d.sync += core["s_axis_tuser"].eq(byte[:7])
                 with m.Elif(byte & protocol.OPTIONS):
@@ -121,11 +150,20 @@ class _Session(wiring.Component):
             with m.If(self.o.ready):
                 m.d.sync += [left.eq(left - 1), record.eq(record.as_value() >> 8)]
         with m.Elif(greeted != 2):
-            send(Mux(greeted, self._core_id, protocol.GREETING), hello=1)
+            word = Mux(greeted, self._core_id, protocol.GREETING)
+            send(word, hello=1, status=greeted[0] & self._has_decoder)
             m.d.sync += greeted.eq(greeted + 1)
         with m.Elif((used - credited)[: len(used)] >= protocol.CREDIT):
             send(0, credit=1)
             m.d.sync += credited.eq(credited + protocol.CREDIT)
+        if self._has_decoder:
+            with m.Elif(core["decoder_m_axis_tvalid"]):
+                m.d.comb += core["decoder_m_axis_tready"].eq(1)
+                text, keep, last, status = (
+                    core[f"decoder_m_axis_t{name}"] for name in ("data", "keep", "last", "user")
+                )
+                word = struct(protocol.FROM_DECODER, byte=text, status=status)
+                send(word, keep=keep, last=last, credit=1, hello=1)
         with m.Else():
             m.d.comb += core["m_axis_tready"].eq(1)
             flags = id_word(0, user).as_value()  # in band, they are in the data already

@@ -19,7 +19,10 @@ END = 0x01
 IMAGE = 0x02
 """The bytes up to `END` are an image."""
 HELLO = 0x03
-"""Resets the core and the line at once. The board answers with `GREETING`, then its core's id."""
+"""Resets the core and the line at once. The board answers with `GREETING`, then its core's id.
+The `status` of that second record is 1 if the board has the decoder."""
+IDS = 0x04
+"""The bytes up to `END` are a packet for the decoder: four for each id, the low one first."""
 OPTIONS = 0x08
 """With the option bits added, for the packets that follow."""
 MESSAGE = 0x80
@@ -28,4 +31,6 @@ MESSAGE = 0x80
 FLAGS = data.StructLayout({"keep": 1, "last": 1, "status": 4, "credit": 1, "hello": 1})
 RECORD = data.StructLayout({"flags": FLAGS, "word": 32})
 """A beat's word is as an id in band."""
+FROM_DECODER = data.StructLayout({"byte": 8, "status": 8, "unused": 16})
+"""The word of a decoder's beat. Its record has both `credit` and `hello`."""
 GREETING = int.from_bytes(b"TOKR", "little")

@@ -40,11 +40,10 @@ def prepare_memories(fragment: Any, *, insists_on_lut_ram: bool) -> None:
         if "no_rw_check" in attributes:
             attributes |= NO_BYPASS
         has_no_clock = any(port._domain == "comb" for port in fragment._read_ports)
-        if has_no_clock or "ram_style" in attributes:
+        # Yosys takes each spelling as an order, and fails on a part where it cannot obey.
+        if insists_on_lut_ram and (has_no_clock or "ram_style" in attributes):
             attributes |= IN_LUTS
-        if (
-            not insists_on_lut_ram
-        ):  # Yosys takes this one as an order, and fails where it cannot obey
+        else:
             attributes.pop("ram_style", None)
         assert not any(fragment._data.init._raw), "a table is no working memory"
         fragment._data = copy(fragment._data)

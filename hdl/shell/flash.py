@@ -15,7 +15,7 @@ from ..lib.streams import pulses
 from ..lib.structs import struct
 from ..packing.contents import ExternalContents
 from ..packing.image import ImageLayout, entry_bytes
-from .ports import FLASH_PINS
+from .ports import FLASH_PINS, pass_pins
 
 READ, WAKE = 0x03, 0xAB
 """The commands that every 25-series part has. The second ends deep power-down."""
@@ -134,9 +134,7 @@ class FlashReader(wiring.Component):
         m = Module()
         m.submodules.spi = spi = Spi()
         m.submodules.crc = crc = CRC32_ISO_HDLC(data_width=8).create()
-        for name, pin in FLASH_PINS.items():
-            inner, outer = getattr(spi, name), getattr(self, name)
-            m.d.comb += outer.eq(inner) if pin.flow == Out else inner.eq(outer)
+        pass_pins(m, FLASH_PINS, inner=spi, outer=self)
         count = Signal(range(max(self._layout.size, WAKING_CLOCKS)))
         address, is_whole = self._serve(m, spi, count)
         m.d.comb += [

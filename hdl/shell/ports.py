@@ -4,10 +4,10 @@ A bus is a signature of channels, and a channel is a stream. Each field of its p
 named after the bus, the channel and the field: `m_axi_araddr` is `addr` in `ar` of `m_axi`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from amaranth import Shape
+from amaranth import Module, Shape
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out, Signature
 
@@ -87,6 +87,13 @@ def added_ports(build: Build, *, of_both: bool = False) -> Signature:
     return Signature(
         tags | table_ports(build) | own | (own_ports(build, DECODER) if of_both else {})
     )
+
+
+def pass_pins(m: Module, pins: Mapping[str, Any], *, inner: Any, outer: Any) -> None:
+    """Joins the plain ports `pins` of a component to those of the one around it."""
+    for name, pin in pins.items():
+        own, other = getattr(inner, name), getattr(outer, name)
+        m.d.comb += other.eq(own) if pin.flow == Out else own.eq(other)
 
 
 class Beats(NamedTuple):

@@ -16,7 +16,7 @@ from ..packing.image import ImageLayout
 from .flash import FlashClient, FlashReader
 from .front import Front, Side, stream_members
 from .loader import IMAGE_WORD, ImageLoader
-from .ports import FLASH_PINS, added_ports, own_ports
+from .ports import FLASH_PINS, added_ports, own_ports, pass_pins
 from .reader import Client, Reader
 
 
@@ -89,9 +89,7 @@ class Shell(wiring.Component):
         clients = self._clients(m, platform, FlashClient)
         reader = FlashReader(self._layout, clients, image, offset=self._build.flash_offset)
         m.submodules.flash = reader
-        for name, pin in FLASH_PINS.items():
-            inner, outer = getattr(reader, name), getattr(self, name)
-            m.d.comb += outer.eq(inner) if pin.flow == Out else inner.eq(outer)
+        pass_pins(m, FLASH_PINS, inner=reader, outer=self)
         is_judged = Signal()
         m.d.sync += [held.eq(~reader.good), is_judged.eq(~reader.busy)]
         m.d.comb += platform.moving.eq(reader.moving)

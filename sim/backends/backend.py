@@ -44,6 +44,10 @@ class Backend(ABC):
     ) -> Run:
         """Loads the design's image, offers `beats`, and waits for `packets`."""
 
+    def has_decoder(self, design: Design) -> bool:
+        """Whether it can run the decoder of a design that has one."""
+        return True
+
     def build_of(self, design: Design) -> Build:
         """The options that shape the buses of what is run."""
         return design.build
