@@ -19,6 +19,8 @@ class Target:
     router_options: tuple[str, ...] = ()
     packer_options: tuple[str, ...] = ()
     mhz: int = CLOCK_MHZ
+    has_dram: bool = True
+    """Its usual boards have memory for `--tables axi`, and it has room for the controller."""
     luts: int
     ffs: int
     brams: int
@@ -31,6 +33,7 @@ def _ecp5(size: int, luts: int, brams: int) -> Target:
         part=f"LFE5U-{size}F, speed grade 6",
         family=ECP5,
         router_options=(f"--{size}k", "--speed", "6", "--package", "CABGA381"),
+        has_dram=size > 45,
         luts=luts,
         ffs=luts,
         brams=brams,
@@ -46,6 +49,7 @@ def _gowin(name: str, family: Family, part: str, die: str, **room: int) -> Targe
         router_options=("--device", part, "--vopt", f"family={die}"),
         packer_options=("-d", die),
         mhz=27,
+        has_dram=False,
         luts=room["luts"],
         ffs=room["ffs"],
         brams=room["brams"],
@@ -83,6 +87,7 @@ TARGETS = (
         family=ICE40,
         router_options=("--up5k", "--package", "sg48"),
         mhz=12,
+        has_dram=False,
         luts=5280,
         ffs=5280,
         brams=30,

@@ -158,7 +158,8 @@ class Elaboration(NamedTuple):
         # It is the shell that pauses the stages, and it goes on itself.
         return replace(self.platform, pauses=False).elaborate(shell, f"{module}_shell")
 
-    def working_memories(self) -> list[tuple[int, int]]:
-        """The width and depth of every memory that is not a table."""
-        modules = (module for top in self.tops for module in top.stages.values())
-        return [shape for module in modules for shape in module.working_memories()]
+    def all_modules(self) -> list[Elaborated]:
+        """Each stage once, and the shell around them all."""
+        shell = self.shell(list(self.top_modules)[-1], vocabulary_id=0)
+        stages = (module for top in self.tops for module in top.stages.values())
+        return [*stages, *([shell] if shell else [])]

@@ -84,7 +84,7 @@ def generate(
 ) -> None:
     """Write the Verilog core of a tokenizer."""
     result = tokrtl.generate(source, output, name=name, **options)
-    _report(result, reports.generated_lines(result, name, output), as_json)
+    _report(result, reports.generated_lines(result, name, output, options.get("target")), as_json)
 
 
 @app.command()
@@ -294,10 +294,16 @@ def image(
 
 @app.command()
 @with_core_options
-def inspect(source: Source, as_json: Json = False, **options: Unpack[Options]) -> None:
-    """List a tokenizer's stages, its table sizes and the targets it fits."""
+def inspect(
+    source: Source,
+    details: Annotated[bool, Option("--details", help="List every table and target.")] = False,
+    as_json: Json = False,
+    **options: Unpack[Options],
+) -> None:
+    """Estimate a tokenizer's size, and name the options with which it fits each target."""
     result = tokrtl.inspect(source, **options)
-    _report(result, reports.inspection_lines(result), as_json)
+    lines = reports.inspection_lines(result, options.get("target"), details=details)
+    _report(result, lines, as_json)
 
 
 def main() -> None:

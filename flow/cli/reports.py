@@ -1,9 +1,10 @@
 """Results as text for people."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ..constraints.targets import find_target
+from ..constraints.targets import LARGE_TARGETS, find_target
+from ..folder.estimate import Fit
 from ..folder.inspection import Inspection
 from ..golden.finish import STOPPED
 from ..run.encode import Encoding
@@ -22,6 +23,9 @@ STATUS_BITS = (
 )
 
 
+SHOWN = "ecp5-85f"
+"""The target whose figures `inspect` gives, if it is asked for none."""
+
 HOMES = {"rom": "", "ram": ", loaded", "external": ", external", "flash": ", in flash"}
 
 
@@ -35,10 +39,27 @@ def warn_of_status(label: str, status: int) -> None:
         log.warning("%s: status %d: %s", label, status, status_text(status))
 
 
-def inspection_lines(result: Inspection) -> Iterator[str]:
+def inspection_lines(result: Inspection, target: str | None, *, details: bool) -> Iterator[str]:
     merges = f", {result.merges:,} merges" * (result.merges > 0)
     yield f"{result.tokens:,} token ids ({result.added_tokens:,} added){merges}"
-    yield from finishing_lines(result)
+    steps = (f"{step}: {words}" for step, words in result.finishing.items())
+    yield from (line for line in steps if details or not line.endswith(": none"))
+    if details:
+        yield from _table_lines(result)
+        yield from fit_lines(result.targets)
+        return
+    yield _tables_text(result)
+    yield from fit_lines(fit for fit in result.targets if fit.target == (target or SHOWN))
+    if not target:
+        yield from _verdict_lines(result.targets)
+
+
+def _tables_text(result: Inspection) -> str:
+    external = f", {result.external_bits:,} of them external" if result.external_bits else ""
+    return f"{result.table_bits + result.decoder_table_bits:,} bits of tables{external}"
+
+
+def _table_lines(result: Inspection) -> Iterator[str]:
     yield f"{'stage':<12}{'table bits':>12}"
     for stage in result.stages:
         yield f"{stage.name:<12}{stage.table_bits:>12,}"
@@ -47,35 +68,45 @@ def inspection_lines(result: Inspection) -> Iterator[str]:
     yield f"{'total':<12}{result.table_bits + result.decoder_table_bits:>12,}"
     if result.external_bits:
         yield f"{'external':<12}{result.external_bits:>12,}"
-    yield from fit_lines(result)
 
 
-def generated_lines(result: Inspection, name: str, output: Path) -> Iterator[str]:
+def _verdict_lines(fits: Sequence[Fit]) -> Iterator[str]:
+    """A line for the targets that each set of options serves."""
+    groups: dict[str, list[str]] = {}
+    for fit in sorted(fits, key=lambda fit: (not fit.fits, not fit.would_fit_with)):
+        remedy = f"fits with {fit.would_fit_with}" if fit.would_fit_with else "does not fit"
+        groups.setdefault("fits" if fit.fits else remedy, []).append(fit.target)
+    return (f"{verdict}: {', '.join(targets)}" for verdict, targets in groups.items())
+
+
+def generated_lines(
+    result: Inspection, name: str, output: Path, target: str | None
+) -> Iterator[str]:
     stages = [stage.name for stage in result.stages]
     modules = {"packets": name, "decoder": f"{name}_decoder"}
     written = " and ".join(module for stage, module in modules.items() if stage in stages)
-    bits = result.table_bits + result.decoder_table_bits
-    external = f", {result.external_bits:,} of them external" if result.external_bits else ""
     yield (
         f"Wrote module {written} to {output}: {result.tokens:,} token ids "
-        f"({result.added_tokens:,} added), {bits:,} bits of tables{external}"
+        f"({result.added_tokens:,} added), {_tables_text(result)}"
     )
-    yield from finishing_lines(result)
-    yield from fit_lines(result)
+    yield from (f"{step}: {words}" for step, words in result.finishing.items())
+    shown = [target] if target else [one.name for one in LARGE_TARGETS]
+    yield from fit_lines(fit for fit in result.targets if fit.target in shown)
+    if not target and (
+        others := [f.target for f in result.targets if f.fits and f.target not in shown]
+    ):
+        yield f"it also fits {', '.join(others)}"
 
 
-def finishing_lines(result: Inspection) -> Iterator[str]:
-    return (f"{step}: {words}" for step, words in result.finishing.items())
-
-
-def fit_lines(result: Inspection) -> Iterator[str]:
-    for fit in result.targets:
+def fit_lines(fits: Iterable[Fit]) -> Iterator[str]:
+    for fit in fits:
         excess = max(fit.brams - fit.brams_available, fit.urams - fit.urams_available)
-        verdict = "fits" if fit.fits else f"does not fit, by {excess:,}"
+        verdict = "fits" if fit.fits else "does not fit" + f", by {excess:,}" * (excess > 0)
         brams = f"an estimated {fit.brams} of {fit.brams_available} block RAMs"
         urams = f", {fit.urams} of {fit.urams_available} UltraRAMs" * (fit.urams > 0)
+        luts = f", {round(fit.luts, -2):,} of {fit.luts_available:,} LUTs"
         remedy = f"; it would with {fit.would_fit_with}" if fit.would_fit_with else ""
-        yield f"{fit.target}: {verdict} ({brams}{urams}){remedy}"
+        yield f"{fit.target}: {verdict} ({brams}{urams}{luts}){remedy}"
 
 
 def _side_line(side: Side) -> str:
@@ -185,7 +216,7 @@ def synthesis_lines(result: Synthesis) -> Iterator[str]:
     for resource, excess in result.overflows.items():
         yield f"does not fit: it needs {excess:,} more {resource} than {result.target} has"
     if result.would_fit_with:
-        yield f"its memories would fit, by an estimate, with {result.would_fit_with}"
+        yield f"it would fit, by an estimate, with {result.would_fit_with}"
     if not find_target(result.target).family.router:
         yield "not routed: these are Yosys's counts, and there is no timing"
     if result.fmax_mhz and result.constraint_mhz and (path := result.critical_path):

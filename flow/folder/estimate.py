@@ -1,17 +1,20 @@
-"""How many block RAMs a core needs on each target, from the shapes of its memories."""
+"""How many block RAMs and LUTs a core needs on each target, without synthesis."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
-from ..constraints.targets import TARGETS
+from ..constraints.targets import TARGETS, Target
+from ..hdl.export.gates import MemoryShape
 from ..hdl.hardware import Elaboration
-from ..hdl.packing.contents import ExternalContents, contents_in
+from ..hdl.packing.contents import Contents, ExternalContents, contents_in
 from ..hdl.packing.words import is_large
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
-    """An estimate from the shapes of the memories. `synthesize` measures it."""
+    """An estimate, from the shapes of the memories and the logic. `synthesize` measures it."""
 
     target: str
     brams: int
@@ -21,31 +24,67 @@ class Fit:
     urams_available: int = 0
     would_fit_with: str | None = None
     """If it does not fit: options with which it would, as they are typed."""
+    luts: int = 0
+    luts_available: int = 0
 
-
-def fits_of(core: Elaboration) -> list[Fit]:
-    hardware = core.hardware
-    working = core.working_memories()
-    tables = [
-        table
-        for table in contents_in(*hardware.parts)
-        if not (isinstance(table, ExternalContents) or core.platform.is_logic(table))
-        for _ in range(hardware.copies_of(table))
-    ]
-    fits = []
-    for target in TARGETS:
-        rest = [table for table in tables if not (target.urams and is_large(table))]
-        shapes = [(table.width, len(table.words)) for table in rest] + working
-        brams = math.ceil(sum(target.family.blocks_for(width, depth) for width, depth in shapes))
-        urams = len(tables) - len(rest)
-        fits.append(
-            Fit(
-                target=target.name,
-                brams=brams,
-                brams_available=target.brams,
-                urams=urams,
-                urams_available=target.urams,
-                fits=brams <= target.brams and urams <= target.urams,
-            )
+    def has_room_for(self, other: "Fit") -> bool:
+        return (
+            other.brams <= self.brams_available
+            and other.urams <= self.urams_available
+            and other.luts <= self.luts_available
         )
-    return fits
+
+
+class Needs(NamedTuple):
+    """What a core is made of, on any target."""
+
+    gates: Counter[str]
+    working: list[MemoryShape]
+    tables: list[Contents]
+    """Each copy of those on the chip, but for ROMs that are to be logic. Those count as gates."""
+
+    @classmethod
+    def of(cls, core: Elaboration) -> Self:
+        modules, hardware = core.all_modules(), core.hardware
+        gates = sum((module.gates() for module in modules), Counter[str]())
+        tables = []
+        for table in contents_in(*hardware.parts):
+            if core.platform.is_logic(table):
+                gates["rom"] += table.bits * hardware.copies_of(table)
+            elif not isinstance(table, ExternalContents):
+                tables += [table] * hardware.copies_of(table)
+        return cls(gates, [one for module in modules for one in module.working_memories()], tables)
+
+
+def fits_of(needs: Needs) -> list[Fit]:
+    return [fit_on(target, needs) for target in TARGETS]
+
+
+def fit_on(target: Target, needs: Needs) -> Fit:
+    family, gates = target.family, needs.gates.copy()
+    urams, blocks, lut_rams = 0, 0.0, 0.0
+    memories = list(needs.working)
+    for table in needs.tables:
+        if target.urams and is_large(table):
+            urams += 1
+        elif type(table) is Contents and not family.blocks_for(table.width, len(table.words)):
+            gates["rom"] += table.bits
+        else:
+            memories.append(MemoryShape(table.width, len(table.words)))
+    for width, depth, in_luts, ports in memories:
+        if own := 0 if in_luts else family.blocks_for(width, depth):
+            blocks += own * ports
+        else:
+            lut_rams += family.lut_ram.luts_for(width, depth) * ports
+    luts = round(lut_rams + sum(cost * gates[kind] for kind, cost in family.lut_costs.items()))
+    brams = math.ceil(blocks)
+    return Fit(
+        target=target.name,
+        brams=brams,
+        brams_available=target.brams,
+        urams=urams,
+        urams_available=target.urams,
+        luts=luts,
+        luts_available=target.luts,
+        fits=brams <= target.brams and urams <= target.urams and luts <= target.luts,
+    )

@@ -1,10 +1,10 @@
 """Finds options with which a core would fit a target that it is too large for."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import cast
+from typing import Any, NamedTuple, cast
 
 from ..constraints.targets import find_target
 from ..golden.errors import TokrtlError
@@ -12,60 +12,102 @@ from ..golden.options import with_value
 from ..hdl.config import Build, Options, build_of
 from ..sim.progress import log
 from ..sources.source import Source, overridden
-from .estimate import Fit, fits_of
+from .estimate import Fit, Needs, fits_of
 
 NEAR = 1.3
 """Options that save little are not tried for a core that is more than so many times too large."""
 
+LOWER_LIMITS = {
+    "split_lookahead": 200,
+    "space_run": 56,
+    "byte_run": 50,
+    "span_run": 32,
+    "window_hold": 256,
+    "path_lookahead": 200,
+    "piece_lookahead": 100,
+}
+"""Values that ordinary text keeps within. Those that it is least likely to meet come first."""
 
-def with_remedies(source: Source, fits: list[Fit]) -> list[Fit]:
-    """Each try packs the tables again, so targets share them, and the first that fits is taken."""
+Changes = dict[str, Any]
+
+
+class Tried(NamedTuple):
+    fits: list[Fit]
+    limits: dict[str, int]
+
+
+def with_remedies(
+    source: Source, fits: list[Fit], wanted: Container[str] | None = None
+) -> list[Fit]:
+    """For the `wanted` targets, or for all.
+
+    Each try packs the tables again, so targets share them, and the first that fits is taken.
+    """
 
     @cache
-    def estimate(flags: str, **changes: object) -> list[Fit]:
-        log.info("Trying %s, for the targets that are too small", flags)
+    def tried(**changes: Any) -> Tried:
+        log.info("Trying %s, for the targets that are too small", _as_flags(changes))
         with suppress(TokrtlError):
-            build = build_of(overridden(source.options, cast(Options, changes)))
-            return fits_of(source.hardware(build).elaborate("core"))
-        return []
+            options = overridden(source.options, cast(Options, changes))
+            hardware = replace(source, options=options).hardware()
+            return Tried(fits_of(Needs.of(hardware.elaborate("core"))), hardware.limits)
+        return Tried([], {})
 
     def remedy(fit: Fit) -> str | None:
+        def estimate(changes: Changes) -> Fit | None:
+            return next((one for one in tried(**changes).fits if one.target == fit.target), None)
+
+        changes: Changes = {}
         for changes in _changes(build_of(source.options), fit):
-            flags = " ".join(with_value(*change) for change in changes.items())
-            for other in estimate(flags, **changes):
-                has_room = other.brams <= fit.brams_available and other.urams <= fit.urams_available
-                if other.target == fit.target and has_room:
-                    return flags
+            if (other := estimate(changes)) and fit.has_room_for(other):
+                return _as_flags(changes)
+
+        # Where only memory is still short, limits are lowered, and kept so if that saves any.
+        best, limits = estimate(changes), tried(**changes).limits
+        for name, value in LOWER_LIMITS.items():
+            if best and best.luts <= fit.luts_available and limits.get(name, 0) > value:
+                if (other := estimate(changes | {name: value})) and other.brams < best.brams:
+                    best, changes = other, changes | {name: value}
+                if fit.has_room_for(best):
+                    return _as_flags(changes)
         return None
 
-    # Whoever names a target does not care about the others.
-    wanted = source.options.get("target") or None
     return [
         fit
-        if fit.fits or wanted not in (None, fit.target)
+        if fit.fits or not (wanted is None or fit.target in wanted)
         else replace(fit, would_fit_with=remedy(fit))
         for fit in fits
     ]
 
 
-def _changes(build: Build, fit: Fit) -> Iterator[dict[str, object]]:
-    """Those that cost the least speed come first."""
-    has_urams = find_target(fit.target).urams > 0
+def _as_flags(changes: Changes) -> str:
+    return " ".join(with_value(*change) for change in changes.items()) or "the same options"
+
+
+def _changes(build: Build, fit: Fit) -> Iterator[Changes]:
+    """Those that cost the least speed come first, and the smallest core last."""
+    target = find_target(fit.target)
+    has_urams = target.urams > 0
     is_near = fit.brams <= NEAR * fit.brams_available
-    if is_near and not (build.loads or build.target):
+    if is_near and fit.luts <= fit.luts_available and not (build.has_image or build.target):
         yield {"target": fit.target}
-    if has_urams and not build.loads:
+    if has_urams and not build.has_image:
         yield {"tables": "load"}
     for lanes in (count for count in (16, 8, 4, 2, 1) if count < build.lanes):
         yield {"lanes": lanes}
-    one_lane: dict[str, object] = {"lanes": 1} if build.lanes > 1 else {}
-    if one_lane and has_urams and not build.loads:
+    one_lane: Changes = {"lanes": 1} if build.lanes > 1 else {}
+    if one_lane and has_urams and not build.has_image:
         yield one_lane | {"tables": "load"}
+    small = one_lane | ({} if build.is_small else {"profile": "small"})
     if build.is_steady:
         one_lane |= {"profile": "fast"}
         if is_near:
             yield one_lane
-    if not build.uses_axi:
+    if is_near and not build.is_small:
+        yield small
+    if target.has_dram and not build.pauses:
         yield one_lane | {"tables": "axi"}
-    if not build.is_small:
-        yield one_lane | {"tables": "axi", "profile": "small"}
+    if target.has_dram and not (build.is_small or build.uses_flash):
+        yield {"tables": "axi"} | small
+    if smallest := ({} if build.uses_flash else {"tables": "flash"}) | small:
+        yield smallest

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Unpack
 
+from ..constraints.targets import LARGE_TARGETS
 from ..golden.errors import TokrtlError
 from ..hdl.config import LIMITS, Options
 from ..hdl.export.top import export
@@ -19,8 +20,10 @@ from .inspection import Inspection, describe
 from .manifest import FORMAT_VERSION, MANIFEST
 from .names import check_name
 from .package.bench import bench_files
+from .package.block_designs import block_files
 from .package.datasheet import datasheet
-from .package.tool_files import c_header, tool_files
+from .package.host import host_files
+from .package.tool_files import tool_files
 from .writing import own_entries, write_folder
 
 
@@ -45,17 +48,12 @@ def generate(
     hardware = vocabulary.hardware()
     log.info("Writing Verilog")
     core = hardware.elaborate(name)
-    inspection = describe(vocabulary, core)
+    inspection = describe(vocabulary, core, [target.name for target in LARGE_TARGETS])
 
     texts = export(core, vocabulary.vocabulary_id) | bench_files(core, vocabulary)
     texts[f"{name}.md"] = datasheet(core, vocabulary, inspection)
-    texts[f"{name}.h"] = c_header(
-        name,
-        hardware.core_id,
-        vocabulary.vocabulary_id,
-        hardware.build,
-        has_chat=vocabulary.spec.chat is not None,
-    )
+    texts |= host_files(name, hardware, vocabulary)
+    texts |= block_files(name, list(core.top_modules)[-1], hardware.build, list(texts))
     files = {file: text.encode() for file, text in texts.items()}
     if hardware.build.has_image:
         files[f"{name}.img"] = hardware.layout.image(hardware.core_id, vocabulary.vocabulary_id)

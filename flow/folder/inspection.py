@@ -1,5 +1,6 @@
 """`inspect`: what a core is made of, and which targets have room for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Unpack
 
@@ -9,8 +10,9 @@ from ..hdl.hardware import Elaboration
 from ..hdl.packing.contents import Contents, ExternalContents, FlashContents, LoadedContents
 from ..paths import PathLike
 from ..sources.source import Source, load_source
-from .estimate import Fit, fits_of
+from .estimate import Fit, Needs, fits_of
 from .finishing import finishing_steps
+from .fitting import with_remedies
 
 HOMES = {LoadedContents: "ram", ExternalContents: "external", FlashContents: "flash"}
 
@@ -57,8 +59,10 @@ def inspect(source: PathLike, **options: Unpack[Options]) -> Inspection:
     return describe(vocabulary, vocabulary.hardware().elaborate("core"))
 
 
-def describe(source: Source, core: Elaboration) -> Inspection:
-    hardware, spec = core.hardware, source.spec
+def describe(source: Source, core: Elaboration, names: Sequence[str] | None = None) -> Inspection:
+    """Options that would make it fit are sought for its own target, or for `names`, or for all."""
+    hardware, spec, needs = core.hardware, source.spec, Needs.of(core)
+    wanted = [hardware.build.target] if hardware.build.target else names
     stages = [
         StageSize(
             name=name,
@@ -74,9 +78,9 @@ def describe(source: Source, core: Elaboration) -> Inspection:
         table_bits=sum(stage.table_bits for stage in stages if stage.name != "decoder"),
         decoder_table_bits=sum(stage.table_bits for stage in stages if stage.name == "decoder"),
         stages=stages,
-        targets=fits_of(core),
+        targets=with_remedies(source, fits_of(needs), wanted),
         external_bits=sum(table.bits for table in hardware.layout.external),
-        working_bits=sum(width * depth for width, depth in core.working_memories()),
+        working_bits=sum(memory.width * memory.depth for memory in needs.working),
         image_bytes=hardware.layout.size if hardware.build.has_image else 0,
         finishing=finishing_steps(source) if hardware.encoder else {},
     )

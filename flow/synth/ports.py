@@ -6,17 +6,18 @@ These registers have a clock of their own, so their paths are reported apart fro
 from itertools import count
 from typing import Any
 
-from ..constraints.families import Cell
+from ..constraints.families import Cell, Router
 
 CORE_CLOCK, PORT_CLOCK = "aclk", "port_clock"
 
 
-def add_port_registers(module: dict[str, Any], flip_flop: Cell, *, keeps_ports: bool) -> int:
+def add_port_registers(module: dict[str, Any], router: Router) -> int:
     """Changes `module`, which is in Yosys's JSON. Gives the number of registers that it adds.
 
-    Unless it `keeps_ports`, the registers of the inputs form a chain, and those of the outputs lead
-    nowhere. The module then needs pins only for its clocks.
+    If the router `needs_pins`, the registers of the inputs form a chain, and those of the outputs
+    lead nowhere. The module then needs pins only for its clocks.
     """
+    flip_flop, keeps_ports = router.flip_flop, not router.needs_pins
     ports, cells = module["ports"], module["cells"]
     used = {bit for cell in cells.values() for bits in cell["connections"].values() for bit in bits}
     known = used | {bit for net in module["netnames"].values() for bit in net["bits"]}
@@ -32,17 +33,26 @@ def add_port_registers(module: dict[str, Any], flip_flop: Cell, *, keeps_ports: 
                 d, q = (outer, inner) if port["direction"] == "input" else (inner, outer)
                 if port["direction"] == "input" and not keeps_ports:
                     d, previous = previous, q
-                cells[f"port {name}[{place}]"] = _register(flip_flop, clock, d, q)
+                cells[f"port {name}[{place}]"] = _cell(flip_flop, clock, d, q)
         module["netnames"].pop(name, None)
         if not keeps_ports:
             del ports[name]
     ports[PORT_CLOCK] = {"direction": "input", "bits": [clock]}
     module["netnames"][PORT_CLOCK] = {"bits": [clock]}
-    return len(cells) - before
+    added = len(cells) - before
+    if not router.input_buffer:
+        return added
+    for name in (CORE_CLOCK, PORT_CLOCK):
+        [inner], pin = ports[name]["bits"], next(new_bits)
+        cells[f"{name} buffer"] = _cell(router.input_buffer, None, pin, inner)
+        ports[name]["bits"] = [pin]
+        module["netnames"][f"{name}_pin"] = {"bits": [pin]}
+    return added
 
 
-def _register(kind: Cell, clock: int, d: int | str, q: int) -> dict[str, Any]:
-    inputs = {kind.clock: [clock], kind.d: [d], **{pin: ["0"] for pin in kind.tied_low}}
+def _cell(kind: Cell, clock: int | None, d: int | str, q: int) -> dict[str, Any]:
+    inputs = {kind.d: [d], **{pin: ["0"] for pin in kind.tied_low}}
+    inputs |= {} if clock is None else {kind.clock: [clock]}
     return {
         "type": kind.type,
         "parameters": dict(kind.parameters),

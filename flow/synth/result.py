@@ -33,4 +33,4 @@ class Synthesis:
     """Of a core that was routed alone: the slowest path `in` from a port, `out` to one, and
     `through` from one to another. Each port has a register beside the core, whose delay counts."""
     would_fit_with: str | None = None
-    """If its memories do not fit: options with which, by the estimate, they would."""
+    """If it does not fit: options with which, by the estimate, it would."""

@@ -33,10 +33,11 @@ Usage = dict[str, tuple[int, int]]
 
 def route_alone(tools: Tools, device: Target, router: Router, top: str, seed: int) -> Synthesis:
     """The module `top`, out of context."""
-    tools.yosys(f"{device.family.synthesis_of(top)} -json {tools.out}/netlist.json")
+    synthesis = f"{device.family.synthesis_of(top)} {router.alone_option}"
+    tools.yosys(f"{synthesis} -json {tools.out}/netlist.json")
     netlist = json.loads((tools.output / "netlist.json").read_text())
     module = netlist["modules"][top]
-    added = add_port_registers(module, router.flip_flop, keeps_ports=not router.needs_pins)
+    added = add_port_registers(module, router)
     tools.write("ported.json", json.dumps(netlist))
     del netlist, module
     options = ["--freq", str(device.mhz), *router.alone]

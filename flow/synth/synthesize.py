@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..constraints.families import RESOURCES
 from ..constraints.targets import find_target
-from ..folder.estimate import fits_of
+from ..folder.estimate import Needs, fit_on
 from ..folder.fitting import with_remedies
 from ..folder.manifest import Folder
 from ..golden.errors import TokrtlError
@@ -46,15 +46,20 @@ def synthesize(
 
 
 def with_remedy(result: Synthesis, folder: Folder) -> Synthesis:
-    """Where memory is short, with options that would save as many block RAMs as are lacking."""
-    lacking = result.overflows.get(RESOURCES["brams"], 0)
-    if not (lacking or RESOURCES["urams"] in result.overflows):
+    """Where room is short, with options that would save as much as is lacking."""
+    if not result.overflows:
         return result
     source = own_vocabulary(folder)
-    fits = fits_of(source.hardware().elaborate("core"))
-    [fit] = (fit for fit in fits if fit.target == result.target)
-    room = min(fit.brams_available, fit.brams - lacking) if lacking else fit.brams_available
-    if room < 0:  # the Verilog is not what the source gives
+    fit = fit_on(find_target(result.target), Needs.of(source.hardware().elaborate("core")))
+    room = {}
+    for name in ("brams", "luts"):
+        lacking, available = (
+            result.overflows.get(RESOURCES[name]),
+            getattr(fit, f"{name}_available"),
+        )
+        room[name] = min(available, getattr(fit, name) - lacking) if lacking else available
+    if min(room.values()) < 0:  # the Verilog is not what the source gives
         return result
-    [fit] = with_remedies(source, [replace(fit, fits=False, brams_available=room)])
+    tight = replace(fit, fits=False, brams_available=room["brams"], luts_available=room["luts"])
+    [fit] = with_remedies(source, [tight])
     return replace(result, would_fit_with=fit.would_fit_with)

@@ -1,15 +1,17 @@
 """The platform under which a component is elaborated for Verilog."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from amaranth import EnableInserter, Module, Shape, Signal
-from amaranth.hdl import Fragment, MemoryInstance
+from amaranth import EnableInserter, Module, Signal
+from amaranth.hdl import Fragment
 from amaranth.lib import data
 
 from ..packing.contents import Contents, ExternalContents, LoadedContents
 from ..packing.shaping import Blocks
+from .gates import MemoryShape, gates_in, memories_in
 
 
 def write_layout(tables: Sequence[LoadedContents]) -> data.StructLayout:
@@ -136,17 +138,17 @@ class Elaborated:
     fragment: Any
     platform: Export
 
-    def working_memories(self) -> list[tuple[int, int]]:
-        """The width and depth of every memory in it that is not a table."""
-        shapes = []
-        fragments = [self.fragment]
-        for fragment in fragments:
-            fragments += (child for child, *_ in fragment.subfragments)
-            if isinstance(fragment, MemoryInstance):
-                shapes.append((Shape.cast(fragment._data.shape).width, fragment._data.depth))
-        for inner in self.platform.instances:
-            shapes += inner.working_memories()
-        return shapes
+    def working_memories(self) -> list[MemoryShape]:
+        """Every memory in it that is not a table."""
+        own = memories_in(self.fragment, insists_on_lut_ram=self.platform.insists_on_lut_ram)
+        inner = (shape for one in self.platform.instances for shape in one.working_memories())
+        return [*own, *inner]
+
+    def gates(self) -> Counter[str]:
+        gates = gates_in(self.fragment)
+        for inner, copies in Counter(self.platform.instances).items():
+            gates.update({kind: bits * copies for kind, bits in inner.gates().items()})
+        return gates
 
 
 def is_small(platform: Any) -> bool:

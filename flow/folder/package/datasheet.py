@@ -5,20 +5,20 @@ from fractions import Fraction
 from itertools import groupby
 
 from ...golden.bounds import most_ids
-from ...golden.decoder import piece_of
-from ...golden.decoding import Decoding
 from ...golden.spec import Spec
 from ...hdl.chat.wrapper import CLOCKS_A_MESSAGE
 from ...hdl.config import LIMITS
 from ...hdl.hardware import Elaboration
 from ...hdl.lanes.cuts import may_cut_at_spaces
 from ...hdl.packing.template import template_sizes
+from ...hdl.shell.flash import verifying_clocks
 from ...hdl.shell.ports import ports_of, top_ports
 from ...hdl.shell.registers import REGISTERS
 from ...sources.source import Source
 from ..inspection import Inspection
 from . import package_templates
 from .chat_sheet import chat_facts
+from .sizes import most_bytes
 from .time_bound import time_bound
 
 
@@ -38,6 +38,7 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         inspection=inspection,
         limits=[(LIMITS[limit], value) for limit, value in hardware.limits.items()],
         registers=REGISTERS,
+        verifying_clocks=verifying_clocks(inspection.image_bytes),
         chat=chat_facts(spec, spec.chat) if spec.chat and encoder else None,
         clocks_a_message=CLOCKS_A_MESSAGE,
         stop_ids=_as_ranges(spec.stop_ids),
@@ -49,7 +50,7 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         if encoder and build.is_steady and not build.windows
         else None,
         most_ids=_most_ids(spec) if hardware.encoder else None,
-        most_bytes=_most_bytes(source.decoding) if source.decoding else None,
+        most_bytes=most_bytes(source.decoding) if source.decoding else None,
     )
 
 
@@ -71,11 +72,3 @@ def _most_ids(spec: Spec) -> dict[str, str]:
         return f"{term} + {more}" if more else term
 
     return {"valid": formula(bound.valid_rate), "any": formula(bound.rate)}
-
-
-def _most_bytes(rules: Decoding) -> int:
-    """That one id can give. A byte that is not ASCII may become the three of U+FFFD."""
-    texts = (piece_of(rules, id_, first=f).data for id_ in rules.tokens for f in (False, True))
-    return max(
-        len(text) + 2 * sum(byte > 0x7F for byte in text) if len(text) > 1 else 3 for text in texts
-    )

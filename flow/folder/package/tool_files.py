@@ -1,4 +1,4 @@
-"""Constraints, and the files that tell Vivado, FuseSoC, Verilator and a C compiler of a core."""
+"""Constraints, and the files that tell Vivado, FuseSoC and Verilator of a core."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -8,13 +8,7 @@ from typing import Any
 import yaml
 
 from ...constraints.targets import CLOCK_MHZ, TARGETS, find_target
-from ...golden.chat.rules import ROLES
-from ...hdl.config import Build
 from ...hdl.export.top import URAM_MACRO
-from ...hdl.items import HEADER, IN_USER, OPTIONS, OUT_USER, USER_WITH_OFFSETS
-from ...hdl.lib.structs import pack
-from ...hdl.shell.in_band import ID_WORD
-from ...hdl.shell.registers import COMMAND, IDENTITY, REGISTERS, STATE
 from . import package_templates
 
 DEFAULT_PART = "xck26"
@@ -100,21 +94,3 @@ def _fusesoc(
         "targets": targets,
     }
     return f"CAPI=2:\n{yaml.safe_dump(core, sort_keys=False)}"
-
-
-def c_header(name: str, core_id: int, vocabulary_id: int, build: Build, *, has_chat: bool) -> str:
-    headers = {f"role_{name}": pack(HEADER, role=role) for name, role in ROLES.items()}
-    headers |= {flag: pack(HEADER, **{flag: 1}) for flag in ("more", "continues")}
-    return package_templates.render(
-        "registers.h",
-        name=name,
-        build=build,
-        registers=REGISTERS if build.registers else None,
-        with_offsets=USER_WITH_OFFSETS,
-        options=OPTIONS,
-        roles={key: pack(IN_USER, header=bits) for key, bits in headers.items() if has_chat},
-        id_word=ID_WORD,
-        out_user=OUT_USER,
-        layouts={"state": STATE, "command": COMMAND},
-        ids={"identity": IDENTITY, "core_id": core_id, "vocabulary_id": vocabulary_id},
-    )

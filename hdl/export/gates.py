@@ -1,0 +1,124 @@
+"""Counts the logic of an elaborated module, bit by bit, for an estimate of its LUTs."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from amaranth import Const, Shape, Value
+from amaranth.hdl import MemoryInstance
+from amaranth.hdl._ast import Assign, Concat, Operator, Part, Slice, Switch, SwitchValue
+
+
+class MemoryShape(NamedTuple):
+    width: int
+    depth: int
+    in_luts: bool = False
+    """It cannot, or may not, be a block RAM."""
+    read_ports: int = 1
+
+
+def _fragments(top: Any) -> Iterator[Any]:
+    yield top
+    for child, *_ in top.subfragments:
+        yield from _fragments(child)
+
+
+def memories_in(top: Any, *, insists_on_lut_ram: bool) -> Iterator[MemoryShape]:
+    for memory in (one for one in _fragments(top) if isinstance(one, MemoryInstance)):
+        ports = memory._read_ports
+        in_luts = any(port._domain == "comb" for port in ports)
+        in_luts |= insists_on_lut_ram and "ram_style" in memory._attrs
+        yield MemoryShape(
+            Shape.cast(memory._data.shape).width, memory._data.depth, in_luts, len(ports)
+        )
+
+
+def gates_in(top: Any) -> Counter[str]:
+    """The bits of `choices`, `sums`, `logic` and `registers`, before any is optimized away."""
+    counter = _Counter()
+    for fragment in _fragments(top):
+        for domain, statements in fragment.statements.items():
+            counter.add_block(statements, has_clock=domain != "comb")
+    return counter.gates
+
+
+def _varying_bits(value: Any) -> int:
+    match value:
+        case Const():
+            return 0
+        case Concat():
+            return sum(map(_varying_bits, value.parts))
+        case Slice():
+            return min(len(value), _varying_bits(value.value))
+    return len(value)
+
+
+class _Counter:
+    def __init__(self) -> None:
+        self.gates: Counter[str] = Counter()
+        self._seen: dict[int, Any] = {}
+
+    def add_block(self, statements: Iterable[Any], *, has_clock: bool) -> None:
+        """A signal's first source is free. Each further one is a choice."""
+        sources: Counter[int] = Counter()
+        widths = {}
+        for assignment in self._assignments(statements):
+            for signal in assignment.lhs._lhs_signals():
+                widths[id(signal)] = len(signal)
+                sources[id(signal)] += min(
+                    len(signal), len(assignment.lhs), _varying_bits(assignment.rhs)
+                )
+        self.gates["choices"] += sum(max(0, sources[key] - width) for key, width in widths.items())
+        if has_clock:
+            self.gates["registers"] += sum(widths.values())
+
+    def _assignments(self, statements: Iterable[Any]) -> Iterator[Any]:
+        for statement in statements:
+            if isinstance(statement, Assign):
+                self._add(statement.rhs)
+                yield statement
+            elif isinstance(statement, Switch):
+                self._add(statement.test)
+                for _, inner, _ in statement.cases:
+                    self.gates["logic"] += 1
+                    yield from self._assignments(inner)
+
+    def _add(self, root: Any) -> None:
+        waiting = [Value.cast(root)]
+        while waiting:
+            value = waiting.pop()
+            if id(value) not in self._seen:
+                self._seen[id(value)] = value
+                waiting += self._count(value)
+
+    def _count(self, value: Any) -> Iterable[Any]:
+        """Gives its operands."""
+        match value:
+            case Slice():
+                return [value.value]
+            case Concat():
+                return list(value.parts)
+            case Part():
+                self.gates["choices"] += _varying_bits(value.value)
+                return [value.value, value.offset]
+            case SwitchValue():
+                options = [option for _, option in value.cases]
+                sizes = sorted(map(_varying_bits, options))
+                self.gates["choices"] += sum(sizes[:-1])
+                self.gates["logic"] += sizes[-1] - sizes[-2] if len(sizes) > 1 else 0
+                return [value.test, *options]
+            case Operator():
+                self._count_operator(value.operator, value.operands)
+                return list(value.operands)
+        return []
+
+    def _count_operator(self, operator: str, operands: Any) -> None:
+        sizes = [_varying_bits(operand) for operand in operands]
+        if operator in ("+", "-", "<", "<=", ">", ">="):
+            self.gates["sums"] += max(sizes)
+        elif operator in ("<<", ">>"):
+            self.gates["choices"] += len(operands[0]) * sizes[1]
+        elif operator in ("&", "|", "^"):
+            self.gates["logic"] += min(sizes)
+        elif operator in ("==", "!=", "b", "r|", "r&", "r^"):
+            self.gates["logic"] += max(0, sum(sizes) - 1)
