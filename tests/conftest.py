@@ -97,6 +97,18 @@ def counting(tiny_of):
 
 
 @pytest.fixture(scope="session")
+def on_flash(core_of):
+    options = {"profile": "small", "decoder": True, "flash_offset": 0x21234}
+    return core_of("on-flash", SMALL, tables="flash", **options)
+
+
+@pytest.fixture(scope="session")
+def for_dma(tiny_of):
+    widths = {"in_bytes": 8, "out_ids": 2, "memory_width": 128}
+    return tiny_of("dma", tables="axi", in_band=True, decoder=True, registers=True, **widths)
+
+
+@pytest.fixture(scope="session")
 def gpt2(core_of):
     return core_of("gpt2", GPT2)
 

@@ -47,6 +47,10 @@ BUILDS = (
     {"profile": "steady", "target": "ecp5-85f"},
     {"profile": "steady", "tables": "load", "headroom": 30},
     {"profile": "steady", "lanes": 2, "lane_buffer": 256},
+    {"profile": "small", "tables": "flash"},
+    {"in_bytes": 8, "out_ids": 3},
+    {"tables": "axi", "memory_width": 32, "in_bytes": 4, "out_ids": 2, "in_band": True},
+    {"tables": "axi", "memory_width": 128, "profile": "small"},
 )
 """Their number shares no factor with that of the kinds, so the rounds go through every pair."""
 
@@ -185,6 +189,7 @@ def soak_round(seed, size, output):
     totals = Counter(vocabularies=1)
     is_slow = core.build.uses_axi or core.build.is_small or kind == "large-bpe"
     size //= 8 if is_slow or vocabulary.spec.truncation else 1
+    size //= 50 if core.build.uses_flash else 1
     for batch in range(BATCHES):
         if core.build.loads and batch in (BATCHES // 3, 2 * BATCHES // 3):
             try:

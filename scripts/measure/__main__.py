@@ -9,6 +9,7 @@ import typer
 from huggingface_hub import hf_hub_download
 
 from . import builds, exactness, sources
+from .boards import check_boards, check_small_netlists
 from .chat import check_chat, check_json, check_templates
 from .decoders import check_decoders
 from .gguf import check_vocabularies
@@ -21,7 +22,7 @@ from .steady import check_hard_texts, check_worst_case
 PARTS = (
     *("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders"),
     *("loaded", "external", "small", "lanes", "netlist", "clip", "shipped", "gguf"),
-    *("chat", "templates", "json", "offsets", "windows"),
+    *("chat", "templates", "json", "offsets", "windows", "boards", "small-netlists"),
     *("steady-gpt2", "steady-o200k", "steady-bpe", "steady-others", "worst-fast"),
 )
 
@@ -100,6 +101,10 @@ def main(
                 check_offsets(corpus, cases)
             case "windows":
                 check_windows(corpus)
+            case "boards":
+                check_boards(corpus, cases)
+            case "small-netlists":
+                check_small_netlists()
             case "decoders":
                 os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
                 check_decoders(corpus)
@@ -132,9 +137,8 @@ def main(
                 texts = [
                     (corpus / f"{file}.txt").read_bytes()[:100_000] for file in exactness.FILES
                 ]
-                check_netlist(
-                    exactness.generate("gpt2", sources.GPT2), [*texts, b"-" * 300, b"\xff", b""]
-                )
+                core = exactness.generate("gpt2", sources.GPT2)
+                check_netlist(core, "ecp5-85f", [*texts, b"-" * 300, b"\xff", b""])
             case _:
                 raise typer.BadParameter(f"the parts are {', '.join(PARTS)}")
     sys.exit("\n".join(exactness.failures) or None)

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from jinja2 import Template
+
 import tokrtl
 from tokrtl.folder.manifest import Folder
 from tokrtl.golden.decoder import Ids, piece_of
 from tokrtl.golden.document import Document, is_valid
+from tokrtl.hdl.shell.ports import added_ports, ports_of
 from tokrtl.run.inputs import design_of
 from tokrtl.sim.backends.choice import simulator_called
 from tokrtl.sim.backends.verilator import Verilator
@@ -29,7 +32,8 @@ def through_and_back(core: Path, texts: Sequence[bytes], simulator: str) -> list
     design = design_of(Folder.open(core))
     with TemporaryDirectory() as scratch:
         folder = Path(shutil.copytree(core, Path(scratch, "core")))
-        shutil.copy(Path(__file__).with_name("loop.v"), folder)
+        loop = Template(Path(__file__).with_name("loop.v.j2").read_text())
+        (folder / "loop.v").write_text(loop.render(shared=ports_of(added_ports(design.build))))
         verilog = [*design.verilog, "loop.v"]
         design = dataclasses.replace(design, folder=folder, name="loop", verilog=verilog, stages=[])
         packets, _ = simulator_called(simulator, ROUGH).run(design, list(map(Document, texts)))

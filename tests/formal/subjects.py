@@ -6,7 +6,7 @@ from typing import Any
 from unittest.mock import patch
 
 from amaranth import Module, ResetInserter, Signal
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 
 from tokrtl.golden import spec
 from tokrtl.golden.chat.rules import EMPTY, SYSTEM, TEXT, USER, Chat, Move, Place, Trim, Turn
@@ -30,6 +30,7 @@ from tokrtl.hdl.packing.store import ROM
 from tokrtl.hdl.packing.unigram import pack_unigram
 from tokrtl.hdl.shell.guard import Guard, Packeting, tagged
 from tokrtl.hdl.shell.in_band import OptionsInBand, StatusInBand
+from tokrtl.hdl.shell.widths import Narrower, Widener
 from tokrtl.hdl.spans.layout import SPAN, SPAN_TO_TRIM
 from tokrtl.hdl.spans.realigned import Realigned
 from tokrtl.hdl.spans.runs import SharedRuns, Tiler
@@ -98,6 +99,11 @@ class Shelled(Stage):
         ):
             wiring.connect(m, source, sink)
         return m
+
+
+def _beat(words):
+    fields = {"data": 8 * words, "keep": words, "last": 1, "user": 16}
+    return tagged(data.StructLayout(fields), 1)
 
 
 BLANK = ((32, 32),)
@@ -238,5 +244,7 @@ SUBJECTS = {
         items=3,
         beats=({"data": 1}, {"data": 0, "last": 1}, {"data": 1, "last": 1}),
     ),
+    "narrower": Subject(lambda: Narrower(_beat(2), _beat(1)), 18, beats=({"keep": 3}, {"keep": 2})),
+    "widener": Subject(lambda: Widener(_beat(1), _beat(2)), 14, beats=({}, {"last": 1})),
     "shell": Subject(Shelled, 17, beats=(*beats(0x61, 0xE6), {"tag": 1})),
 }

@@ -58,7 +58,7 @@ def test_steps_that_blow_text_up_are_refused_before_any_is_run(parts):
 def test_so_are_those_of_a_decoder():
     _, reference = load(bpe_json(decoder={"type": "Sequence", "decoders": tenfold("a")}))
     with pytest.raises(TokrtlError, match="decoder that may make over"):
-        read_decoding(reference)
+        read_decoding(reference, ())
 
 
 def test_many_steps_that_do_not_feed_each_other_are_taken():

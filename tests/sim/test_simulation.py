@@ -8,7 +8,6 @@ import pytest
 import tokrtl
 from support import SAMPLE, SMALL, exact, ids_of, resealed
 from tokrtl.golden import segment
-from tokrtl.golden.spec import Bpe
 from tokrtl.sim import framing
 from tokrtl.sim.backends import verilator, verilog
 
@@ -80,8 +79,7 @@ def test_a_difference_shows_its_place_and_first_stage(copy, cli, table, stage):
 
 
 def test_a_wrong_golden_model_is_caught_by_the_reference(small, monkeypatch):
-    merge = segment.merge
-    monkeypatch.setattr(segment, "merge", lambda piece, model: merge(piece, Bpe(ids=model.ids)))
+    monkeypatch.setattr(segment, "_join_one_by_one", lambda symbols, model: list(symbols))
     [difference] = tokrtl.compare(small, ["the"]).differences
     assert (difference.got.tokens, difference.expected.tokens) == (["t", "h", "e"], ["t", "he"])
     assert (difference.expected.name, difference.stage) == ("reference", "bpe")

@@ -134,7 +134,7 @@ def test_too_many_merges_are_refused(loaded, tmp_path):
     ("options", "cause"),
     [
         ({"headroom": 5}, "--tables load"),
-        ({"tables": "ram"}, "rom, load or axi"),
+        ({"tables": "ram"}, "rom, load, axi or flash"),
         ({"tables": "load", "headroom": -1}, "0 to 1,000"),
         ({"tag_bits": 65}, "0 to 64"),
         ({"profile": "tiny"}, "fast, steady or small"),

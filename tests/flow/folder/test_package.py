@@ -65,8 +65,12 @@ def test_the_bench_loads_the_image_and_fails_if_it_changes(in_band, top, tmp_pat
 
 
 @pytest.mark.slow
-def test_the_bench_drives_a_wide_input(counting, tmp_path):
-    assert passed(icarus(counting, tmp_path))
+def test_the_bench_drives_wide_buses_and_flash(counting, for_dma, tiny_of, tmp_path):
+    flash = tiny_of("flash", tables="flash", profile="small", decoder=True)
+    for core in (counting, for_dma, flash):
+        assert passed(icarus(core, tmp_path))
+    for core in (for_dma, flash):
+        assert passed(icarus(core, tmp_path, "tokenizer_decoder"))
 
 
 @pytest.mark.slow
@@ -85,9 +89,10 @@ def test_the_bench_passes_under_verilator(external, tmp_path):
 
 
 @pytest.mark.slow
-def test_lint_is_clean(loaded, in_band, external, counting):
-    cores = (loaded, in_band, external, counting)
-    for core, top in ((loaded, "_decoder"), *((core, "") for core in cores)):
+def test_lint_is_clean(loaded, in_band, external, counting, on_flash, for_dma):
+    cores = (loaded, in_band, external, counting, on_flash, for_dma)
+    others = ((loaded, "_decoder"), (on_flash, "_both"), (for_dma, "_both"))
+    for core, top in (*others, *((core, "") for core in cores)):
         files = ("tokenizer.vlt", "-f", "tokenizer.f")
         result = run(
             core, "verilator", "--lint-only", "-Wall", "--top-module", f"tokenizer{top}", *files

@@ -32,6 +32,14 @@ def test_a_board_is_compared_as_a_simulation_is(tiny_of, small, tmp_path, cli):
             tokrtl.encode(small, ["a"], port=port)
 
 
+@pytest.mark.slow
+def test_a_board_with_flash_has_the_decoder_too(on_flash, tmp_path, cli):
+    with simulated_board(on_flash, tmp_path) as port:
+        assert exact(on_flash, ["the sea", "", "é\xff水"], port=port).decoder.different == 0
+        ids = cli("encode", on_flash, "--text", "Call me", "--port", port).stdout
+        assert cli("decode", on_flash, "--ids", ids, "--port", port).stdout == "Call me\n"
+
+
 def test_ports_with_no_board(small, tmp_path, monkeypatch):
     with pytest.raises(TokrtlError, match="cannot use the port"):
         tokrtl.encode(small, ["a"], port=str(tmp_path / "absent"))
@@ -60,3 +68,15 @@ def test_what_a_board_cannot_take(external, small):
     for core, board, cause in ((external, "ulx3s", "no AXI memory"), (small, "arty", "ulx3s")):
         with pytest.raises(TokrtlError, match=cause):
             tokrtl.build_board(core, board)
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("yowasp")
+def test_one_file_has_the_bitstream_and_the_image(tiny_of, tmp_path, cli):
+    options = {"profile": "small", "tables": "flash", "flash_offset": 0x20000}
+    core = shutil.copytree(tiny_of("icebreaker", **options), tmp_path / "core")
+    said = cli("build", core, "--board", "icebreaker").stdout
+    file = core / "tokenizer_board" / "tokenizer_flash.bin"
+    assert f"iceprog {file}" in said
+    assert b"\x7e\xaa\x99\x7e" in file.read_bytes()[:100]  # an iCE40's preamble
+    assert file.read_bytes()[0x20000:] == (core / "tokenizer.img").read_bytes()
