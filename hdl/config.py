@@ -197,6 +197,11 @@ class Build(SimpleNamespace):
         return (ids, self.in_bytes or 1) if decodes else (self.bus_bytes, ids)
 
     @property
+    def sends_rows(self) -> bool:
+        """Whether ids leave the lanes several at a time."""
+        return bool(self.lanes > 1 and self.out_ids > 1 and not (self.offsets or self.windows))
+
+    @property
     def loads(self) -> bool:
         """It takes images through a port, and they may be of any vocabulary that fits."""
         return self.tables in ("load", "axi")

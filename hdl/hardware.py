@@ -17,12 +17,11 @@ from .packing.contents import Contents, contents_in
 from .packing.image import ImageLayout, check_flash_room
 from .packing.shaping import Blocks
 from .packing.store import ROM, FlashStore, LoadedStore, Store, with_stage_store
-from .pipeline import Pipelines
+from .pipeline import Pipelines, encoder_sideband
 from .shell.front import Side
 from .shell.guard import Packeting
 from .shell.ports import DECODER
 from .shell.shell import Shell
-from .spans.layout import sideband_of
 from .stage import Row, Stage, stages_of
 
 
@@ -46,7 +45,7 @@ class Hardware:
         with with_stage_store(store if build.uses_flash else ROM):
             self._pipelines = Pipelines.of(spec, decoding, limits, build, store)
             encoder, decoder = self._pipelines.encoder, self._pipelines.decoder
-            self.encoder = Row(encoder, sideband=sideband_of(spec)) if encoder else None
+            self.encoder = Row(encoder, sideband=encoder_sideband(spec, build)) if encoder else None
             self.decoder = decoder.build() if decoder else None
         self.build, self.spec, self.record = build, spec, loaded.record
         self.layout = self._pipelines.image_layout()
@@ -83,10 +82,6 @@ class Hardware:
     def lanes(self) -> Lanes | None:
         stage = stages_of(self.encoder).get("lanes") if self.encoder else None
         return stage if isinstance(stage, Lanes) else None
-
-    def copies_of(self, table: Contents) -> int:
-        is_shared = self.lanes and any(table is other for other in self.lanes.lane.contents)
-        return int(-(-self.build.lanes // LANES_A_COPY)) if is_shared else 1
 
     def elaborate(self, name: str) -> "Elaboration":
         """Each stage as a module of the core `name`."""
@@ -157,6 +152,13 @@ class Elaboration(NamedTuple):
         shell = Shell(sides, hardware.build, hardware.layout, (hardware.core_id, vocabulary_id))
         # It is the shell that pauses the stages, and it goes on itself.
         return replace(self.platform, pauses=False).elaborate(shell, f"{module}_shell")
+
+    def copies_of(self, table: Contents) -> int:
+        """Every two lanes have their own of what they read without an arbiter."""
+        stages = (module for top in self.tops for module in top.stages.values())
+        lanes = [lane for stage in stages for lane in stage.platform.instances]
+        is_copied = lanes and any(table is read.table for read in lanes[0].platform.shared)
+        return -(-len(lanes) // LANES_A_COPY) if is_copied else 1
 
     def all_modules(self) -> list[Elaborated]:
         """Each stage once, and the shell around them all."""

@@ -47,7 +47,7 @@ NO_SIDEBAND = data.StructLayout({})
 
 What a stage makes of one item has that item's sideband. What it makes of several has the sideband
 of one of them, or in a model of some item of the same piece. The template and padding have 0.
-The one sideband that some stages do read is that of offsets, in `spans.layout`.
+Some stages do read two sidebands: offsets, in `spans.layout`, and rows, in `output.rows`.
 """
 
 
@@ -100,6 +100,13 @@ def out_user(*, offsets: bool) -> data.StructLayout:
 def id_beat(*, offsets: bool) -> data.StructLayout:
     user = out_user(offsets=offsets)
     return data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": user.size})
+
+
+def wide_id_beat(ids: int) -> data.StructLayout:
+    """Each id has its own part of `user`. The status is in the lowest."""
+    return data.StructLayout(
+        {"data": 32 * ids, "keep": ids, "last": 1, "user": OUT_USER.size * ids}
+    )
 
 
 def text_beat(width: int) -> data.StructLayout:

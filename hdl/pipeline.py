@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from amaranth.lib import data
+
 from ..golden.decoding import Decoding
 from ..golden.errors import unknown_step
 from ..golden.spec import (
@@ -32,13 +34,16 @@ from .models.wordpiece import wordpiece_matcher
 from .output.counts import Counts, Tally
 from .output.packets import Packets
 from .output.pad import padder
+from .output.rows import row_sideband
 from .output.template import template_filler
 from .output.truncate import truncator
+from .output.wide_packets import WidePackets
 from .output.windows import window_cutter
 from .packing.contents import contents_in
 from .packing.image import ImageLayout
 from .packing.store import Store
 from .packing.template import template_sizes
+from .spans.layout import sideband_of
 from .spans.runs import SpaceChecker
 from .spans.starts import ModelWithSpans, StartsBack, WordMarker
 from .spans.trimmer import offset_trimmer
@@ -83,7 +88,7 @@ class Pipelines:
 def encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> Blueprints:
     """Those that depend on the vocabulary keep their tables in `store`; the others have ROMs."""
     stages = _text_stages(spec, limits, store, build)
-    tallies = build.lanes > 1 and build.count_only and not spec.truncation
+    tallies = _tallies(spec, build)
     if tallies:
         stages["tally"] = Blueprint(Tally)
     if build.lanes > 1:
@@ -103,7 +108,17 @@ def encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> Bl
     if spec.padding:
         longest = spec.truncation.max_length if spec.truncation else 0
         stages["pad"] = padder(spec.padding, spec.padding.length or longest, store)
-    return stages | {"packets": Blueprint(Packets, after_template=spec.has_template)}
+    packets = WidePackets if build.sends_rows else Packets
+    return stages | {"packets": Blueprint(packets, after_template=spec.has_template)}
+
+
+def _tallies(spec: Spec, build: Build) -> bool:
+    return bool(build.lanes > 1 and build.count_only and not spec.truncation)
+
+
+def encoder_sideband(spec: Spec, build: Build) -> data.StructLayout:
+    has_rows = build.sends_rows and not _tallies(spec, build)
+    return row_sideband(build.out_ids) if has_rows else sideband_of(spec)
 
 
 def _text_stages(spec: Spec, asked: Limits, store: Store, build: Build) -> Blueprints:
@@ -158,8 +173,7 @@ def _model(
             highest = spec.highest_id()
             return steady_engine(model, store, lookahead=lookahead, highest_id=highest, style=style)
         case Bpe():
-            in_lane = build.lanes > 1
-            return merge_engine(model, store, lookahead=lookahead, in_lane=in_lane, style=style)
+            return merge_engine(model, store, lookahead=lookahead, lanes=build.lanes, style=style)
         case WordPiece():
             return wordpiece_matcher(model, store, can_occur, lookahead=lookahead)
         case Unigram():

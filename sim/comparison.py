@@ -152,7 +152,7 @@ def _stage_unlike_golden(
     design: Design, model: Model, document: Document, golden: Packet, backend: Backend
 ) -> str:
     packets, run = backend.run(design, [document], trace=True)
-    for stage, items in expected_streams(model, document):
+    for stage, items in () if design.build.sends_rows else expected_streams(model, document):
         if stage in run.items and not mean_the_same(run.items[stage], items):
             return stage
     if list(packets) == [golden]:

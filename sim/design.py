@@ -2,7 +2,7 @@
 
 import shutil
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -34,10 +34,12 @@ class Design:
     image_bytes: int = 0
     """The size of the core's own image."""
     decodes: bool = False
+    lane_stages: Sequence[str] = ()
+    """Those of one lane, if its Verilog says what it waits for."""
 
     @property
     def decoder(self) -> Self:
-        return replace(self, name=f"{self.name}_decoder", stages=[], decodes=True)
+        return replace(self, name=f"{self.name}_decoder", stages=[], lane_stages=(), decodes=True)
 
     def checksum(self) -> int:
         files = (*self.verilog, *self.tables)

@@ -234,7 +234,7 @@ def stalls(
     if result.simulator == "amaranth":
         raise TokrtlError("stalls are counted in Verilog: use Verilator or Icarus")
     data: dict[str, Any] = {"bytes": result.bytes, "clocks": result.clocks, "stalls": result.stalls}
-    data["advice"] = result.advice
+    data |= {"advice": result.advice, "lane_stalls": result.lane_stalls}
     _report(data, reports.stall_lines(result), as_json)
 
 

@@ -199,10 +199,17 @@ def benchmark_lines(result: Benchmark) -> Iterator[str]:
         yield f"{name:<44}{rate:>7}{prompt:>11}  {worst:<44}{ids}" if rate else f"{name:<44}{ids}"
 
 
+def _share_lines(stalls: dict[str, int], total: int) -> Iterator[str]:
+    for cause, clocks in sorted(stalls.items(), key=lambda entry: -entry[1]):
+        yield f"{cause:<16}{clocks:>12,} clocks  {clocks / max(1, total):6.1%}"
+
+
 def stall_lines(result: Encoding) -> Iterator[str]:
     yield f"{result.bytes:,} bytes took {result.clocks:,} clocks. The input was held back by:"
-    for stage, clocks in sorted(result.stalls.items(), key=lambda entry: -entry[1]):
-        yield f"{stage:<12}{clocks:>12,} clocks  {clocks / max(1, result.clocks):6.1%}"
+    yield from _share_lines(result.stalls, result.clocks)
+    if result.lane_stalls:
+        yield "The average lane waited for:"
+        yield from _share_lines(result.lane_stalls, result.clocks)
     if result.advice:
         yield result.advice
 

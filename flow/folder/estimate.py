@@ -50,9 +50,9 @@ class Needs(NamedTuple):
         tables = []
         for table in contents_in(*hardware.parts):
             if core.platform.is_logic(table):
-                gates["rom"] += table.bits * hardware.copies_of(table)
+                gates["rom"] += table.bits * core.copies_of(table)
             elif not isinstance(table, ExternalContents):
-                tables += [table] * hardware.copies_of(table)
+                tables += [table] * core.copies_of(table)
         return cls(gates, [one for module in modules for one in module.working_memories()], tables)
 
 

@@ -90,6 +90,8 @@ def _manifest(
         "files": list(files),
         "sha256": hashes_of(files),
     }
+    if hardware.lanes:
+        manifest["lane_stages"] = list(hardware.lanes.stages)
     if hardware.build.loads:
         manifest["image"] = hardware.record.as_json()
     return manifest

@@ -33,6 +33,8 @@ class Folder:
     """0 in format 1."""
     record: LayoutRecord
     """Of the tables that are loaded. With ROMs it is empty."""
+    lane_stages: tuple[str, ...] = ()
+    """Those of one lane. An earlier release did not list them."""
 
     @property
     def source(self) -> Path:
@@ -130,7 +132,9 @@ class Folder:
             } as manifest if are_among(ALL_OPTIONS, options):
                 # These names reach Verilog and tool scripts, and a manifest is anyone's to edit.
                 check_name(name)
-                words = (*files, *stages, *hashes)
+                in_lane = manifest.get("lane_stages", [])
+                in_lane = in_lane if isinstance(in_lane, list) else ["?"]
+                words = (*files, *stages, *in_lane, *hashes)
                 are_plain = all(re.fullmatch(r"\w+(\.\w+)?", str(word), re.ASCII) for word in words)
                 core_id, record = manifest.get("core_id", 0), _record_in(manifest, format_version)
                 own = manifest.get("sha256") if format_version >= 3 else {}
@@ -149,6 +153,7 @@ class Folder:
                         hashes=own | {f"{name}_source/{file}": h for file, h in hashes.items()},
                         core_id=core_id,
                         record=record,
+                        lane_stages=tuple(map(str, in_lane)),
                     )
         raise TokrtlError(f"{path / MANIFEST} is damaged, or was not written by tokrtl")
 

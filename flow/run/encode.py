@@ -28,6 +28,8 @@ class Encoding:
     """In Verilog, the clocks for which each stage held the input back."""
     advice: str | None = None
     """How the core could be faster on this text."""
+    lane_stalls: dict[str, int] = field(default_factory=dict)
+    """With lanes, the clocks for which the average one took no byte, by what it waited for."""
 
 
 def encode(
@@ -92,6 +94,7 @@ def run_encoder(directory: PathLike, documents: Texts, request: Request) -> Enco
         clocks=run.clocks,
         simulator=backend.name,
         stalls=run.stalls,
+        lane_stalls=run.lane_stalls,
         advice=advice_on_speed(folder, run.clocks, run.stalls),
     )
     return Encoded(summary, framing, run.beats, sent)

@@ -128,5 +128,6 @@ def design_of(folder: Folder, image: bytes | None = None) -> Design:
         rebuild=rebuild,
         build=folder.build,
         image=image,
+        lane_stages=folder.lane_stages,
         image_bytes=folder.image.stat().st_size if folder.build.has_image else 0,
     )

@@ -1,7 +1,7 @@
 """The platform under which a component is elaborated for Verilog."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -32,6 +32,14 @@ class SharedRead(NamedTuple):
     table: Contents
     address: Any
     word: Any
+
+
+class Borrowed(NamedTuple):
+    """Parts that all lanes share: what makes them for so many lanes, and a lane's links to them."""
+
+    make: Callable[[int], Any]
+    out: Any
+    back: Any
 
 
 class TableRead(NamedTuple):
@@ -67,6 +75,7 @@ class Export:
     roms: list[Contents] = field(init=False, default_factory=list)
     links: dict[str, Any] = field(init=False, default_factory=dict)
     shared: list[SharedRead] = field(init=False, default_factory=list)
+    borrowed: list[Borrowed] = field(init=False, default_factory=list)
     instances: list["Elaborated"] = field(init=False, default_factory=list)
     """The other modules that it holds, once for each time."""
 
@@ -123,6 +132,15 @@ class Export:
         self.shared.append(read)
         m.d.comb += read.address.eq(address)
         return read.word
+
+    def borrow(self, make: Callable[[int], Any], out: Any, back: Any) -> tuple[Any, Any]:
+        """In a lane: links of the layouts `out` and `back`."""
+        self.borrowed.append(Borrowed(make, self._link("out", out), self._link("back", back)))
+        return self.borrowed[-1][1:]
+
+    def waits(self, stages: int) -> Any:
+        """In a lane, for simulation: whether it has no text, and which stages refuse an item."""
+        return self._link("waits", 1 + stages)
 
     def enable_port(self) -> dict[str, Any]:
         """For an `Instance` of a ROM, a RAM or a register."""

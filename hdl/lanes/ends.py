@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from amaranth import Module
+from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 
-from ..items import BYTE_BEAT, NO_SIDEBAND, text_beat
+from ..items import BYTE_BEAT, NO_SIDEBAND, STATUS_BITS, Kind, is_end, item_layout, text_beat
 from ..lib.streams import Queue, registered, skid_into
+from ..output.rows import ids_of, row_width
 from ..shell.widths import one_by_one
 from ..stage import Stage
 
@@ -38,4 +39,49 @@ class Outbox(Stage):
         m.submodules.queue = queue = Queue(self._item, self._depth)
         wiring.connect(m, wiring.flipped(self.i), queue.i)
         wiring.connect(m, queue.o, skid_into(m, self.o))
+        return m
+
+
+class RowOutbox(Stage):
+    """Gathers ids of `id_bits` into rows, and holds `depth` of those. Only a chunk's last is short.
+
+    Of the options it keeps those that later stages read.
+
+    Timing
+        An id a clock in, and two clocks for an end. A row a clock out.
+    """
+
+    def __init__(
+        self, depth: int, rows: data.Layout, id_bits: int, *, sideband: data.Layout = NO_SIDEBAND
+    ) -> None:
+        self._depth, self._width = depth, row_width(rows)
+        self._ids = data.ArrayLayout(max(id_bits, STATUS_BITS), self._width)
+        super().__init__(sideband=sideband, o=item_layout(rows))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        width, i, o = self._width, self.i, skid_into(m, self.o)
+        # An end has a count of 0, and its status in the place of the first id.
+        fields = {"ids": self._ids, "count": range(width + 1), "no_template": 1, "pair": 1}
+        m.submodules.queue = queue = Queue(data.StructLayout(fields), self._depth)
+        row = Signal(queue.i.p.shape(), reset_less=True)
+        count = Signal(range(width))
+        is_whole = queue.i.valid
+        has_room = queue.i.ready | ~is_whole
+        flushes = is_end(i.p) & (count != 0)
+        m.d.comb += [queue.i.p.eq(row), i.ready.eq(has_room & ~flushes)]
+        with m.If(has_room):
+            m.d.sync += is_whole.eq(0)
+        with m.If(has_room & i.valid):
+            completes = is_end(i.p) | (count == width - 1)
+            m.d.sync += [is_whole.eq(completes), count.eq(Mux(completes, 0, count + 1))]
+            m.d.sync += [row.ids[count].eq(i.p.value), row.count.eq(count + ~is_end(i.p))]
+            m.d.sync += [row[name].eq(i.p.options[name]) for name in ("no_template", "pair")]
+
+        held = queue.o.p
+        m.d.comb += [o.valid.eq(queue.o.valid), queue.o.ready.eq(o.ready)]
+        m.d.comb += [own.eq(id_) for own, id_ in zip(ids_of(o.p), held.ids, strict=True)]
+        m.d.comb += [o.p.options[name].eq(held[name]) for name in ("no_template", "pair")]
+        m.d.comb += o.p.kind.eq(Mux(held.count == 0, Kind.END, Kind.ID))
+        m.d.comb += o.p.sideband.extra.eq(Mux(held.count == 0, 0, held.count - 1))
         return m

@@ -1,33 +1,35 @@
-"""Copies of one pipeline, of which every two read the same memories."""
+"""Copies of one pipeline. Every two read the same memories, and all may share some parts."""
 
 from dataclasses import replace
 from typing import Any
 
-from amaranth import ClockSignal, Const, Instance, Module, Mux, ResetSignal, Signal, Value
+from amaranth import Cat, ClockSignal, Instance, Module, ResetSignal, Signal
 from amaranth.lib import data, wiring
 
 from ...golden.spec import Spec
 from ..config import Build
 from ..export.platform import Elaborated, Export, SharedRead
-from ..items import NO_SIDEBAND, OFFSET_BITS, is_end, text_beat
-from ..lib.annotate import with_fields
-from ..lib.bits import next_in_turn, select
-from ..lib.registers import own_register
-from ..lib.streams import Queue, delay, new_stream, registered, skid_into
+from ..items import NO_SIDEBAND, text_beat
+from ..lib.registers import own_register, reset_after
+from ..lib.streams import Queue, registered
+from ..output.rows import row_width
 from ..packing.contents import LoadedContents
 from ..packing.store import Store
-from ..packing.words import Constants, pack_constants
-from ..spans.layout import has_spans
+from ..packing.words import Constants
 from ..stage import Blueprint, Blueprints, Row, Stage, given, stages_of
 from ..tables.ram import read_ram
 from ..tables.rom import read_rom
 from ..tables.words import read_constants
-from .cuts import may_cut_at_spaces
+from .cuts import pack_seams
 from .dealer import CHUNK, Dealer
-from .ends import Inbox, Outbox
+from .ends import Inbox, Outbox, RowOutbox
+from .join import Join
 
 LANE = "lanes_pipeline"
 """The end of the name of a lane's module."""
+
+WAITS = "waits"
+"""The end of the name of the signal that says what a lane waits for."""
 
 MOST_CHUNKS = 128
 """In the lanes at one time."""
@@ -39,25 +41,32 @@ LANES_A_COPY = 2
 class Lane(Row):
     """One of several pipelines, between two queues. Its tables lie outside it."""
 
+    def elaborate(self, platform: Export) -> Module:
+        m = super().elaborate(platform)
+        inbox, *others = stages_of(self).values()
+        refusals = (stage.i.valid & ~stage.i.ready for stage in others)
+        m.d.comb += platform.waits(len(others)).eq(Cat(~inbox.o.valid, *refusals))
+        return m
+
 
 class Lanes(Stage):
     """Runs `stages` in each lane, and joins the results in order. It exists only as Verilog.
 
     Parameters
-        may_cut: a document may be cut between a letter and a space. width: the bytes of a beat.
-        buffer: those of each lane's queue. tallies: `stages` send few items, so they need little
-        room to wait. takes_messages, has_escapes: as for the `Dealer`.
+        seams: where a document may be cut. width: the bytes of a beat. buffer: those of each lane's
+        queue. tallies: `stages` send few items, so they need little room to wait. takes_messages,
+        has_escapes: as for the `Dealer`. id_bits: of the ids in rows, if `sideband` is theirs.
 
     Timing
-        A byte a clock in each lane, and one item a clock out.
+        A byte a clock in each lane, and one item a clock out, which may be a row.
     """
 
-    own_clocks = 10
+    own_clocks = 11
 
     def __init__(
         self,
         stages: Blueprints,
-        may_cut: Constants,
+        seams: Constants,
         *,
         count: int,
         width: int,
@@ -65,17 +74,21 @@ class Lanes(Stage):
         tallies: bool,
         takes_messages: bool = False,
         has_escapes: bool = False,
+        id_bits: int = 0,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
-        self.count, self._may_cut = count, may_cut
+        self.count, self._seams = count, seams
         self._dealing = {"takes_messages": takes_messages, "has_escapes": has_escapes}
         depth = buffer // width
         self._turn = depth // TURNS_IN_A_QUEUE
         waiting = MOST_CHUNKS // 4 if tallies else buffer // TURNS_IN_A_QUEUE
         inbox, outbox = Blueprint(Inbox, width, depth), Blueprint(Outbox, waiting)
-        self.lane = Lane({"inbox": inbox, **stages, "outbox": outbox}, sideband=sideband)
+        inner = sideband
+        if row_width(sideband) > 1:
+            outbox, inner = Blueprint(RowOutbox, waiting, sideband, id_bits), NO_SIDEBAND
+        self.lane = Lane({"inbox": inbox, **stages, "outbox": outbox}, sideband=inner)
         self._names = list(stages)
-        super().__init__(self.lane, may_cut, sideband=sideband, i=text_beat(width))
+        super().__init__(self.lane, seams, sideband=sideband, i=text_beat(width))
 
     @property
     def stages(self) -> dict[str, Stage]:
@@ -90,72 +103,41 @@ class Lanes(Stage):
         m.submodules.chunks = chunks = Queue(CHUNK, MOST_CHUNKS)
         wiring.connect(m, wiring.flipped(self.i), dealer.i)
         wiring.connect(m, dealer.chunks, chunks.i)
-        m.d.comb += dealer.may_cut.eq(*read_constants(m, platform, self._may_cut))
-        outputs = self._add_lanes(m, platform, dealer.o)
-        self._collect(m, outputs, registered(m, chunks.o, "oldest"))
+        m.d.comb += dealer.safe.eq(*read_constants(m, platform, self._seams))
+        m.submodules.join = join = Join(self.count, self._item)
+        wiring.connect(m, registered(m, chunks.o, "oldest"), join.chunks)
+        wiring.connect(m, join.o, wiring.flipped(self.o))
+        self._add_lanes(m, platform, dealer.o, join)
         return m
 
-    def _add_lanes(self, m: Module, platform: Export, inputs: list[Any]) -> list[Any]:
-        """The lane is one Verilog module, with an instance for each input. Gives their outputs.
+    def _add_lanes(self, m: Module, platform: Export, inputs: list[Any], join: Join) -> None:
+        """The lane is one Verilog module, with an instance for each input.
 
         That module holds no table. For each one it sends an address out, and gets a word back.
         """
         lane = replace(platform, in_lane=True).elaborate(self.lane, f"{platform.name}_{LANE}")
-        outputs = [new_stream(self._item, f"lane{number}") for number in range(self.count)]
+        shared = _add_shared(m, platform, lane, join) if lane.platform.borrowed else None
         reads = [
-            _instantiate(m, platform, lane, number, inputs[number], outputs[number])
+            _instantiate(m, platform, lane, number, inputs[number], join.i[number], shared)
             for number in range(self.count)
         ]
         for copy, first in enumerate(range(0, self.count, LANES_A_COPY)):
             m.submodules[f"tables{copy}"] = _copy_of_tables(
                 platform, reads[first : first + LANES_A_COPY]
             )
-        return outputs
-
-    def _collect(self, m: Module, outputs: list[Any], chunks: Any) -> None:
-        """A chunk's end is told to `chunks` before the chunk leaves its inbox."""
-        o = skid_into(m, self.o)
-        if has_spans(self._sideband):
-            o = _counted_from_document(m, o, chunks)
-        lane = Signal(range(self.count))
-        status = Signal(8)
-        item = self._item(select(lane, [Value.cast(output.p) for output in outputs]))
-        # Each lane is reset from a register of its own, and so a clock late.
-        lanes_are_reset = delay(m, Const(1), name="lanes_are_reset", reset=True)
-        valid = select(lane, [output.valid for output in outputs]) & lanes_are_reset
-        m.d.comb += [output.ready.eq(o.ready & (lane == n)) for n, output in enumerate(outputs)]
-        m.d.comb += [o.valid.eq(valid), o.p.eq(item)]
-        with m.If(is_end(item)):
-            m.d.comb += [
-                o.valid.eq(valid & (chunks.p.ends_document | has_spans(self._sideband))),
-                o.p.value.eq(item.value | status),
-            ]
-            with m.If(valid & o.ready):
-                m.d.comb += chunks.ready.eq(1)
-                m.d.sync += status.eq(Mux(chunks.p.ends_document, 0, o.p.value))
-                with m.If(chunks.p.ends_turn):
-                    m.d.sync += lane.eq(next_in_turn(lane, self.count))
 
 
-def _counted_from_document(m: Module, o: Any, chunks: Any) -> Any:
-    """A stream for the items of chunks, with all their ends. `o` gets those of documents."""
-    i = new_stream(o.p.shape(), "in_chunk")
-    marked = with_fields(m, i, is_cut=is_end(i.p) & ~chunks.p.ends_document)
-    base = Signal(OFFSET_BITS)
-    item, span = marked.p.item, o.p.sideband
-    m.d.comb += [
-        marked.ready.eq(o.ready),
-        o.valid.eq(marked.valid & ~marked.p.is_cut),
-        o.p.eq(item),
-    ]
-    m.d.comb += [span.start.eq(base + item.sideband.start), span.end.eq(base + item.sideband.end)]
-    with m.If(marked.valid & marked.ready & is_end(item)):
-        m.d.sync += base.eq(Mux(marked.p.is_cut, span.start, 0))
-    return i
+def _add_shared(m: Module, platform: Export, lane: Elaborated, join: Join) -> Any:
+    """What the lanes borrow. It is reset with them, a clock late."""
+    [borrowed] = lane.platform.borrowed
+    shared = borrowed.make(len(join.i))
+    m.submodules.shared = reset_after(m, platform, shared, "shared", ResetSignal())
+    m.d.comb += [shared.oldest.eq(join.oldest), shared.leaves.eq(join.leaves)]
+    return shared
 
 
 def _instantiate(
-    m: Module, platform: Export, lane: Elaborated, number: int, i: Any, o: Any
+    m: Module, platform: Export, lane: Elaborated, number: int, i: Any, o: Any, shared: Any
 ) -> list[SharedRead]:
     """Adds one instance of `lane`, between the streams `i` and `o`. Gives its reads of tables."""
     inner = lane.platform
@@ -170,6 +152,14 @@ def _instantiate(
         ("o", "o__valid", o.valid),
         ("i", "o__ready", o.ready),
     ]
+    # For `tokrtl stalls`: the lane's own bits, and then those of what it borrows.
+    own_waits = inner.links["link_waits"]
+    waits = Signal(len(own_waits) + 2, name=f"lane{number}_{WAITS}")
+    ports.append(("o", own_waits.name, waits[:-2]))
+    for _, out, back in inner.borrowed:
+        ports.append(("o", out.as_value().name, shared.outs[number].as_value()))
+        ports.append(("i", back.as_value().name, shared.backs[number].as_value()))
+    m.d.comb += waits[-2:].eq(shared.waits[number] if shared else 0)
     if platform.loaded:
         ports.append(("i", inner.write.as_value().name, platform.write.as_value()))
     reads = []
@@ -197,14 +187,15 @@ def _copy_of_tables(platform: Export, lanes: list[list[SharedRead]]) -> Module:
 def in_lanes(
     stages: Blueprints, spec: Spec, build: Build, store: Store, *, tallies: bool
 ) -> Blueprint:
-    may_cut = pack_constants(store, "may_cut", [int(may_cut_at_spaces(spec))], 1)
+    has_rows = build.sends_rows and not tallies
+    id_bits = store.bits("rows", "id", spec.highest_id()) if has_rows else 0
     return Blueprint(
         Lanes,
         stages,
-        may_cut,
+        pack_seams(store, "may_cut", spec),
         count=build.lanes,
         width=build.bus_bytes,
         buffer=build.lane_buffer,
         tallies=tallies,
-        **given(takes_messages=spec.chat is not None, has_escapes=spec.unescapes),
+        **given(takes_messages=spec.chat is not None, has_escapes=spec.unescapes, id_bits=id_bits),
     )

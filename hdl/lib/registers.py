@@ -32,7 +32,12 @@ def with_own_reset(m: Module, platform: Any, part: Any, name: str) -> Any:
     """`part`; in a lane, with a copy of the lane's reset register, to be placed beside it."""
     if not (isinstance(platform, Export) and platform.in_lane):
         return part
+    return reset_after(m, platform, part, name, platform.reset_next)
+
+
+def reset_after(m: Module, platform: Any, part: Any, name: str, early: Any) -> Any:
+    """`part`, which is reset a clock after `early`."""
     m.domains += (domain := ClockDomain(name, local=True))
-    reset = own_register(m, platform, platform.reset_next, name=f"{name}_reset")
+    reset = own_register(m, platform, early, name=f"{name}_reset")
     m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(reset)]
     return DomainRenamer(name)(part)

@@ -12,6 +12,7 @@ from ..items import ID_BEAT, NO_SIDEBAND, Kind, is_end
 from ..lib.bits import select
 from ..lib.streams import skid_into
 from ..stage import Stage
+from .rows import size_of
 
 COUNT_BITS = 30
 """What an id has in band."""
@@ -90,7 +91,7 @@ class Counts(Stage):
                 m.d.comb += i.ready.eq(1)
                 m.d.sync += too_many.eq(too_many | total[-1])
                 with m.If(i.valid & ~is_end(i.p)):
-                    m.d.sync += total.eq(total + (i.p.value if self._tallied else 1))
+                    m.d.sync += total.eq(total + (i.p.value if self._tallied else size_of(i.p)))
                 with m.Elif(i.valid):
                     m.d.sync += [status.eq(status | i.p.value), has_more.eq(0)]
                     with m.If(~has_more):

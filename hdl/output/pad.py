@@ -3,16 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import data
 
 from ...golden.spec import ID_BITS, Padding
 from ..items import NO_SIDEBAND, Kind, is_end, output_layout
+from ..lib.bits import select
 from ..lib.streams import Queue, skid_into
 from ..packing.store import ROM, Store
 from ..packing.words import Constants, pack_constants
 from ..stage import Blueprint, Stage
 from ..tables.words import read_constants
+from .rows import least, row_width
 
 
 class Padder(Stage):
@@ -22,7 +24,7 @@ class Padder(Stage):
     long enough. No document that it has to wait for has more than `most` ids.
 
     Timing
-        One id out a clock, and one clock more for each document; on the left, two.
+        One id or row out a clock, and one clock more for each document; on the left, two.
     """
 
     def __init__(
@@ -36,9 +38,14 @@ class Padder(Stage):
         m = Module()
         rule, i, o = self._rule, self.i, skid_into(m, self.o)
         [id_] = read_constants(m, platform, self._id)
+        width = row_width(self._sideband)
         missing = Signal(range(max(rule.length + 1, rule.multiple)), init=rule.length)
         with m.If(i.valid & i.ready):
-            m.d.sync += missing.eq(Mux(missing == 0, rule.multiple - 1, missing - 1))
+            # Past a whole number of `multiple`, the count starts again.
+            wrapped = [Const(-past % rule.multiple) for past in range(1, width + 1)]
+            extra = i.p.sideband.extra if width > 1 else Const(0, 0)
+            again = select((extra - missing)[: len(extra)], wrapped)
+            m.d.sync += missing.eq(Mux(missing <= extra, again, missing - extra - 1))
             with m.If(is_end(i.p)):
                 m.d.sync += missing.eq(rule.length)
 
@@ -47,8 +54,12 @@ class Padder(Stage):
             with m.If(pads):
                 m.d.comb += [o.p.value.eq(id_), o.p.kind.eq(Kind.ID), o.p.sideband.eq(0)]
                 m.d.comb += [o.p.type_id.eq(rule.type_id), o.p.padding.eq(1)]
+                step = least(owed, width) if width > 1 else 1
+                if width > 1:
+                    m.d.comb += [other.eq(id_) for other in o.p.sideband.others]
+                    m.d.comb += o.p.sideband.extra.eq(step - 1)
                 with m.If(o.valid & o.ready):
-                    m.d.sync += owed.eq(owed - 1)
+                    m.d.sync += owed.eq(owed - step)
             with m.Else():
                 m.d.comb += source.ready.eq(o.ready)
 

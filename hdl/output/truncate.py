@@ -10,12 +10,13 @@ from ...golden.finish import LIMIT_PASSED, TRUNCATED
 from ...golden.spec import Spec, Truncation
 from ..items import NO_SIDEBAND, Kind, carried, carrying, is_end
 from ..lib.bits import select
-from ..lib.memory import Ram
 from ..lib.streams import Queue, delay, skid_into
 from ..lib.structs import struct
 from ..packing.store import ROM, Store
 from ..packing.template import template_sizes
 from ..stage import Blueprint, Stage
+from .held import HeldIds, HeldRows
+from .rows import least, row_width, size_of
 
 LEAD_BITS = 48
 """Enough to tell the longer of two halves that take a week to arrive."""
@@ -24,10 +25,6 @@ LEAD_BITS = 48
 def budget_of(rule: Truncation, added: Sequence[int], no_template: Any, pair: Any) -> Any:
     """The ids that a document may keep beside the template's."""
     return select(Cat(no_template, pair), [Const(rule.max_length - count) for count in added])
-
-
-def _least(a: Any, b: Any) -> Any:
-    return Mux(a < b, a, b)
 
 
 class Shares(NamedTuple):
@@ -49,10 +46,10 @@ def shares(
     elif rule.strategy == "longest_first":
         fair = (budget + is_second_shorter)[1:]
         most = Mux(most > fair, most, fair)
-    keep = delay(m, _least(first, delay(m, most, name="most")), name="keep")
+    keep = delay(m, least(first, delay(m, most, name="most")), name="keep")
     status = TRUNCATED | Mux(refused & (budget != 0), LIMIT_PASSED, 0)
     status = delay(m, Mux(first + second > budget, status, 0), name="status")
-    return Shares(keep, _least(second, (budget - keep)[: len(budget)]), status)
+    return Shares(keep, least(second, (budget - keep)[: len(budget)]), status)
 
 
 class KeepFirst(Stage):
@@ -76,14 +73,20 @@ class KeepFirst(Stage):
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~over)]
         value = i.p.value | Mux(is_end(i.p), status, 0)
         m.d.comb += o.p.eq(struct(self._item, value=value, kind=i.p.kind, **carried(i.p)))
+        is_cut, counted = over, Mux(over, count, count + 1)
+        if row_width(self._sideband) > 1:
+            room = (budget - count)[: len(count)]
+            is_cut = i.p.sideband.extra >= room
+            counted = Mux(is_cut, budget, count + size_of(i.p))
+            with m.If(is_cut & ~is_end(i.p)):
+                m.d.comb += o.p.sideband.extra.eq(room - 1)
         with m.If(i.valid & i.ready):
+            m.d.sync += count.eq(counted)
             with m.If(is_end(i.p)):
                 m.d.sync += [count.eq(0), status.eq(0)]
-            with m.Elif(over):
+            with m.Elif(is_cut):
                 refused = (budget != 0) & (self._rule.strategy == "only_second")
                 m.d.sync += status.eq(TRUNCATED | Mux(refused, LIMIT_PASSED, 0))
-            with m.Else():
-                m.d.sync += count.eq(count + 1)
         return m
 
 
@@ -92,7 +95,7 @@ class HoldAndCut(Stage):
 
     Timing
         One item a clock in. The next document comes in while one leaves, which takes a clock for
-        each id and up to eight more.
+        each id or row, and up to eight more.
     """
 
     own_clocks = 11
@@ -107,9 +110,9 @@ class HoldAndCut(Stage):
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._rule, self._added, self._pairs = rule, added, pairs
-        self._held = data.StructLayout({"id": id_bits, "sideband": sideband})
+        self._id_bits, self._width = id_bits, row_width(sideband)
         self._banks = 4 if pairs else 2
-        self._place_bits = max(1, (rule.max_length - 1).bit_length())
+        self._place_bits = (max(2, rule.max_length, self._width) - 1).bit_length()
         self._half = carrying(
             sideband, count=range(rule.max_length + 2), end=self._place_bits, shorter=1, status=8
         )
@@ -118,20 +121,22 @@ class HoldAndCut(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         rule, i = self._rule, self.i
-        ids = Ram(m, "ids", self._held, self._banks << self._place_bits)
+        memory = HeldRows if self._width > 1 else HeldIds
+        ids = memory(m, self._item, self._id_bits, self._banks, self._place_bits)
         m.submodules.halves = halves = Queue(self._half, self._banks)
         filled, emptied = (Signal(range(2 * self._banks), name=n) for n in ("filled", "emptied"))
         m.d.comb += i.ready.eq((filled ^ emptied) != self._banks)
 
         half = Signal(self._half)
         takes_id, ends = i.valid & i.ready & ~is_end(i.p), i.valid & i.ready & is_end(i.p)
-        has_place = (half.count < rule.max_length) | rule.left
-        held = struct(self._held, id=i.p.value, sideband=i.p.sideband)
-        ids.write(Cat(half.end, filled[:-1]), held, takes_id & has_place)
+        size = size_of(i.p)
+        fitting = size if rule.left else self._up_to(rule.max_length - half.count, size)
+        ids.write(filled[:-1], half.end, i.p, Mux(takes_id, fitting, 0))
         with m.If(takes_id):
-            m.d.sync += half.end.eq(half.end + 1)
-            with m.If(half.count <= rule.max_length):
-                m.d.sync += half.count.eq(half.count + 1)
+            m.d.sync += half.end.eq(half.end + size)
+            m.d.sync += half.count.eq(
+                half.count + self._up_to(rule.max_length + 1 - half.count, size)
+            )
         with m.If(ends):
             m.d.sync += [half.eq(0), filled.eq(filled + 1)]
         given = halves.i.p
@@ -142,18 +147,23 @@ class HoldAndCut(Stage):
         self._send(m, halves.o, ids, emptied)
         return m
 
+    def _up_to(self, room: Any, size: Any) -> Any:
+        """How many of `size` ids fit. There may be less `room` than none."""
+        return Mux(room > 0, least(room, size), 0) if self._width > 1 else room > 0
+
     def _is_shorter(self, m: Module, takes_id: Any, ends: Any) -> Any:
         """Whether a second half has fewer ids so far than the first had, however many those are."""
         lead = Signal(LEAD_BITS)
         in_second = Signal()
         has_second = self.i.p.options.pair & ~in_second
-        with m.If(takes_id & ~(in_second & (lead == 0))):
-            m.d.sync += lead.eq(lead + Mux(in_second, -1, 1))
+        size = size_of(self.i.p)
+        with m.If(takes_id):
+            m.d.sync += lead.eq(lead + Mux(in_second, -self._up_to(lead, size), size))
         with m.If(ends):
             m.d.sync += [in_second.eq(has_second), lead.eq(Mux(has_second, lead, 0))]
         return lead != 0
 
-    def _send(self, m: Module, halves: Any, ids: Ram, emptied: Any) -> None:
+    def _send(self, m: Module, halves: Any, ids: HeldIds | HeldRows, emptied: Any) -> None:
         o = skid_into(m, self.o)
         first = Signal(self._half)
         second = Signal(self._half)
@@ -178,9 +188,10 @@ class HoldAndCut(Stage):
 
         end_status = Signal(8, reset_less=True)
         end_sideband = Signal(self._sideband, reset_less=True)
-        held = ids.read(Cat(place, emptied[:-1]), o.ready)
-        m.d.comb += o.p.value.eq(Mux(is_end(o.p), end_status, held.id))
-        m.d.comb += o.p.sideband.eq(Mux(is_end(o.p), end_sideband, held.sideband))
+        step = least(left, self._width) if self._width > 1 else 1
+        id_, sideband = ids.read(emptied[:-1], place, step, o.ready)
+        m.d.comb += o.p.value.eq(Mux(is_end(o.p), end_status, id_))
+        m.d.comb += o.p.sideband.eq(Mux(is_end(o.p), end_sideband, sideband))
         with m.If(o.ready):
             m.d.sync += o.valid.eq(0)
         with m.FSM():
@@ -206,7 +217,7 @@ class HoldAndCut(Stage):
                     m.next = "Send"
             with m.State("Send"), m.If(o.ready):
                 m.d.sync += [o.valid.eq(1), o.p.options.eq(first.options), o.p.kind.eq(Kind.ID)]
-                m.d.sync += [left.eq(left - 1), place.eq(place + 1)]
+                m.d.sync += [left.eq(left - step), place.eq(place + step)]
                 with m.If(left == 0):
                     m.d.sync += [o.p.kind.eq(Kind.END), end_status.eq(first.status | status)]
                     m.d.sync += end_sideband.eq(first.sideband)

@@ -12,7 +12,7 @@ from ..lib.structs import struct
 from ..output.counts import COUNT_BITS
 from ..stage import Stage
 from .guard import Guard, Packeting, tagged, with_tag, without_tag
-from .in_band import OptionsInBand, StatusInBand
+from .in_band import OptionsInBand, StatusInBand, StatusInWideBeats
 from .ports import beats_of, own_ports
 from .registers import STATUS_COUNTS, Registers
 from .widths import Narrower, Widener
@@ -107,7 +107,9 @@ class Front(wiring.Component):
 
     def _way_out(self, m: Module, o: Any) -> Any:
         if self._build.in_band:
-            m.submodules.status = status = StatusInBand(o.p.shape())
+            m.submodules.status = status = (
+                StatusInWideBeats if len(o.p.keep) > 1 else StatusInBand
+            )(o.p.shape())
             wiring.connect(m, o, status.i)
             o = status.o
         if (wide := tagged(self.o.p.shape(), self._build.tag_bits)) != o.p.shape():
@@ -119,7 +121,8 @@ class Front(wiring.Component):
     def _add_registers(self, m: Module, guard: Guard) -> None:
         encodes, i, o = not self._side.decodes, guard.i, guard.o
         counts = encodes and self._build.count_only
-        text_bits, id_bits = len(i.p.keep).bit_length(), COUNT_BITS if counts else 1
+        text_bits = len(i.p.keep).bit_length()
+        id_bits = COUNT_BITS if counts else len(o.p.keep).bit_length()
         registers = Registers(
             self._core_id, has_base=self._build.uses_axi, steps={"bytes": text_bits, "ids": id_bits}
         )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 
 from ..items import OUT_USER, STATUS_BITS, USER_WITH_OFFSETS, stage_members
@@ -67,4 +67,27 @@ class StatusInBand(wiring.Component):
             m.d.comb += [o.p.data.eq(i.p.user[:STATUS_BITS]), o.p.last.eq(1), i.ready.eq(o.ready)]
         with m.If(o.valid & o.ready):
             m.d.sync += sent.eq(Mux(i.ready, 0, sent + 1))
+        return m
+
+
+class StatusInWideBeats(wiring.Component):
+    """The same for beats of several ids. The status takes the first free place, or a new beat."""
+
+    def __init__(self, beat: Any) -> None:
+        super().__init__(stage_members(beat, beat))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o = self.i, self.o
+        ids_are_sent = Signal()
+        kept = Mux(ids_are_sent, 0, i.p.keep)
+        is_status = Mux(i.p.last, Cat(1, kept) & ~kept, 0)[: len(i.p.keep)]
+        for n, bit in enumerate(is_status):
+            word = id_word(i.p.data.word_select(n, 32), i.p.user.word_select(n, OUT_USER.size))
+            word = Mux(bit, i.p.user[:STATUS_BITS], Mux(ids_are_sent, 0, word))
+            m.d.comb += o.p.data.word_select(n, 32).eq(word)
+        m.d.comb += [o.valid.eq(i.valid), o.p.keep.eq(kept | is_status), o.p.tag.eq(i.p.tag)]
+        m.d.comb += [o.p.last.eq(is_status.any()), i.ready.eq(o.ready & (o.p.last == i.p.last))]
+        with m.If(o.valid & o.ready):
+            m.d.sync += ids_are_sent.eq(~i.ready)
         return m

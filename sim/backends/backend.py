@@ -31,6 +31,8 @@ class Run:
     """For each reset, how many beats had come out."""
     ready: int = 0
     """In Verilog, the clock at which a core with an image first had its tables."""
+    lane_stalls: dict[str, int] = field(default_factory=dict)
+    """In Verilog, the clocks for which the average lane took no byte, by their cause."""
 
 
 class Backend(ABC):

@@ -37,6 +37,8 @@ BASE = 0x1234_5678_FFFF_FF80
 """Where the benches put an image in external memory. It then lies across a boundary of 4 GB."""
 
 KINDS = {"beat": 0, "image": 1, "reset": 2}
+LANE_WAITS = ("the output", "the dealer", "a bank", "the shared unit")
+"""What a lane may wait for, beside its own stages."""
 RECORD_HEAD = data.StructLayout({"kind": 2, "ends_beat": 1})
 RESET = data.StructLayout({"packets": 32, "delay": 16})
 
@@ -98,7 +100,10 @@ class VerilogSimulator(Backend):
             items = {stage: _read_items(here / f"{stage}.items") for stage in traced}
         [clocks], [latency] = counts["clocks"], counts["latency"]
         stalls = dict(zip([*design.stages, "packets"], counts["stalls"], strict=True))
-        return Run(sent, clocks, items, latency, stalls, counts["reset"], *counts["ready"])
+        waits = zip([*design.lane_stages, *LANE_WAITS], counts["waited"], strict=False)
+        in_lanes = {cause: total // design.build.lanes for cause, total in waits}
+        [ready] = counts["ready"]
+        return Run(sent, clocks, items, latency, stalls, counts["reset"], ready, in_lanes)
 
     def _patience(self, design: Design, memory_bytes: int) -> int:
         if design.build.uses_flash:
@@ -127,6 +132,8 @@ def _bench(design: Design, framing: Framing[Any, Any], memory_bytes: int) -> str
         "bench.v",
         name=design.name,
         stages=design.stages,
+        lane_stages=[*design.lane_stages, "outbox"] if design.lane_stages else [],
+        model=design.lane_stages.index("bpe") if "bpe" in design.lane_stages else -1,
         build=design.build,
         added_ports=ports_of(added_ports(design.build)),
         memory={
@@ -189,7 +196,10 @@ def _simulate(command: list[str], here: Path, records: int) -> dict[str, list[in
             match line.split():
                 case ["offered", count]:
                     progress.update(int(count) - progress.n)
-                case ["clocks" | "latency" | "stalls" | "reset" | "ready" as name, count]:
+                case [
+                    "clocks" | "latency" | "stalls" | "waited" | "reset" | "ready" as name,
+                    count,
+                ]:
                     counts[name].append(int(count))
                 case _:
                     said.append(line.strip())

@@ -9,7 +9,7 @@ from ...golden.spec import Spec
 from ...hdl.chat.wrapper import CLOCKS_A_MESSAGE
 from ...hdl.config import LIMITS
 from ...hdl.hardware import Elaboration
-from ...hdl.lanes.cuts import may_cut_at_spaces
+from ...hdl.lanes.cuts import safe_seams
 from ...hdl.packing.template import template_sizes
 from ...hdl.shell.flash import verifying_clocks
 from ...hdl.shell.ports import ports_of, top_ports
@@ -42,7 +42,7 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         chat=chat_facts(spec, spec.chat) if spec.chat and encoder else None,
         clocks_a_message=CLOCKS_A_MESSAGE,
         stop_ids=_as_ranges(spec.stop_ids),
-        may_cut=build.lanes > 1 and may_cut_at_spaces(spec),
+        seams=safe_seams(spec) if build.lanes > 1 else [],
         special_ids=_as_ranges(token.id for token in spec.added_tokens if token.special),
         other_added_ids=_as_ranges(token.id for token in spec.added_tokens if not token.special),
         skipped_ids=_as_ranges(source.decoding.special) if source.decoding else None,

@@ -12,6 +12,7 @@ from ...config import Limits
 from ...items import NO_SIDEBAND
 from ...lib.registers import with_own_reset
 from ...limits import with_defaults
+from ...packing.banks import PORTS, PackedBanks, pack_for_lanes
 from ...packing.bpe import (
     DroppedSymbols,
     PackedIds,
@@ -33,13 +34,16 @@ from .front import dropping_steps, front_steps
 from .ids import CodeIds
 from .loader import Loader
 from .long.memo import Memo, memo_rows
-from .long.pieces import OneUnit, SeveralUnits
+from .long.pieces import LongPieces, OneUnit, SeveralUnits
 from .long.unit import Unit
 from .ports import share_one_port, share_two_ports
 from .reorder import Reorder
+from .shared import BankPort, BorrowedUnit, SharedParts, Sharing
 
 LARGE_VOCABULARY, LONG_UNITS = 100_000, 4
 """Past so many merges, text without spaces has few safe cuts, and gets more units."""
+LANES_A_UNIT = 8
+"""With a smaller vocabulary, up to so many lanes share one."""
 
 
 class Engine(Stage):
@@ -47,7 +51,8 @@ class Engine(Stage):
 
     Parameters
         front: the stages before the loader. memo: the rows that clear it, if tables are loaded.
-        units: for long fragments. A merge `table` of one port is shared with another lane.
+        units: for long fragments; with 0, all lanes share one. A merge `table` of one port is
+        shared with another lane, and one in banks with all.
     """
 
     own_clocks = 24
@@ -56,7 +61,7 @@ class Engine(Stage):
         self,
         sizes: Sizes,
         front: Blueprints,
-        table: PackedHash,
+        table: PackedHash | PackedBanks,
         memo: LoadedContents | None,
         ids: PackedIds,
         *,
@@ -64,10 +69,16 @@ class Engine(Stage):
         units: int,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
-        self._sizes, self._table = sizes, PerfectHash(table)
+        self._sizes = sizes
         self._front = build_all(front, sideband)
         unit = partial(Unit, sizes, Memo(memo, is_large=False), sideband, lookahead=lookahead)
-        self._long = OneUnit(unit()) if units == 1 else SeveralUnits([unit() for _ in range(units)])
+        self._table: PerfectHash | Sharing
+        if isinstance(table, PackedBanks):
+            self._table = Sharing(table, None if units else unit())
+            self.own_clocks += BankPort.latency
+        else:
+            self._table = PerfectHash(table)
+        self._units = [unit() for _ in range(units)]
         self._ids = CodeIds(ids, sideband)
         parts = (*self._front.values(), table, memo, ids)
         super().__init__(*parts, sideband=sideband, limits=["piece_lookahead"])
@@ -75,11 +86,11 @@ class Engine(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         sizes, sideband = self._sizes, self._sideband
-        table, long, ids = self._table, self._long, self._ids
+        (table, long), ids = self._table_and_units(m, platform), self._ids
         loader, reorder = Loader(sizes, sideband), Reorder(sizes, sideband)
         barrel = Barrel(sizes, sideband, is_queued=table.ports == 1)
         parts = {"loader": loader, "barrel": barrel, "reorder": reorder, "long": long, "ids": ids}
-        for name, part in (parts | {"table": table}).items():
+        for name, part in parts.items():
             m.submodules[name] = with_own_reset(m, platform, part, name)
         wiring.connect(m, connect_in_a_row(m, wiring.flipped(self.i), self._front), loader.i)
         wiring.connect(m, loader.o, barrel.i)
@@ -90,18 +101,35 @@ class Engine(Stage):
         wiring.connect(m, reorder.o, long.i)
         wiring.connect(m, long.o, ids.i)
         wiring.connect(m, ids.o, wiring.flipped(self.o))
-        if table.ports == 2:
+        if isinstance(table, PerfectHash) and table.ports == 2:
             share_two_ports(m, table, barrel, long)
         else:
             share_one_port(m, table, barrel, long)
         return m
 
+    def _table_and_units(
+        self, m: Module, platform: Any
+    ) -> tuple[PerfectHash | BankPort, LongPieces]:
+        table: PerfectHash | BankPort
+        if isinstance(sharing := self._table, Sharing):
+            out, back = platform.borrow(partial(SharedParts, sharing), sharing.out, sharing.back)
+            table = BankPort(m, sharing.table, out, back)
+            if sharing.unit:
+                return table, BorrowedUnit(sharing.unit, out, back)
+        else:
+            table = sharing
+            m.submodules.table = with_own_reset(m, platform, table, "table")
+        return table, OneUnit(*self._units) if len(self._units) == 1 else SeveralUnits(self._units)
+
 
 def merge_engine(
-    model: Bpe, store: Store, *, lookahead: int, in_lane: bool = False, style: str = ""
+    model: Bpe, store: Store, *, lookahead: int, lanes: int = 1, style: str = ""
 ) -> Blueprint:
     merges = number_merges(store, "merges", model)
-    table = pack_merge_table(store, "merges", merges, ports=1 if in_lane else 2)
+    if lanes > PORTS:
+        table = pack_for_lanes(store, "merges", merges, lanes=lanes)
+    else:
+        table = pack_merge_table(store, "merges", merges, ports=PORTS // lanes)
     front = front_steps(model, merges, store, style)
     neighbours, dropped = (
         pack_neighbours(store, "pairs", merges),
@@ -111,13 +139,18 @@ def merge_engine(
         front |= dropping_steps(dropped, style)
         dropped = DroppedSymbols(symbol_bits=dropped.symbol_bits, listed=[])
     front["cutter"] = Blueprint(Cutter, merges.sizes, neighbours, dropped)
-    is_external = isinstance(table.slots, ExternalWords | FlashWords)
-    has_more = len(merges.pairs) > LARGE_VOCABULARY and not (in_lane or is_external)
-    units = LONG_UNITS if store.choice("long", "units", has_more) else 1
+    units = _units_for(store, table, lanes, is_large=len(merges.pairs) > LARGE_VOCABULARY)
     memo, ids = memo_rows(store, is_large=False), pack_ids(store, "ids", merges)
     return Blueprint(
         Engine, merges.sizes, front, table, memo, ids, lookahead=lookahead, units=units
     )
+
+
+def _units_for(store: Store, table: PackedHash | PackedBanks, lanes: int, *, is_large: bool) -> int:
+    if isinstance(table, PackedBanks):
+        return 0 if store.choice("long", "shared", lanes <= LANES_A_UNIT and not is_large) else 1
+    has_more = is_large and lanes == 1 and not isinstance(table.slots, ExternalWords | FlashWords)
+    return LONG_UNITS if store.choice("long", "units", has_more) else 1
 
 
 class MergeEngine(Engine):

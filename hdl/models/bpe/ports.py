@@ -15,6 +15,7 @@ from ...tables.perfect_hash import PerfectHash
 from .barrel import Barrel
 from .layouts import SLOTS
 from .long.pieces import LongPieces
+from .shared import BankPort
 
 
 def share_two_ports(m: Module, table: PerfectHash, barrel: Barrel, long: LongPieces) -> None:
@@ -32,7 +33,9 @@ def share_two_ports(m: Module, table: PerfectHash, barrel: Barrel, long: LongPie
     _answer_barrel(m, barrel, table.response.valid & is_barrels, table.response.p, table.latency)
 
 
-def share_one_port(m: Module, table: PerfectHash, barrel: Barrel, long: LongPieces) -> None:
+def share_one_port(
+    m: Module, table: PerfectHash | BankPort, barrel: Barrel, long: LongPieces
+) -> None:
     """A turn's pairs go one after the other. Most turns have only one."""
     request = barrel.table.request
     layout = data.StructLayout({"keys": request.p.shape(), "wanted": 2})
@@ -46,19 +49,23 @@ def share_one_port(m: Module, table: PerfectHash, barrel: Barrel, long: LongPiec
     turn = layout(backlog.r_data)
     left_is_asked = Signal()
     asker = Signal(data.StructLayout({"barrel": 1, "right": 1, "both": 1}))
+    has_room = table.request.ready
     m.d.comb += [
         asker.barrel.eq(backlog.r_rdy),
         asker.right.eq(left_is_asked | ~turn.wanted[0]),
         asker.both.eq(turn.wanted.all()),
-        backlog.r_en.eq(left_is_asked | ~asker.both),
-        from_long.ready.eq(~backlog.r_rdy),
+        backlog.r_en.eq(has_room & (left_is_asked | ~asker.both)),
+        from_long.ready.eq(has_room & ~backlog.r_rdy),
     ]
-    m.d.sync += left_is_asked.eq(backlog.r_rdy & ~backlog.r_en)
+    with m.If(has_room):
+        m.d.sync += left_is_asked.eq(backlog.r_rdy & ~backlog.r_en)
     key = Mux(backlog.r_rdy, Mux(asker.right, turn.keys[1], turn.keys[0]), from_long.p)
-    asks = delay(m, backlog.r_rdy | from_long.valid, name="asks", reset=True)
-    m.d.comb += [table.request.valid.eq(asks), table.request.p[0].eq(delay(m, key, name="key"))]
+    clocks = 0 if isinstance(table, BankPort) else 1  # the way to the banks starts with a register
+    asks = delay(m, backlog.r_rdy | from_long.valid, clocks, name="asks", reset=True)
+    m.d.comb += table.request.valid.eq(asks)
+    m.d.comb += table.request.p.eq(delay(m, key, clocks, name="key"))
 
-    asker = _beside_answer(m, table, delay(m, asker, name="asker"), long)
+    asker = _beside_answer(m, table, delay(m, asker, clocks, name="asker"), long)
     _answer_long(m, table, long, ~asker.barrel)
     answers = Signal(barrel.table.response.p.shape(), reset_less=True)
     with m.If(table.response.valid & asker.right):
@@ -73,20 +80,21 @@ def share_one_port(m: Module, table: PerfectHash, barrel: Barrel, long: LongPiec
     _answer_barrel(m, barrel, valid, answers, table.latency + 3)
 
 
-def _beside_answer(m: Module, table: PerfectHash, asker: Any, long: LongPieces) -> Any:
+def _beside_answer(m: Module, table: PerfectHash | BankPort, asker: Any, long: LongPieces) -> Any:
     """What `asker` was when the request was made that `table` now answers."""
     m.submodules.askers = askers = Queue(asker.shape(), 2 * SLOTS // table.ports + long.in_flight)
+    is_asked = table.request.valid & table.request.ready
     m.d.comb += [
-        askers.i.valid.eq(delay(m, table.request.valid, name="asked", reset=True)),
+        askers.i.valid.eq(delay(m, is_asked, name="asked", reset=True)),
         askers.i.p.eq(delay(m, asker, name="asker")),
         askers.o.ready.eq(table.response.valid),
     ]
     return askers.o.p
 
 
-def _answer_long(m: Module, table: PerfectHash, long: LongPieces, is_meant: Any) -> None:
+def _answer_long(m: Module, table: PerfectHash | BankPort, long: LongPieces, is_meant: Any) -> None:
     m.d.comb += long.response.valid.eq(table.response.valid & is_meant)
-    m.d.comb += long.response.p.eq(table.response.p[0])
+    m.d.comb += long.response.p.eq(table.response.p)  # that of the first port
 
 
 def _answer_barrel(m: Module, barrel: Barrel, valid: Any, answers: Any, latency: int) -> None:

@@ -11,7 +11,7 @@ follow: a `Lineage`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
@@ -65,11 +65,28 @@ class Machine(ABC):
             for row in self.steps
         ]
 
-    def restarts_between(self, before: Iterable[str], after: str) -> bool:
-        """Whether `after` any of `before`, the machine acts as if a new text began."""
-        column, restarts = self.classes[ord(after)], self.restarts()
-        states = {row[self.classes[ord(letter)]][0] for row in self.steps for letter in before}
-        return all(self.steps[state][column] == restarts[state][column] for state in states)
+    def restarts_between(self, before: Iterable[str] | None, after: Iterable[str]) -> bool:
+        """Whether at each of `after`, behind each of `before`, it acts as if a new text began.
+
+        With None, anything may be before.
+        """
+        return all(step == restart for step, restart in self._beside_restarts(before, after))
+
+    def goes_on_between(self, before: Iterable[str] | None, after: Iterable[str]) -> bool:
+        """The same, except that it need not start a piece there."""
+        return False
+
+    def _beside_restarts(
+        self, before: Iterable[str] | None, after: Iterable[str]
+    ) -> Iterator[tuple[Any, Any]]:
+        restarts, states = self.restarts(), set(range(len(self.steps)))
+        if before is not None:
+            states = {row[column][0] for column in self._classes_of(before) for row in self.steps}
+        for column in self._classes_of(after):
+            yield from ((self.steps[state][column], restarts[state][column]) for state in states)
+
+    def _classes_of(self, characters: Iterable[str]) -> set[int]:
+        return set(self.classes[list(map(ord, characters))].tolist())
 
 
 class Automaton(Machine):
@@ -77,6 +94,12 @@ class Automaton(Machine):
 
     def _joined(self, end: Marks, start: Marks) -> Marks:
         return Marks(end.starts | start.starts, end.drops | start.drops)
+
+    def goes_on_between(self, before: Iterable[str] | None, after: Iterable[str]) -> bool:
+        return all(
+            (state, marks.starts | 1, marks.drops) == (anew, other.starts | 1, other.drops)
+            for (state, marks), (anew, other) in self._beside_restarts(before, after)
+        )
 
     @property
     def held(self) -> int:

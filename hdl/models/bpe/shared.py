@@ -1,0 +1,185 @@
+"""What the merge engines of several lanes share: the merge table, and perhaps a long-piece unit.
+
+A lane is a Verilog module of its own. It reaches these parts through two words, which pack the
+streams between them: one goes `out`, and one comes `back`.
+"""
+
+from typing import Any, NamedTuple
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...items import is_end
+from ...lib.bits import select
+from ...lib.streams import delay, new_stream, pulses, registered
+from ...lib.structs import struct
+from ...packing.banks import PackedBanks, bank_of
+from ...tables.banks import Banks, request_layout
+from .long.pieces import LongPieces
+from .long.unit import Unit
+
+CHUNK_BITS = 8
+"""Enough to tell apart all chunks that are in the lanes."""
+
+
+class Sharing(NamedTuple):
+    table: PackedBanks
+    unit: Unit | None
+
+    @property
+    def out(self) -> data.StructLayout:
+        fields = {"asks": 1, "key": request_layout(self.table)}
+        if self.unit:
+            fields |= {"sends": 1, "symbol": self.unit.i.p.shape(), "chunk": CHUNK_BITS, "takes": 1}
+        return data.StructLayout(fields)
+
+    @property
+    def back(self) -> data.StructLayout:
+        fields = {"takes_key": 1, "answers": 1, "value": self.table.banks[0].slot["value"].width}
+        if self.unit:
+            fields |= {"takes_symbol": 1, "sends": 1, "token": self.unit.o.p.shape()}
+        return data.StructLayout(fields)
+
+
+def _stream_of(m: Module, name: str, valid: Any, payload: Any, ready: Any) -> Any:
+    """The stream that arrives in those fields, through a register."""
+    arriving = new_stream(payload.shape(), f"{name}_in")
+    m.d.comb += [arriving.valid.eq(valid), arriving.p.eq(payload), ready.eq(arriving.ready)]
+    return registered(m, arriving, name)
+
+
+def _send(m: Module, source: Any, valid: Any, payload: Any, ready: Any) -> None:
+    m.d.comb += [valid.eq(source.valid), payload.eq(source.p), source.ready.eq(ready)]
+
+
+def _in_banks(m: Module, table: PackedBanks, keys: Any, name: str) -> Any:
+    """A stream of `keys` as requests for the banks, from a register."""
+    requests = new_stream(request_layout(table), f"{name}_in")
+    key, bits = keys.p, table.bank_bits
+    request = struct(requests.p.shape(), bank=bank_of(key, len(key), bits), rest=key[bits:])
+    m.d.comb += [
+        requests.valid.eq(keys.valid),
+        requests.p.eq(request),
+        keys.ready.eq(requests.ready),
+    ]
+    return registered(m, requests, name)
+
+
+class BankPort:
+    """A lane's way to the banks. A `request` may have to wait; each gets a `response`, in order."""
+
+    ports = 1
+    latency = 10
+    """At least."""
+
+    def __init__(self, m: Module, table: PackedBanks, out: Any, back: Any) -> None:
+        self.request = new_stream(table.key_bits, "to_banks")
+        self.response = pulses(len(back.value)).create(path=["from_banks"])
+        _send(m, _in_banks(m, table, self.request, "keys"), out.asks, out.key, back.takes_key)
+        m.d.comb += [self.response.valid.eq(back.answers), self.response.p.eq(back.value)]
+
+
+class BorrowedUnit(LongPieces):
+    """Sends long fragments to the shared unit. What follows one waits until it is back.
+
+    Each symbol says how many chunks have ended in this lane before it.
+    """
+
+    def __init__(self, unit: Unit, out: Any, back: Any) -> None:
+        self._unit, self._out, self._back = unit, out, back
+        super().__init__(unit, in_flight=0)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, out, back = self.i, self._out, self._back
+        is_due, is_sent = Signal(), Signal()
+        symbols = new_stream(out.symbol.shape(), "raw")
+        m.d.comb += [symbols.valid.eq(i.valid & i.p.raw & ~is_sent)]
+        m.d.comb += symbols.p.eq(self._unit.symbol_of(i.p))
+        with m.If(i.p.raw):
+            m.d.comb += i.ready.eq(symbols.ready & ~is_sent)
+        _send(m, registered(m, symbols, "symbols"), out.sends, out.symbol, back.takes_symbol)
+        merged = _stream_of(m, "tokens", back.sends, back.token, out.takes)
+
+        with m.If(symbols.valid & symbols.ready):
+            options = delay(m, i.p.options, name="options")
+            m.d.sync += [is_due.eq(1), is_sent.eq(i.p.last)]
+        with m.If(merged.valid & merged.ready & merged.p.last):
+            m.d.sync += [is_due.eq(0), is_sent.eq(0)]
+        chunk = Signal(CHUNK_BITS)
+        with m.If(delay(m, i.valid & i.ready & is_end(i.p), name="chunk_ends", reset=True)):
+            m.d.sync += chunk.eq(chunk + 1)
+        m.d.comb += out.chunk.eq(chunk)
+        self._join(m, merged=merged, is_due=is_due, options=options, others=i)
+        return m
+
+
+class SharedParts(wiring.Component):
+    """The banks and any unit, for so many `lanes`.
+
+    The unit serves only the chunk whose ids are the next to leave. A later one might have no room
+    for its tokens, and would then keep the unit from the chunk that it waits for.
+
+    Members
+        outs, backs: each lane's words. oldest: the lane of that chunk. leaves: its end leaves.
+        waits: for each lane, whether it waits for a bank, and for the unit.
+    """
+
+    def __init__(self, sharing: Sharing, lanes: int) -> None:
+        self._sharing = sharing
+        super().__init__(
+            {
+                "outs": In(sharing.out).array(lanes),
+                "backs": Out(sharing.back).array(lanes),
+                "oldest": In(range(lanes)),
+                "leaves": In(1),
+                "waits": Out(2).array(lanes),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        table, unit = self._sharing
+        m.submodules.banks = banks = Banks(table, len(self.outs) + bool(unit))
+        for n, (out, back) in enumerate(zip(self.outs, self.backs, strict=True)):
+            keys = _stream_of(m, f"keys{n}", out.asks, out.key, back.takes_key)
+            wiring.connect(m, keys, banks.requests[n])
+            response = banks.responses[n]
+            m.d.comb += [back.answers.eq(response.valid), back.value.eq(response.p)]
+            m.d.comb += self.waits[n][0].eq(keys.valid & ~keys.ready)
+        if unit:
+            m.submodules.unit = unit
+            wiring.connect(m, _in_banks(m, table, unit.request, "unit_keys"), banks.requests[-1])
+            m.d.comb += unit.response.valid.eq(banks.responses[-1].valid)
+            m.d.comb += unit.response.p.eq(banks.responses[-1].p)
+            self._lend(m, unit)
+        return m
+
+    def _lend(self, m: Module, unit: Unit) -> None:
+        """The oldest lane stays so for as long as the unit has a fragment of it."""
+        oldest = delay(m, self.oldest, name="oldest")
+        leaves = delay(m, self.leaves, name="leaves", reset=True)
+        offered = new_stream(unit.i.p.shape(), "offered")
+        tokens = registered(m, unit.o, "tokens")
+        may_send = Signal(len(self.outs))
+        for n, (out, back) in enumerate(zip(self.outs, self.backs, strict=True)):
+            gone = Signal(CHUNK_BITS, name=f"chunks_gone_{n}")
+            with m.If(leaves & (oldest == n)):
+                m.d.sync += gone.eq(gone + 1)
+            chunk, sends = (
+                delay(m, v, name=f"lane{n}", reset=True) for v in (out.chunk, out.sends)
+            )
+            m.d.sync += may_send[n].eq(sends & (oldest == n) & (chunk == gone))
+            m.d.comb += [
+                back.takes_symbol.eq(may_send[n] & offered.ready),
+                back.sends.eq(tokens.valid & (oldest == n)),
+                back.token.eq(tokens.p),
+                self.waits[n][1].eq(sends),
+            ]
+        m.d.comb += [
+            offered.valid.eq((may_send & Cat(out.sends for out in self.outs)).any()),
+            offered.p.eq(select(oldest, [out.symbol.as_value() for out in self.outs])),
+            tokens.ready.eq(select(oldest, [out.takes for out in self.outs])),
+        ]
+        wiring.connect(m, registered(m, offered, "symbols"), unit.i)
