@@ -49,6 +49,10 @@ BUILDS = (
     {"profile": "steady", "lanes": 2, "lane_buffer": 256},
     {"profile": "small", "tables": "flash"},
     {"in_bytes": 8, "out_ids": 3},
+    {"lanes": 3, "lane_buffer": 256, "out_ids": 3},
+    {"lanes": 4, "lane_buffer": 512, "out_ids": 4, "tables": "load", "headroom": 30},
+    {"lanes": 5, "lane_buffer": 256, "out_ids": 2, "in_band": True},
+    {"lanes": 2, "lane_buffer": 256, "out_ids": 8, "in_bytes": 3},
     {"tables": "axi", "memory_width": 32, "in_bytes": 4, "out_ids": 2, "in_band": True},
     {"tables": "axi", "memory_width": 128, "profile": "small"},
 )

@@ -212,10 +212,13 @@ def synth(
     of_decoder: Annotated[bool, Option("--decoder", help="The decoder, not the encoder.")] = False,
     both: Annotated[bool, Option("--both", help="Both in one module, as with flash.")] = False,
     seed: Seed = 1,
+    seeds: Annotated[int, Option(help="Route with so many seeds, and report the median.")] = 1,
     as_json: Json = False,
 ) -> None:
     """Synthesize a core, and route it where open tools can. Exit 1 if it does not fit."""
-    result = tokrtl.synthesize(directory, target, seed=seed, decoder=of_decoder, both=both)
+    result = tokrtl.synthesize(
+        directory, target, seed=seed, decoder=of_decoder, both=both, seeds=seeds
+    )
     _report(result, reports.synthesis_lines(result), as_json, ok=result.fits)
 
 

@@ -229,6 +229,9 @@ def synthesis_lines(result: Synthesis) -> Iterator[str]:
     if result.fmax_mhz and result.constraint_mhz and (path := result.critical_path):
         verdict = "meets" if result.fmax_mhz >= result.constraint_mhz else "MISSES"
         yield f"fmax        {result.fmax_mhz:.1f} MHz ({verdict} {result.constraint_mhz:g} MHz)"
+        if len(result.fmax_by_seed) > 1:
+            each = (f"{mhz:.1f} with {seed}" for seed, mhz in result.fmax_by_seed.items())
+            yield f"by seed     {', '.join(each)}"
         yield f"critical path: {path.logic_ns} ns of logic, {path.routing_ns} ns of routing"
         yield f"  from {path.start}"
         yield f"  to   {path.end}"

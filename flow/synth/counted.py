@@ -12,14 +12,12 @@ from .tools import Tools
 
 def count_cells(tools: Tools, folder: Folder, device: Target, top: str) -> Synthesis:
     family = device.family
-    commands = []
-    if folder.build.lanes > 1 and top == folder.name:
-        # Lanes are equal, so one is synthesized and counted for all.
-        commands += [f"hierarchy -top {top}", "setattr -mod -set keep_hierarchy 1 */lane0 %M"]
     uses_uram = device.urams > 0 and f"{folder.name}_large_ram.v" in folder.files
-    commands.append(f"{family.synthesis_of(top)} {family.uram_option if uses_uram else ''}")
+    commands = [f"{family.synthesis_of(top)} {family.uram_option if uses_uram else ''}"]
     commands.append(f"tee -q -o {tools.out}/cells.json stat -json")
-    tools.yosys("; ".join(commands), *([URAM_MACRO] if uses_uram else []))
+    tools.yosys(
+        tools.one_lane_for_all(top) + "; ".join(commands), *([URAM_MACRO] if uses_uram else [])
+    )
 
     statistics = json.loads((tools.output / "cells.json").read_text())
     used = family.count(statistics["design"]["num_cells_by_type"])

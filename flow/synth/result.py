@@ -34,3 +34,5 @@ class Synthesis:
     `through` from one to another. Each port has a register beside the core, whose delay counts."""
     would_fit_with: str | None = None
     """If it does not fit: options with which, by the estimate, it would."""
+    fmax_by_seed: dict[int, float] = field(default_factory=dict)
+    """Of a core that was routed alone. All other figures are those of the median."""

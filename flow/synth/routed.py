@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 from ..constraints.families import RESOURCES, Router
@@ -31,10 +32,14 @@ Usage = dict[str, tuple[int, int]]
 """Of each kind of cell, how many are used and how many there are."""
 
 
-def route_alone(tools: Tools, device: Target, router: Router, top: str, seed: int) -> Synthesis:
-    """The module `top`, out of context."""
+def route_alone(
+    tools: Tools, device: Target, router: Router, top: str, seeds: Sequence[int]
+) -> Synthesis:
+    """The module `top`, out of context. Of several `seeds`, that of the median clock counts."""
     synthesis = f"{device.family.synthesis_of(top)} {router.alone_option}"
-    tools.yosys(f"{synthesis} -json {tools.out}/netlist.json")
+    if lanes := tools.one_lane_for_all(top):
+        synthesis = f"{lanes}{synthesis}; setattr -mod -unset keep_hierarchy; flatten; opt_clean"
+    tools.yosys(f"{synthesis}; write_json {tools.out}/netlist.json")
     netlist = json.loads((tools.output / "netlist.json").read_text())
     module = netlist["modules"][top]
     added = add_port_registers(module, router)
@@ -45,8 +50,18 @@ def route_alone(tools: Tools, device: Target, router: Router, top: str, seed: in
         clock = f"clock.{router.constraints}"
         tools.write(clock, package_templates.render(clock, name=top, mhz=device.mhz))
         options += with_file(router.constraints_option, f"{tools.out}/{clock}")
-    result = place_and_route(tools, device, router, seed, *options, netlist="ported.json")
-    return replace(result, ffs=result.ffs - added)
+    results = {}
+    for seed in seeds:
+        result = place_and_route(tools, device, router, seed, *options, netlist="ported.json")
+        if not result.fmax_mhz:  # it does not fit, with any seed
+            return replace(result, ffs=result.ffs - added)
+        log.info("Seed %d: %.1f MHz", seed, result.fmax_mhz)
+        results[seed] = result
+        tools.write(f"report_{seed}.json", (tools.output / "report.json").read_text())
+    by_seed = {seed: result.fmax_mhz or 0 for seed, result in results.items()}
+    middle = median_low((mhz, seed) for seed, mhz in by_seed.items())[1]
+    tools.write("report.json", (tools.output / f"report_{middle}.json").read_text())
+    return replace(results[middle], ffs=results[middle].ffs - added, fmax_by_seed=by_seed)
 
 
 def with_file(option: Sequence[str], *files: str) -> list[str]:
@@ -109,9 +124,8 @@ def _is_crowded(folder: Folder) -> bool:
 def routed_mhz(folder: Folder) -> float | None:
     """What `synthesize` last reached, if that was for the encoder."""
     report, said = folder.synthesis / "report.json", folder.synthesis / "yosys.log"
-    if (
-        not (report.exists() and said.exists())
-        or f"-top {folder.name}_decoder " in said.read_text()
+    if not (report.exists() and said.exists()) or re.search(
+        rf"-top {folder.name}_decoder\b", said.read_text()
     ):
         return None
     match parse_json(read_file(report), str(report)):

@@ -15,16 +15,26 @@ from .result import Synthesis
 from .routed import route_alone
 from .tools import Tools
 
+MOST_SEEDS = 100
+
 
 def synthesize(
-    directory: PathLike, target: str, *, seed: int = 1, decoder: bool = False, both: bool = False
+    directory: PathLike,
+    target: str,
+    *,
+    seed: int = 1,
+    decoder: bool = False,
+    both: bool = False,
+    seeds: int = 1,
 ) -> Synthesis:
     """Synthesizes, places and routes the core in `directory`. Logs stay in its NAME_synth.
 
     Xilinx and Intel targets are only synthesized. Where there are an encoder and a decoder,
     `decoder` picks the second, and `both` the module that has the two. With flash, which they
-    share, that one is the default.
+    share, that one is the default. It routes with so many `seeds`, from `seed` on.
     """
+    if not 1 <= seeds <= MOST_SEEDS:
+        raise TokrtlError(f"--seeds must be 1 to {MOST_SEEDS}, not {seeds}")
     device = find_target(target)
     folder = Folder.open(directory)
     if decoder:
@@ -41,7 +51,7 @@ def synthesize(
     if router is None:
         result = count_cells(tools, folder, device, top)
     else:
-        result = route_alone(tools, device, router, top, seed)
+        result = route_alone(tools, device, router, top, range(seed, seed + seeds))
     return with_remedy(result, folder)
 
 

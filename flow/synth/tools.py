@@ -58,6 +58,12 @@ class Tools:
         words = [*(f"-D{macro}" for macro in defines), *self.folder.verilog]
         self.must("yosys", "-p", f"read_verilog -defer {' '.join(words)}; {script}")
 
+    def one_lane_for_all(self, top: str) -> str:
+        """Commands after which the lanes of `top` stay one module, which is synthesized once."""
+        if self.folder.build.lanes == 1 or top == f"{self.folder.name}_decoder":
+            return ""
+        return f"hierarchy -top {top}; setattr -mod -set keep_hierarchy 1 */lane0 %M; "
+
     def must(self, tool: str, *arguments: str) -> None:
         if not self.run(tool, *arguments):
             raise self.failure(tool)

@@ -228,6 +228,7 @@ def _prefixed(step: spec.Prefix, place: Place) -> Place:
     text = step.text
     if place.instead == "":
         _need(not place.may_start and place.before is not None and len(text) == 1)
+        _need(not step.only_at_origin)  # the first character may have been stripped
         _need(place.then is not None and not (step.unless_present and text in place.then))
         return place._replace(instead=None if place.after == {text} else text)
     if step.unless_present and place.after == {text}:

@@ -26,8 +26,10 @@ endmodule
 
 def test_a_routed_design(copy, cli):
     (copy / "tokenizer.v").write_text(MEMORY.format(blocks=2))
-    result = cli("synth", copy, "--target", "ecp5-85f", "--json")
+    result = cli("synth", copy, "--target", "ecp5-85f", "--seeds", "3", "--json")
     report = json.loads(result.stdout)
+    assert list(report["fmax_by_seed"]) == ["1", "2", "3"]
+    assert report["fmax_mhz"] == sorted(report["fmax_by_seed"].values())[1]
     assert (result.returncode, report["fits"], report["brams"]) == (0, True, 2)
     assert report["luts"] > 0 and report["ffs"] > 0 and report["constraint_mhz"] == 100
     assert list(report["port_paths"]) == ["in", "out", "through"]

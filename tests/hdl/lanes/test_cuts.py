@@ -1,19 +1,32 @@
 """Where lanes may cut a document."""
 
 import random
-import re
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, reject, settings
 
 import random_tokenizers as random_
-from support import added_token, bpe_json, ids_of, load, seeded, tiny_wordpiece
+from random_tokenizers import coin
+from support import added_token, bpe_json, load, tiny_wordpiece
+from tokrtl.golden.document import Document
 from tokrtl.golden.errors import UnsupportedError
+from tokrtl.golden.model import Model
 from tokrtl.golden.readers.presets import PATTERNS
-from tokrtl.golden.readers.tokenizer_json import read_tokenizer_json
-from tokrtl.golden.spec import Template
-from tokrtl.hdl.lanes.cuts import may_cut_at_spaces
+from tokrtl.golden.spec import (
+    AddedToken,
+    Bpe,
+    Charsmap,
+    Map,
+    Prefix,
+    ReplaceRun,
+    Spec,
+    Strip,
+    Template,
+)
+from tokrtl.hdl.lanes.cuts import safe_seams
+from tokrtl.hdl.lanes.first_cuts import may_cut_at_spaces
+from tokrtl.hdl.lanes.seams import IDEOGRAPHS, LETTERS, OTHER_SCRIPTS, SEAMS, characters_in
 from tokrtl.sources.source import load_spec
 
 BERT = {
@@ -28,23 +41,112 @@ BERT = {
 }
 
 
+AROUND_SEAMS = [
+    *" \n",
+    "a b",
+    "é é",
+    "д д",
+    "水、",
+    "が。",
+    "水，",
+    "1 ",
+    "a\nb",
+    "\u0600 ",
+    "\u0301 ",
+]
+
+
+def cut_up(rng, text, seams):
+    """At most of the places where the dealer may cut."""
+    chunks, start = [], 0
+    for at in range(1, len(text)):
+        for seam in seams:
+            parts = zip(text[at - 1 : at + 2], seam[1:4], strict=False)
+            matches = [c in characters_in(own) for c, own in parts if own]
+            if (
+                len(matches) == 2 + bool(seam.then)
+                and all(matches)
+                and start < at
+                and coin(rng, 0.7)
+            ):
+                chunks.append(text[start:at])
+                start = at + seam.drops_space
+    return [*chunks, text[start:]]
+
+
+def check_cuts(rng, spec, special):
+    """Gives the seams that were tried."""
+    seams = safe_seams(spec)
+    model = Model(replace(spec, template=Template(), truncation=None, padding=None))
+
+    def ids(text):
+        return [token.id for token in model.encode(Document(text.encode()))[0]]
+
+    for _ in range(40 if seams else 0):
+        text = random_.text(rng, 30, [*special, *AROUND_SEAMS])
+        chunks = cut_up(rng, text, seams)
+        assert [id_ for chunk in chunks for id_ in ids(chunk)] == ids(text), (spec, chunks)
+    return seams
+
+
+BLANKS = ((9, 10), (32, 32))
+STEPS_WITH_NO_SPLIT = (
+    (Charsmap({"é": "", "\n": " ", "ab": "b"}, False), Charsmap({"д": " д"}, True), Map({98: ""})),
+    (Strip(BLANKS, True, True), Strip(BLANKS, False, True), Strip(BLANKS, True, False)),
+    (ReplaceRun(BLANKS, 2, " "), ReplaceRun(BLANKS, 1, " "), ReplaceRun(BLANKS, 2, "▁")),
+    (Prefix(" "), Prefix("▁"), Prefix(" ", unless_present=True)),
+)
+
+
+def like_sentencepiece(rng):
+    steps = [rng.choice(kind) for kind in STEPS_WITH_NO_SPLIT if coin(rng)]
+    tokens = [*"▁abд水", "▁a", "▁▁", "ab", "▁д", *rng.sample(["a▁", "д▁д", "bb", "дд"], 1)]
+    model = Bpe(
+        ids={token: id_ for id_, token in enumerate(tokens)},
+        token_ranks={token: rng.random() for token in tokens},
+        of_bytes=False,
+        unknown=rng.choice([None, 99, 99]),
+        fuses_unknowns=coin(rng),
+    )
+    added = AddedToken(
+        rng.choice(["<s>", "<s>", "ba", " a", "д"]), 50, *(coin(rng, 0.2) for _ in range(4))
+    )
+    metaspace = Prefix("▁", unless_present=coin(rng, 0.7), only_at_origin=coin(rng))
+    return Spec(
+        model=model,
+        raw_tokens=(added,) if coin(rng) else (),
+        normalizer=(*steps, Map({32: "▁"})),
+        pre_tokenizer=(metaspace,) if coin(rng, 0.3) else (),
+    )
+
+
 @pytest.mark.slow
-@settings(max_examples=60)
-@given(seeded)
-def test_cuts_that_are_allowed_change_no_ids(rng):
-    data, special = random_.tokenizer_json(rng)
-    try:
-        spec, _ = read_tokenizer_json(data, "tokenizer.json")
-        is_allowed = may_cut_at_spaces(spec)
-    except UnsupportedError:
-        reject()
-    if not is_allowed:
-        reject()
-    spec = replace(spec, template=Template(), truncation=None, padding=None)
-    for _ in range(30):
-        text = random_.text(rng, 40, special)
-        chunks = re.split("(?<=[A-Za-z])(?= )", text)
-        assert [id_ for chunk in chunks for id_ in ids_of(spec, chunk)] == ids_of(spec, text)
+def test_cuts_inside_a_piece_change_no_ids():
+    rngs = map(random.Random, range(110, 160))
+    tried = {seam for rng in rngs for seam in check_cuts(rng, like_sentencepiece(rng), ["<s>"])}
+    assert tried >= {seam for seam in SEAMS if seam.then}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", random_.ALL_KINDS)
+def test_cuts_that_are_allowed_change_no_ids(kind, tmp_path):
+    rng, tried = random.Random(kind), []
+    for _ in range(8):
+        path, options, special = random_.source(rng, kind, tmp_path)
+        with suppress(UnsupportedError):
+            tried += check_cuts(rng, load_spec(path, **options), special)
+    assert tried or kind.startswith("sentencepiece")  # those have no split
+
+
+def test_sentencepiece_bpe_is_cut_at_spaces_unless_a_token_spans_one():
+    def dropping(*tokens):
+        ids = {token: id_ for id_, token in enumerate(["▁", "a", "é", *tokens])}
+        steps = (Prefix("▁"), Map({32: "▁"}))
+        seams = safe_seams(Spec(model=Bpe(ids=ids, of_bytes=False, unknown=9), normalizer=steps))
+        return [(seam.before, seam.drops_space) for seam in seams]
+
+    assert dropping("▁a", "▁▁") == [(LETTERS, True), (OTHER_SCRIPTS, True)]
+    assert dropping("a▁a") == [(OTHER_SCRIPTS, True)]
 
 
 @pytest.mark.parametrize(
@@ -62,11 +164,12 @@ def test_cuts_that_are_allowed_change_no_ids(rng):
         (tiny_wordpiece(pre_tokenizer={"type": "Punctuation", "behavior": "Isolated"}), False),
     ],
 )
-def test_what_allows_cuts(tokenizer, is_allowed):
+def test_what_allows_cuts_in_the_images_of_layout_1(tokenizer, is_allowed):
     assert may_cut_at_spaces(load(tokenizer)[0]) == is_allowed
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
-def test_the_known_patterns_allow_cuts(pattern, tmp_path):
+def test_the_known_patterns_allow_cuts_in_every_script(pattern, tmp_path):
     (tmp_path / "ranks.tiktoken").write_bytes(random_.rank_file(random.Random(1))[0])
-    assert may_cut_at_spaces(load_spec(tmp_path / "ranks.tiktoken", pattern=pattern))
+    seams = safe_seams(load_spec(tmp_path / "ranks.tiktoken", pattern=pattern))
+    assert {LETTERS, OTHER_SCRIPTS, IDEOGRAPHS} <= {seam.before for seam in seams}

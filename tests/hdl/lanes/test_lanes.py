@@ -40,6 +40,7 @@ def test_huge_and_hostile_documents_among_small_ones_only_delay_them(three, stal
     assert exact(three, documents, gaps=stalls / 3, stalls=stalls).invalid_utf8 > 0
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("lanes")
 def test_a_reset_empties_every_lane(three):
     design, reference = design_of(Folder.open(three)), load_source(three, {}).reference
