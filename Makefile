@@ -4,6 +4,7 @@ READY := .venv/ready
 TESTS := $(BIN)/pytest -n auto --dist loadgroup
 CHAT ?= HuggingFaceTB/SmolLM2-135M-Instruct
 STOP_ID ?= 2
+LINUX_DOC ?= /usr/share/doc/linux-doc
 ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased
 
 .PHONY: demo test test-all docs lint simulators measure bench benchmark route formal soak
@@ -57,7 +58,7 @@ measure: $(READY) simulators
 
 bench: $(READY) simulators
 	$(BIN)/pip install --quiet --editable '.[peers]' matplotlib
-	$(BIN)/python -m scripts.measure.race $(TEXT) $(MHZ:%=--mhz %)
+	$(BIN)/python -m scripts.measure.race $(CORPUS) $(LINUX_DOC) $(PARTS:%=--part %) $(MHZ:%=--mhz %)
 
 benchmark: $(READY) simulators
 	$(BIN)/python -m scripts.measure.benchmark $(TEXT)

@@ -18,6 +18,8 @@ class Target:
     """As Vivado names it."""
     router_options: tuple[str, ...] = ()
     packer_options: tuple[str, ...] = ()
+    clock_pins: tuple[str, ...] = ()
+    """Two, if its router chooses none for a core alone."""
     mhz: int = CLOCK_MHZ
     has_dram: bool = True
     """Its usual boards have memory for `--tables axi`, and it has room for the controller."""
@@ -40,7 +42,7 @@ def _ecp5(size: int, luts: int, brams: int) -> Target:
     )
 
 
-def _gowin(name: str, family: Family, part: str, die: str, **room: int) -> Target:
+def _gowin(name: str, family: Family, part: str, die: str, pins: str, **room: int) -> Target:
     """Its clock is that of Sipeed's boards."""
     return Target(
         name=name,
@@ -48,6 +50,7 @@ def _gowin(name: str, family: Family, part: str, die: str, **room: int) -> Targe
         family=family,
         router_options=("--device", part, "--vopt", f"family={die}"),
         packer_options=("-d", die),
+        clock_pins=tuple(pins.split()),
         mhz=27,
         has_dram=False,
         luts=room["luts"],
@@ -92,9 +95,25 @@ TARGETS = (
         ffs=5280,
         brams=30,
     ),
-    _gowin("gw1nr-9", GOWIN_1N, "GW1NR-LV9QN88PC6/I5", "GW1N-9C", luts=8640, ffs=6480, brams=26),
     _gowin(
-        "gw2a-18", GOWIN_2A, "GW2A-LV18PG256C8/I7", "GW2A-18C", luts=20_736, ffs=15_552, brams=46
+        "gw1nr-9",
+        GOWIN_1N,
+        "GW1NR-LV9QN88PC6/I5",
+        "GW1N-9C",
+        "52 35",
+        luts=8640,
+        ffs=6480,
+        brams=26,
+    ),
+    _gowin(
+        "gw2a-18",
+        GOWIN_2A,
+        "GW2A-LV18PG256C8/I7",
+        "GW2A-18C",
+        "H11 T7",
+        luts=20_736,
+        ffs=15_552,
+        brams=46,
     ),
     _ecp5(25, luts=24_288, brams=56),
     _ecp5(45, luts=43_848, brams=108),

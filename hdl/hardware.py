@@ -41,8 +41,9 @@ class Hardware:
     ) -> None:
         self._blocks = blocks
         loaded = LoadedStore(uses_axi=build.uses_axi, headroom=build.headroom)
-        store = FlashStore() if build.uses_flash else loaded if build.loads else Store(blocks)
-        with with_stage_store(store if build.uses_flash else ROM):
+        rom = Store(blocks, is_small=build.is_small)
+        store = FlashStore() if build.uses_flash else loaded if build.loads else rom
+        with with_stage_store(store if store.has_flash or store.is_small else ROM):
             self._pipelines = Pipelines.of(spec, decoding, limits, build, store)
             encoder, decoder = self._pipelines.encoder, self._pipelines.decoder
             self.encoder = Row(encoder, sideband=encoder_sideband(spec, build)) if encoder else None

@@ -244,18 +244,26 @@ def stalls(
 @app.command()
 def bench(
     directory: Directory,
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Text: about a megabyte.")],
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Text. Its last megabyte at most is timed.")
+    ],
     mhz: Annotated[float | None, Option(help="Default: what `synth` reached.")] = None,
     seed: Seed = 1,
     tries: Annotated[
         int, Option(help="The texts to try in the search for each contender's slowest.")
     ] = TRIES,
+    warm_up: Annotated[
+        Path | None, Option(metavar="FILE", help="More text to warm the peers: 10 MB is fair.")
+    ] = None,
     simulator: Simulator = None,
     as_json: Json = False,
 ) -> None:
     """Set a core's speed beside the software's. Exit 1 if the core's ids differ."""
     text = "".join(parse_text(read_file(path), str(path)) for path in files)
-    result = tokrtl.benchmark(directory, text, mhz=mhz, seed=seed, simulator=simulator, tries=tries)
+    more = parse_text(read_file(warm_up), str(warm_up)) if warm_up else ""
+    result = tokrtl.benchmark(
+        directory, text, mhz=mhz, seed=seed, simulator=simulator, tries=tries, warm_up=more
+    )
     _report(result, reports.benchmark_lines(result), as_json, ok=not result.core.different)
 
 

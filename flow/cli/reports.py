@@ -191,7 +191,8 @@ def speed_cells(result: Benchmark) -> Iterator[tuple[str, ...]]:
 
 
 def benchmark_lines(result: Benchmark) -> Iterator[str]:
-    yield f"{result.documents:,} documents, {result.bytes:,} bytes; peers on one thread"
+    yield f"{result.documents:,} documents, {result.bytes:,} bytes"
+    yield f"Peers: one thread, their fastest call, warmed on {result.warm_up_bytes:,} bytes"
     for name, rate, prompt, worst, ids in (
         ("", "MB/s", "100 B, us", "worst MB/s", "ids"),
         *speed_cells(result),

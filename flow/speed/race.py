@@ -24,7 +24,7 @@ from ..sources.source import own_vocabulary
 from ..synth.routed import routed_mhz
 from .peers import PEERS
 from .search import counted_bytes
-from .texts import Workload, workload_of
+from .texts import ENOUGH_WARM_UP, Workload, workload_of
 from .worst import slowest_for_core
 
 RUNS = 3
@@ -62,6 +62,8 @@ class Speed:
     """How it starts."""
     different: int | None = None
     """The texts on which its ids are not the reference's."""
+    call: str | None = None
+    """For a peer, its fastest way to take the documents: "single", "batch" or "file"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +77,7 @@ class Benchmark:
     bytes_per_clock: float
     core: Speed
     peers: list[Speed]
+    warm_up_bytes: int = 0
 
 
 def benchmark(
@@ -85,12 +88,14 @@ def benchmark(
     seed: int = 1,
     simulator: str | None = None,
     tries: int = TRIES,
+    warm_up: str = "",
 ) -> Benchmark:
     """Times each installed peer on one thread, and simulates the core in `directory`.
 
-    `mhz` is by default what `synthesize` reached for it. A megabyte of `text` is enough. The worst
-    case is over kinds of text that are known to be slow, and over the slowest that a search of
-    `tries` texts finds for each contender.
+    `mhz` is by default what `synthesize` reached for it. At most the last megabyte of `text` is
+    timed. Peers first get `warm_up` and the rest of `text`, which together should be 10 MB or more.
+    The worst case is over kinds of text that are known to be slow, and over the slowest that a
+    search of `tries` texts finds for each contender.
     """
     folder = Folder.open(directory)
     source = own_vocabulary(folder)
@@ -102,7 +107,9 @@ def benchmark(
         raise TokrtlError(f"{folder.path} has not been routed: run `tokrtl synth`, or give --mhz")
     if tries < 0:
         raise TokrtlError(f"--tries must be 0 or more, not {tries}")
-    work, backend = workload_of(text, seed), simulator_called(simulator)
+    work, backend = workload_of(text, seed, warm_up), simulator_called(simulator)
+    if (warm_up_bytes := _size(work.warm_up)) < ENOUGH_WARM_UP:
+        log.warning("Peers that cache do better when warmed on 10 MB: give more with --warm-up.")
     simulator, search = backend.name, {"seed": seed, "tries": tries}
     if tries:
         log.info("Searching for the core's slowest text")
@@ -139,6 +146,7 @@ def benchmark(
         bytes_per_clock=(core.megabytes_per_second or 0) / clock,
         core=core,
         peers=[_peer(name, folder, _Race(work, sizes, expected)) for name in PEERS],
+        warm_up_bytes=warm_up_bytes,
     )
 
 
@@ -179,13 +187,24 @@ def _peer(name: str, folder: Folder, race: _Race) -> Speed:
     if not (installed := _version_of(name)):
         return Speed(name=name, problem="not installed")
     log.info("Timing %s", name)
-    runs = []
+    work, runs = race.work, []
+    groups = [work.documents, work.prompts, list(work.hostile.values())]
     for _ in range(RUNS):
-        result = _ask(name, folder, {"groups": [*race.work[:3], list(race.work.hostile.values())]})
+        result = _ask(name, folder, {"warm_up": work.warm_up, "groups": groups})
         if "problem" in result:
             return Speed(name=name, version=installed, problem=result["problem"])
-        runs.append(result["groups"][1:])
-    return _speed(Speed(name=name, version=installed), race, runs)
+        runs.append(result["groups"])
+    speed = _speed(Speed(name=name, version=installed, call="single"), race, runs)
+
+    # A call for many documents counts if it is faster, and gives the ids that the others gave.
+    ids = [id_ for _, own in runs[0][0] for id_ in own]
+    for call in result["bulk"] * RUNS:
+        job = {"bulk": call, "warm_up": work.warm_up, "groups": [work.documents]}
+        for seconds, found in _ask(name, folder, job).get("groups", ()):
+            rate = _size(work.documents) / seconds / 1e6
+            if found == ids and rate > (speed.megabytes_per_second or 0):
+                speed = replace(speed, megabytes_per_second=rate, call=call)
+    return speed
 
 
 def _speed(contender: Speed, race: _Race, runs: list[Timings]) -> Speed:

@@ -9,7 +9,8 @@ from .hard_texts import hard_texts
 
 SHORTEST, LONGEST = 100, 64_000
 PROMPTS, PROMPT_BYTES = 21, 100
-LEAST_BYTES = 20_000
+LEAST_BYTES, MOST_TIMED = 20_000, 1_000_000
+ENOUGH_WARM_UP = 10_000_000
 
 
 class Workload(NamedTuple):
@@ -35,15 +36,19 @@ def documents_of_every_size(data: bytes, seed: int) -> list[str]:
     return documents
 
 
-def workload_of(text: str, seed: int) -> Workload:
-    """The first half warms caches up. Prompts and documents come from the second."""
+def workload_of(text: str, seed: int, warm_with: str = "") -> Workload:
+    """Prompts and documents come from its second half, or its last `MOST_TIMED` bytes.
+
+    Caches are warmed up on `warm_with`, and then on the rest.
+    """
     data = text.encode()
     if len(data) < LEAST_BYTES:
         raise TokrtlError(f"the text has {len(data):,} bytes; a benchmark needs {LEAST_BYTES:,}")
-    warm_up = documents_of_every_size(data[: len(data) // 2], seed + 1)
+    warm_up = documents_of_every_size(data[: -min(len(data) // 2, MOST_TIMED)], seed + 1)
     at, prompts = len("".join(warm_up).encode()), []
     for _ in range(PROMPTS):
         prompts.append(_take(data, at, PROMPT_BYTES))
         at += len(prompts[-1].encode())
     documents = documents_of_every_size(data[at:], seed)
+    warm_up = documents_of_every_size(warm_with.encode(), seed) + warm_up
     return Workload(warm_up, documents, prompts, hard_texts(seed))

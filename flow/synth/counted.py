@@ -38,5 +38,5 @@ def count_cells(tools: Tools, folder: Folder, device: Target, top: str) -> Synth
         luts=used["luts"],
         ffs=used["ffs"],
         brams=used["brams"],
-        urams=used["urams"],
+        urams=used.get("urams", 0),
     )

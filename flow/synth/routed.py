@@ -16,7 +16,7 @@ from ..folder.package import package_templates
 from ..golden.files import parse_json
 from ..paths import read_file
 from ..sim.progress import log
-from .ports import PORT_CLOCK, add_port_registers
+from .ports import CORE_CLOCK, PORT_CLOCK, add_port_registers
 from .result import CriticalPath, Synthesis
 from .tools import Stuck, Tools
 
@@ -46,9 +46,10 @@ def route_alone(
     tools.write("ported.json", json.dumps(netlist))
     del netlist, module
     options = ["--freq", str(device.mhz), *router.alone]
-    if not router.needs_pins:
+    if device.clock_pins or not router.needs_pins:
         clock = f"clock.{router.constraints}"
-        tools.write(clock, package_templates.render(clock, name=top, mhz=device.mhz))
+        pins = zip((CORE_CLOCK, PORT_CLOCK), device.clock_pins, strict=False)
+        tools.write(clock, package_templates.render(clock, name=top, mhz=device.mhz, pins=pins))
         options += with_file(router.constraints_option, f"{tools.out}/{clock}")
     results = {}
     for seed in seeds:

@@ -56,8 +56,8 @@ class Store:
     has_flash = False
     """Reads are dear, and room is not."""
 
-    def __init__(self, blocks: Blocks | None = None) -> None:
-        self.blocks = blocks
+    def __init__(self, blocks: Blocks | None = None, *, is_small: bool = False) -> None:
+        self.blocks, self.is_small = blocks, is_small
 
     def version_of(self, table: str, packer: Packer[..., Any]) -> Callable[..., Any]:
         return packer.rom

@@ -8,12 +8,11 @@ from typing import Annotated, Any
 import typer
 from huggingface_hub import hf_hub_download
 
-from . import builds, exactness, sources
+from . import builds, exactness, lanes, sources
 from .boards import check_boards, check_small_netlists
 from .chat import check_chat, check_json, check_templates
 from .decoders import check_decoders
 from .gguf import check_vocabularies
-from .lanes import check_lanes
 from .netlist import check_netlist
 from .normalizers import check_normalizers
 from .offsets import check_offsets, check_windows
@@ -21,7 +20,8 @@ from .steady import check_hard_texts, check_worst_case
 
 PARTS = (
     *("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders"),
-    *("loaded", "external", "small", "lanes", "netlist", "clip", "shipped", "gguf"),
+    *("loaded", "external", "small", "netlist", "clip", "shipped", "gguf"),
+    *("2-lanes", "4-lanes", "16-lanes", "steady-lanes"),
     *("chat", "templates", "json", "offsets", "windows", "boards", "small-netlists"),
     *("steady-gpt2", "steady-o200k", "steady-bpe", "steady-others", "worst-fast"),
 )
@@ -115,9 +115,16 @@ def main(
                 builds.check_external(corpus)
             case "small":
                 builds.check_small(corpus)
-            case "lanes":
+            case "2-lanes":
+                lanes.check_two_lanes(corpus)
+            case "4-lanes":
+                lanes.check_four_lanes(corpus)
+            case "16-lanes":
                 os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
-                check_lanes(corpus)
+                lanes.check_sixteen_lanes(corpus)
+            case "steady-lanes":
+                os.environ["TIKTOKEN_CACHE_DIR"] = str(sources.from_wheel("tiktoken"))
+                lanes.check_steady_lanes(corpus)
             case "steady-gpt2":
                 check_worst_case(in_steady(sources.GPT2), corpus)
             case "steady-o200k":

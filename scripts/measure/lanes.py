@@ -1,25 +1,93 @@
 """Cores with lanes, on documents of 100 B to 64 kB."""
 
+import random
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
+import tokrtl
+from tokrtl.folder.manifest import Folder
+from tokrtl.golden.spec import Bpe
+from tokrtl.hdl.config import Options
+from tokrtl.hdl.lib.structs import pack
+from tokrtl.hdl.packing.banks import bank_of
+from tokrtl.hdl.packing.merges import number_merges
+from tokrtl.hdl.packing.store import ROM
+from tokrtl.speed.hard_texts import hard_texts
 from tokrtl.speed.texts import documents_of_every_size
 
 from . import sources
 from .exactness import FILES, check, generate
 
+FOUR_LANES: Options = {"lanes": 4, "out_ids": 2, "in_bytes": 7, "target": "ecp5-85f"}
+"""The most of GPT-2 that fits an ECP5-85F."""
+WIDE: dict[str, Any] = {"tables": "load", "out_ids": 8}
 
-def check_lanes(corpus: Path) -> None:
+
+def _on_each_file(core: Path, corpus: Path) -> None:
     texts = [(corpus / f"{name}.txt").read_bytes() for name in FILES]
-    cores = [
-        generate(f"{Path(model).name}.lanes", model, lanes=2)
-        for model in (sources.GPT2, sources.WORDPIECE[0])
+    for name, text in zip(FILES, texts, strict=True):
+        check(core, f"{name}, mixed sizes", documents_of_every_size(text, seed=1))
+    lines = b"".join(texts).split(b"\n")[::7]
+    lines.insert(len(lines) // 2, b"-" * 3_000)
+    check(core, "every 7th line, gaps and stalls", lines, gaps=0.2, stalls=0.6)
+
+
+def check_two_lanes(corpus: Path) -> None:
+    english = (corpus / "english.txt").read_bytes()
+    for model in (sources.GPT2, sources.WORDPIECE[0]):
+        _on_each_file(generate(f"{Path(model).name}.lanes", model, lanes=2, out_ids=2), corpus)
+    for name, source in (("t5-small", sources.T5), ("mistral", sources.from_wheel("mistral"))):
+        _on_each_file(core := generate(f"{name}.lanes", source, lanes=2), corpus)
+        check(core, "english, whole", [english])
+
+
+def check_four_lanes(corpus: Path) -> None:
+    _on_each_file(core := generate("gpt2.4-lanes", sources.GPT2, **FOUR_LANES), corpus)
+    check_one_bank(core)
+    llama = sources.from_wheel("llama-3")
+    options: dict[str, Any] = {"pattern": "llama3", "tables": "load", "lanes": 4, "out_ids": 2}
+    _on_each_file(generate("llama-3.4-lanes", llama, **options), corpus)
+
+
+def check_sixteen_lanes(corpus: Path) -> None:
+    _on_each_file(core := generate("o200k_base.16-lanes", "o200k_base", lanes=16, **WIDE), corpus)
+    check_one_bank(core)
+
+
+def check_steady_lanes(corpus: Path) -> None:
+    core = generate("o200k_base.steady.8-lanes", "o200k_base", profile="steady", lanes=8, **WIDE)
+    _on_each_file(core, corpus)
+    for kind, text in hard_texts(seed=1).items():
+        check(core, kind, documents_of_every_size(text.encode() * 16, seed=1))
+
+
+def _words_of_one_bank(model: Bpe, bank_bits: int) -> Iterator[tuple[float, str]]:
+    """Tokens, with the share of their bytes that the busiest bank is asked for as they merge."""
+    merges = number_merges(ROM, "merges", model)
+    codes, pair = {text: code for code, text in enumerate(merges.texts)}, merges.sizes.pair
+    words = [
+        text for text in codes if text[:1] == " " and text[1:].isascii() and text[1:].isalpha()
     ]
-    cores.append(
-        generate("o200k_base.lanes", "o200k_base", lanes=8, tables="load", count_only=True)
-    )
-    for core in cores:
-        for name, text in zip(FILES, texts, strict=True):
-            check(core, f"{name}, mixed sizes", documents_of_every_size(text, seed=1))
-        lines = b"".join(texts).split(b"\n")[::7]
-        lines.insert(len(lines) // 2, b"-" * 3_000)
-        check(core, "every 7th line, gaps and stalls", lines, gaps=0.2, stalls=0.6)
+    for word in random.Random(1).sample(words, min(len(words), 20_000)):
+        parts, asked = list(word), []
+        while len(parts) > 1:
+            keys = ((codes[a], codes[b]) for a, b in pairwise(parts))
+            ranks = [merges.pairs.get(key, merges.sizes.no_merge) for key in keys]
+            if min(ranks) == merges.sizes.no_merge:
+                break
+            at = ranks.index(min(ranks))
+            parts[at : at + 2] = [parts[at] + parts[at + 1]]
+            for left, right in pairwise(parts[max(0, at - 1) : at + 2]):
+                key = pack(pair, left=codes[left], right=codes[right])
+                asked.append(bank_of(key, pair.size, bank_bits))
+        yield max(map(asked.count, asked), default=0) / len(word), word
+
+
+def check_one_bank(core: Path) -> None:
+    """Of 20,000 words, those that load one bank the most, each repeated."""
+    model, lanes = tokrtl.load_spec(core).model, Folder.open(core).build.lanes
+    assert isinstance(model, Bpe)
+    for share, word in sorted(_words_of_one_bank(model, (lanes - 1).bit_length()))[-3:]:
+        check(core, f"{word!r}, {share:.2f} a byte to one bank", [word * (200_000 // len(word))])

@@ -1,6 +1,8 @@
-"""`make bench`: writes docs/speed.md and its plot, from routed cores and a text."""
+"""`make bench`: writes the tables of docs/speed.md and its plot, from routed cores and texts."""
 
+import gzip
 import platform
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 from unittest.mock import patch
@@ -17,89 +19,120 @@ from tokrtl.speed.peers import PEERS
 from tokrtl.synth.routed import routed_mhz
 
 from . import sources
+from .lanes import FOUR_LANES
 
-START, END = "<!-- `make bench` writes from here -->\n", "<!-- to here -->\n"
-CORES: dict[str, dict[str, Options]] = {
-    sources.GPT2: {"fast": {}, "2 lanes": {"lanes": 2}, "steady": {"profile": "steady"}},
-    sources.WORDPIECE[0]: {"2 lanes": {"lanes": 2}, "fast": {}},
-    sources.T5: {"fast": {"target": "ecp5-85f"}},
+GPT2, BERT, T5 = sources.GPT2, sources.WORDPIECE[0], sources.T5
+FOR_RATES: dict[str, dict[str, Options]] = {
+    GPT2: {"fast": {}, "4 lanes": FOUR_LANES},
+    BERT: {"fast": {}},
+    T5: {"fast": {"target": "ecp5-85f"}},
+}
+FOR_WORST: dict[str, dict[str, Options]] = FOR_RATES | {
+    GPT2: {"fast": {}, "steady": {"profile": "steady"}}
 }
 """The peers' rows are from the run with the last core of each model."""
-TRIES, TRIES_WITH_LANES = 50, 10
-HEADS = ("model", "tokenizer", "MB/s", "100 bytes, µs", "worst MB/s", "ids")
+TRIES, WARM_UP_BYTES = 50, 10_500_000
+CORES = Path("build/bench")
+
+Row = Sequence[str]
+
+
+def kernel_documentation(folder: Path) -> tuple[str, str]:
+    """From Debian's linux-doc: text to warm the peers, and other text to time."""
+    files = (path for path in sorted(folder.rglob("*.rst.gz")) if "translations" not in path.parts)
+    text = "".join(gzip.decompress(path.read_bytes()).decode() for path in files)
+    return text[:WARM_UP_BYTES], text[WARM_UP_BYTES : WARM_UP_BYTES + 2_000_000]
 
 
 def raced(
-    model: str, label: str, text: str, cores: Path, clocks: dict[str, float]
-) -> tokrtl.Benchmark:
+    model: str, cores: dict[str, Options], text: str, clocks: dict[str, float], **how: Any
+) -> Iterator[tuple[str, tokrtl.Benchmark]]:
     """A core that is already routed is used as it is, and one with a known clock is not routed."""
-    name = f"{Path(model).name}.{label.replace(' ', '-')}"
-    core = cores / name
-    if not (core.exists() and routed_mhz(Folder.open(core))):
-        tokrtl.generate(model, core, **CORES[model][label])
-        if name not in clocks:
-            tokrtl.synthesize(core, "ecp5-85f")
-    tries = TRIES_WITH_LANES if "lanes" in CORES[model][label] else TRIES
-    is_last = label == list(CORES[model])[-1]
-    with patch.object(race, "PEERS", PEERS if is_last else {}):
-        result = tokrtl.benchmark(core, text, mhz=clocks.get(name), tries=tries)
-    print(name, result.core, *result.peers, sep="\n", flush=True)
-    return result
+    for label, options in cores.items():
+        name = f"{Path(model).name}.{label.replace(' ', '-')}"
+        core = CORES / name
+        if not core.exists():
+            tokrtl.generate(model, core, **options)
+        if name not in clocks and not routed_mhz(Folder.open(core)):
+            tokrtl.synthesize(core, "ecp5-85f", seeds=3)
+        with patch.object(race, "PEERS", PEERS if label == list(cores)[-1] else {}):
+            result = tokrtl.benchmark(core, text, mhz=clocks.get(name), **how)
+        print(name, result.core, *result.peers, sep="\n", flush=True)
+        yield label, result
 
 
-def plot(results: dict[str, dict[str, tokrtl.Benchmark]], path: Path) -> None:
+def rate_rows(texts: dict[str, str], warm_up: str, clocks: dict[str, float]) -> Iterator[Row]:
+    for model, cores in FOR_RATES.items():
+        cells: dict[str, list[str]] = {}
+        for text in texts.values():
+            for label, result in raced(model, cores, text, clocks, tries=0, warm_up=warm_up):
+                own = f"tokrtl, {label}, simulated at {result.mhz:.1f} MHz"
+                cells.setdefault(own, []).append(f"{result.core.megabytes_per_second:.1f}")
+                for peer in (peer for peer in result.peers if not peer.problem):
+                    marks = {"batch": " b", "file": " f"}.get(peer.call or "", "")
+                    rate = f"{peer.megabytes_per_second:.1f}{marks}"
+                    cells.setdefault(f"{peer.name} {peer.version}", []).append(rate)
+        yield from ((Path(model).name, name, *rates) for name, rates in cells.items())
+
+
+def worst_rows(text: str, clocks: dict[str, float]) -> Iterator[Row]:
+    for model, cores in FOR_WORST.items():
+        for label, result in raced(model, cores, text, clocks, tries=TRIES):
+            for name, rate, *others in speed_cells(result):
+                if rate:
+                    yield Path(model).name, name.replace("the core", f"tokrtl, {label}"), *others
+
+
+def plot(rows: list[Row], text: str, path: Path) -> None:
+    """The first column of rates."""
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "tokrtl"})
-    figure, panels = pyplot.subplots(1, len(results), figsize=(13, 2.8), layout="constrained")
+    models = list(dict.fromkeys(row[0] for row in rows))
+    figure, panels = pyplot.subplots(1, len(models), figsize=(13, 2.8), layout="constrained")
     panel: Any
-    for panel, (model, runs) in zip(panels, results.items(), strict=True):
-        *_, result = runs.values()
-        rates = {
-            peer.name + " (ids differ)" * bool(peer.different): peer.megabytes_per_second
-            for peer in result.peers
-            if peer.megabytes_per_second
-        }
-        own = {
-            f"tokrtl, {name} (simulated)": run.core.megabytes_per_second or 0
-            for name, run in runs.items()
-        }
-        rates |= own
+    for panel, model in zip(panels, models, strict=True):
+        own = (row for row in rows if row[0] == model)
+        rates = {row[1].partition(" at ")[0]: float(row[2].split()[0]) for row in own}
         names = sorted(rates, key=rates.__getitem__)
-        colours = ["#1f6fb2" if name in own else "#a8a8a8" for name in names]
+        colours = ["#1f6fb2" if name.startswith("tokrtl") else "#a8a8a8" for name in names]
         panel.bar_label(panel.barh(names, [rates[n] for n in names], color=colours), fmt=" %.0f")
-        panel.set(title=model, xlabel="MB/s")
+        panel.set(title=model, xlabel=f"MB/s on {text}")
         panel.margins(x=0.15)
         panel.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
+def write_table(page: Path, part: str, heads: Row, rows: list[Row]) -> None:
+    start, end = f"<!-- `make bench` writes the {part} here -->\n", "<!-- to here -->\n"
+    lines = (f"| {' | '.join(row)} |\n" for row in (heads, ["---"] * len(heads), *rows))
+    machine = f"The peers ran on {platform.machine()}, under Python {platform.python_version()}."
+    before, _, rest = page.read_text().partition(start)
+    page.write_text(
+        f"{before}{start}\n{''.join(lines)}\n{machine}\n\n{end}{rest.partition(end)[2]}"
+    )
+
+
 def main(
-    text: Path,
-    cores: Path = Path("build/bench"),
+    corpus: Path,
+    linux_doc: Annotated[Path, typer.Argument(help="The folder of Debian's linux-doc.")],
     page: Path = Path("docs/speed.md"),
+    part: Annotated[list[str] | None, typer.Option(help="rates, worst")] = None,
     mhz: Annotated[
-        list[str] | None, typer.Option(help="CORE=MHZ, as gpt2.2-lanes=105.7, from `make route`.")
+        list[str] | None, typer.Option(help="CORE=MHZ, as gpt2.fast=114.0, from `make route`.")
     ] = None,
 ) -> None:
     clocks = {name: float(value) for name, value in (one.split("=") for one in mhz or ())}
-    results = {
-        Path(model).name: {
-            label: raced(model, label, text.read_text(), cores, clocks) for label in own
-        }
-        for model, own in CORES.items()
+    warm_up, kernel = kernel_documentation(linux_doc)
+    texts = {"the kernel's documentation": kernel}
+    texts |= {
+        name: (corpus / f"{name}.txt").read_text() for name in ("english", "code", "multilingual")
     }
-    rows: list[tuple[str, ...]] = [HEADS, ("---", "---", "--:", "--:", "---", "---")]
-    for model, runs in results.items():
-        for name, result in runs.items():
-            (label, *figures), *peers = speed_cells(result)
-            rows.append((model, label.replace("the core", f"tokrtl, {name}"), *figures))
-        rows += [(model, *cells) for cells in peers if cells[1]]
-    written = "".join(f"| {' | '.join(row)} |\n" for row in rows) + (
-        f"\nThe text is {text.name}: {result.documents} documents, {result.bytes:,} bytes. "
-        f"The peers ran on {platform.machine()}, under Python {platform.python_version()}.\n"
-    )
-    before, _, rest = page.read_text().partition(START)
-    page.write_text(f"{before}{START}\n{written}\n{END}{rest.partition(END)[2]}")
-    plot(results, page.with_suffix(".svg"))
+    if "rates" in (part or ["rates"]):
+        rows = list(rate_rows(texts, warm_up, clocks))
+        write_table(page, "rates", ("model", "tokenizer", *texts), rows)
+        plot(rows, next(iter(texts)), page.with_suffix(".svg"))
+    if "worst" in (part or ["worst"]):
+        heads = ("model", "tokenizer", "100 bytes, µs", "worst MB/s", "ids")
+        write_table(page, "worst cases", heads, list(worst_rows(texts["english"], clocks)))
 
 
 if __name__ == "__main__":

@@ -13,8 +13,11 @@ from ...lib.rewind import Rewind
 from ...lib.streams import Skid, skid_into
 from ...lib.structs import pack, struct
 from ...limits import flagged
+from ...packing.store import stage_store
 from ...stage import Blueprint, Stage
 from ...tables.paged import code_rom
+from ...tables.searched import SearchedTable
+from ...tables.table import Table
 from .automaton import Automaton, Lineage, Marks, Steps
 from .nfa import DROP, START
 
@@ -32,6 +35,15 @@ def _run(m: Module, steps: Steps, column: Any, moves: Any, output: Any, encode: 
                             m.d.sync += state.eq(step[0])
 
 
+def _class_table(name: str, classes: Any) -> Table:
+    """In the small profile, pages of Unicode's classes may outweigh the whole vocabulary."""
+    paged, store = code_rom(name, classes), stage_store()
+    if not (store.is_small and paged.contents):
+        return paged
+    tables = (paged, SearchedTable(store, name, classes))
+    return min(tables, key=lambda table: sum(contents.bits for contents in table.contents))
+
+
 class _Classifying(Stage):
     def __init__(
         self,
@@ -45,7 +57,7 @@ class _Classifying(Stage):
         if refines:
             rows = zip(machine.steps, machine.restarts(), strict=True)
             self._steps = [row + restarts for row, restarts in rows]
-        self._classes = code_rom(f"{name}_classes", machine.classes)
+        self._classes = _class_table(f"{name}_classes", machine.classes)
         super().__init__(self._classes, sideband=sideband, limits=limits)
 
     def _columns(self, m: Module) -> Any:

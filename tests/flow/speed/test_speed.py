@@ -23,6 +23,24 @@ def test_no_part_of_the_text_is_used_twice():
     assert work.warm_up and work.documents
 
 
+def test_all_but_a_megabyte_warms_the_peers():
+    work = workload_of("ab " * 1_000_000, 1, warm_with="c" * 5000)
+    assert len("".join(work.documents)) == pytest.approx(1_000_000, abs=3000)
+    assert re.fullmatch("c{4900,}(ab ){660000,}.*", "".join(work.warm_up))
+
+
+def test_a_batch_call_counts_only_if_it_gives_the_same_ids(monkeypatch):
+    work = workload_of(TEXT, 1)._replace(documents=["a" * 1000], prompts=["b"], hostile={"c": "c"})
+
+    def ask(name, folder, job):
+        bulk = {"batch": [(1e-4, [1])], "file": [(1e-5, [2])]}
+        return {"groups": bulk.get(job.get("bulk"), [[(1e-3, [1])]] * 3), "bulk": list(bulk)}
+
+    monkeypatch.setattr(race, "_ask", ask)
+    speed = race._peer("tokenizers", None, race._Race(work, [1], [[1]] * 3))
+    assert (speed.call, speed.megabytes_per_second) == ("batch", pytest.approx(10))
+
+
 @pytest.mark.slow
 def test_the_core_and_each_peer_get_a_row(small, monkeypatch):
     monkeypatch.setattr(race, "RUNS", 1)

@@ -13,6 +13,7 @@ from tokrtl.hdl.packing.store import ROM, Store
 from tokrtl.hdl.packing.words import pack_words
 from tokrtl.hdl.tables.paged import PagedTable, RangeTable
 from tokrtl.hdl.tables.perfect_hash import PerfectHash
+from tokrtl.hdl.tables.searched import SearchedTable
 from tokrtl.hdl.tables.sparse import RankedTable, sparse_table
 from tokrtl.hdl.tables.words import word_table
 
@@ -97,3 +98,25 @@ def test_a_rom_that_is_shaped_for_a_part(depth, width, family):
     if depth == 2300:
         keys = [0, depth - 1, *rng.sample(range(depth), 50)]
         assert ask(word_table(shaped), keys) == [words[key] for key in keys]
+
+
+@pytest.mark.parametrize("runs", [1, 127, 300])
+def test_a_search_finds_both_ends_of_every_run(runs):
+    rng = random.Random(runs)
+    starts = sorted(rng.sample(range(1, 5000), runs))
+    values = np.searchsorted(starts, np.arange(6000), side="right") % 7
+    table = SearchedTable(ROM, "runs", values)
+
+    async def bench(context):
+        for key in (0, 127, 128, *starts, *(start - 1 for start in starts), 5999, 6000, 0x10FFFF):
+            context.set(table.request.p, [key])
+            context.set(table.request.valid, 1)
+            await context.tick()
+            context.set(table.request.valid, 0)
+            [value] = await context.tick().sample(table.response.p[0]).until(table.response.valid)
+            assert value == (values[key] if key < len(values) else 0), key
+
+    simulator = Simulator(table)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
