@@ -8,6 +8,7 @@ from unittest.mock import patch
 from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import data, wiring
 
+from formal.lanes import Arbitrated, Dealt, InRows
 from tokrtl.golden import spec
 from tokrtl.golden.chat.rules import EMPTY, SYSTEM, TEXT, USER, Chat, Move, Place, Trim, Turn
 from tokrtl.golden.decoding import Decoding
@@ -244,6 +245,9 @@ SUBJECTS = {
         items=3,
         beats=({"data": 1}, {"data": 0, "last": 1}, {"data": 1, "last": 1}),
     ),
+    "dealer": Subject(Dealt, 24, items=3, pauses=1, beats=({"keep": 3, "data": 0x2061},)),
+    "arbiter": Subject(Arbitrated, 21, ids=(8, 9)),
+    "rows": Subject(InRows, 22),
     "narrower": Subject(lambda: Narrower(_beat(2), _beat(1)), 18, beats=({"keep": 3}, {"keep": 2})),
     "widener": Subject(lambda: Widener(_beat(1), _beat(2)), 14, beats=({}, {"last": 1})),
     "shell": Subject(Shelled, 17, beats=(*beats(0x61, 0xE6), {"tag": 1})),

@@ -1,0 +1,83 @@
+"""The parts around lanes, each between one stream in and one out."""
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import data, wiring
+
+from tokrtl.hdl.items import ID_BEAT, ITEM, NO_SIDEBAND, Kind, text_beat, wide_id_beat
+from tokrtl.hdl.lanes.dealer import CHUNK, Dealer
+from tokrtl.hdl.lanes.ends import RowOutbox
+from tokrtl.hdl.lanes.join import Join
+from tokrtl.hdl.lib.streams import Queue, new_stream, skid_into
+from tokrtl.hdl.output.packets import Packets
+from tokrtl.hdl.output.rows import row_sideband
+from tokrtl.hdl.output.wide_packets import WidePackets
+from tokrtl.hdl.stage import Stage, connect_in_a_row
+from tokrtl.hdl.tables.banks import grants
+
+
+class Dealt(Stage):
+    """The dealer and the join, around two lanes that only tell where their chunks end."""
+
+    def __init__(self):
+        super().__init__(sideband=NO_SIDEBAND, i=text_beat(2), o=ID_BEAT)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.dealer = dealer = Dealer(2, 2, 1, takes_messages=False, has_escapes=False)
+        m.submodules.chunks = chunks = Queue(CHUNK, 4)
+        m.submodules.join = join = Join(2, ITEM)
+        m.d.comb += dealer.safe.eq(1)
+        wiring.connect(m, wiring.flipped(self.i), dealer.i)
+        wiring.connect(m, dealer.chunks, chunks.i)
+        wiring.connect(m, chunks.o, join.chunks)
+        for number, beats in enumerate(dealer.o):
+            m.submodules[f"lane{number}"] = lane = Queue(ITEM, 2)
+            m.d.comb += [lane.i.valid.eq(beats.valid), beats.ready.eq(lane.i.ready)]
+            m.d.comb += lane.i.p.kind.eq(Kind.ID)
+            with m.If(beats.p.last):
+                m.d.comb += lane.i.p.kind.eq(Kind.END)
+            wiring.connect(m, lane.o, join.i[number])
+        o = connect_in_a_row(m, join.o, {"packets": Packets(after_template=False)})
+        wiring.connect(m, o, wiring.flipped(self.o))
+        return m
+
+
+class Arbitrated(Stage):
+    """An item passes when the arbiter lets it, against two rivals that always ask for bank 0.
+
+    If two are ever served by one bank, nothing passes any more.
+    """
+
+    def __init__(self):
+        super().__init__(sideband=NO_SIDEBAND)
+
+    def elaborate(self, platform):
+        m = Module()
+        i, o = self.i, skid_into(m, self.o)
+        own, *rivals = (new_stream(data.StructLayout({"bank": 1}), f"asks{n}") for n in range(3))
+        m.d.comb += [own.valid.eq(i.valid), own.p.bank.eq(i.p.value)]
+        m.d.comb += [rival.valid.eq(1) for rival in rivals]
+        is_served, *others = grants(m, [own, *rivals])
+        has_clashed = Signal()
+        with m.If(Cat(others).all() | is_served & (own.p.bank == 0) & Cat(others).any()):
+            m.d.sync += has_clashed.eq(1)
+        passes = is_served & ~has_clashed
+        m.d.comb += [o.valid.eq(passes), o.p.eq(i.p), i.ready.eq(passes & o.ready)]
+        return m
+
+
+class InRows(Stage):
+    """From a lane's ids to wide beats."""
+
+    def __init__(self):
+        super().__init__(sideband=NO_SIDEBAND, o=wide_id_beat(2))
+
+    def elaborate(self, platform):
+        m, rows = Module(), row_sideband(2)
+        stages = {
+            "outbox": RowOutbox(2, rows, 4),
+            "packets": WidePackets(after_template=False, sideband=rows),
+        }
+        o = connect_in_a_row(m, wiring.flipped(self.i), stages)
+        wiring.connect(m, o, wiring.flipped(self.o))
+        return m
