@@ -10,6 +10,9 @@ from ..golden.settings import SETTINGS, Settings
 
 FLASH_BYTES = 1 << 24
 """What addresses of three bytes reach."""
+MANY_LANES = 8
+BLOCK_ROWS = 512
+"""A wide queue of up to this depth takes no more block RAMs than a shorter one."""
 
 
 def _limit(default: int, most: int, of: str) -> Option:
@@ -142,8 +145,7 @@ class BuildOptions(TypedDict, total=False):
     lane_buffer: Annotated[
         int,
         Option(
-            "the queue of each lane",
-            default=2048,
+            "the queue of each lane. It is 2,048, or from 8 lanes on 512 beats",
             metavar="BYTES",
             least=256,
             most=1 << 20,
@@ -190,6 +192,12 @@ class Build(SimpleNamespace):
     def bus_bytes(self) -> int:
         """Of the encoder's input. Lanes get more than they can use, so that their queues fill."""
         return int(self.in_bytes or (1 << self.lanes.bit_length() if self.lanes > 1 else 1))
+
+    @property
+    def lane_bytes(self) -> int:
+        """Many lanes need more room, so that a slow stretch in one does not stop the others."""
+        usual = 2048 if self.lanes < MANY_LANES else max(2048, BLOCK_ROWS * self.bus_bytes)
+        return int(self.lane_buffer or usual)
 
     def buses(self, *, decodes: bool) -> tuple[int, int]:
         """The bytes of a top module's input, and of its output."""

@@ -47,7 +47,7 @@ from .spans.layout import sideband_of
 from .spans.runs import SpaceChecker
 from .spans.starts import ModelWithSpans, StartsBack, WordMarker
 from .spans.trimmer import offset_trimmer
-from .stage import Blueprint, Blueprints, Row, given
+from .stage import Blueprint, Blueprints, Row, Stage, given
 from .text.added import added_tokens
 from .text.affixes import PlaceMarker, Prefixer
 from .text.escapes import JsonUnescaper
@@ -108,7 +108,7 @@ def encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> Bl
     if spec.padding:
         longest = spec.truncation.max_length if spec.truncation else 0
         stages["pad"] = padder(spec.padding, spec.padding.length or longest, store)
-    packets = WidePackets if build.sends_rows else Packets
+    packets: Callable[..., Stage] = WidePackets if build.sends_rows else Packets
     return stages | {"packets": Blueprint(packets, after_template=spec.has_template)}
 
 

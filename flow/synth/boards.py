@@ -81,10 +81,10 @@ def build_board(directory: PathLike, board: str, *, seed: int = 1) -> Bitstream:
         path = _for_flash(path, folder.build.flash_offset, image)
     return Bitstream(
         board=board,
-        path=path and str(path),
+        path=str(path) if path else None,
         baud=BAUD,
         synthesis=with_remedy(result, folder),
-        command=path and f"{known.program} {shlex.quote(str(path))}",
+        command=f"{known.program} {shlex.quote(str(path))}" if path else None,
         has_decoder=with_decoder,
         image_bytes=len(image),
         flash_bytes=known.flash_bytes,

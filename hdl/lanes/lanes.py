@@ -7,7 +7,7 @@ from amaranth import Cat, ClockSignal, Instance, Module, ResetSignal, Signal
 from amaranth.lib import data, wiring
 
 from ...golden.spec import Spec
-from ..config import Build
+from ..config import BLOCK_ROWS, MANY_LANES, Build
 from ..export.platform import Elaborated, Export, SharedRead
 from ..items import NO_SIDEBAND, text_beat
 from ..lib.registers import own_register, reset_after
@@ -31,9 +31,9 @@ LANE = "lanes_pipeline"
 WAITS = "waits"
 """The end of the name of the signal that says what a lane waits for."""
 
-MOST_CHUNKS = 128
-"""In the lanes at one time."""
-TURNS_IN_A_QUEUE = 4
+MOST_CHUNKS, CHUNKS_A_LANE = 128, 64
+"""In a few lanes at one time, and in each of many."""
+TURNS_IN_A_QUEUE, LONGEST_TURN = 4, 512
 LANES_A_COPY = 2
 """A block RAM has two ports, so this many lanes read one copy of the tables."""
 
@@ -80,12 +80,16 @@ class Lanes(Stage):
         self.count, self._seams = count, seams
         self._dealing = {"takes_messages": takes_messages, "has_escapes": has_escapes}
         depth = buffer // width
-        self._turn = depth // TURNS_IN_A_QUEUE
-        waiting = MOST_CHUNKS // 4 if tallies else buffer // TURNS_IN_A_QUEUE
+        self._turn = min(depth // TURNS_IN_A_QUEUE, LONGEST_TURN // width)
+        self._chunks = MOST_CHUNKS if count < MANY_LANES else CHUNKS_A_LANE * count
+        waiting = buffer // TURNS_IN_A_QUEUE
+        if tallies:
+            waiting = MOST_CHUNKS // 4 if count < MANY_LANES else 2 * CHUNKS_A_LANE
         inbox, outbox = Blueprint(Inbox, width, depth), Blueprint(Outbox, waiting)
         inner = sideband
         if row_width(sideband) > 1:
-            outbox, inner = Blueprint(RowOutbox, waiting, sideband, id_bits), NO_SIDEBAND
+            rows = max(min(waiting, BLOCK_ROWS), waiting // row_width(sideband))
+            outbox, inner = Blueprint(RowOutbox, rows, sideband, id_bits), NO_SIDEBAND
         self.lane = Lane({"inbox": inbox, **stages, "outbox": outbox}, sideband=inner)
         self._names = list(stages)
         super().__init__(self.lane, seams, sideband=sideband, i=text_beat(width))
@@ -100,7 +104,7 @@ class Lanes(Stage):
         m.submodules.dealer = dealer = Dealer(
             self.count, len(self.i.p.keep), self._turn, **self._dealing
         )
-        m.submodules.chunks = chunks = Queue(CHUNK, MOST_CHUNKS)
+        m.submodules.chunks = chunks = Queue(CHUNK, self._chunks)
         wiring.connect(m, wiring.flipped(self.i), dealer.i)
         wiring.connect(m, dealer.chunks, chunks.i)
         m.d.comb += dealer.safe.eq(*read_constants(m, platform, self._seams))
@@ -195,7 +199,7 @@ def in_lanes(
         pack_seams(store, "may_cut", spec),
         count=build.lanes,
         width=build.bus_bytes,
-        buffer=build.lane_buffer,
+        buffer=build.lane_bytes,
         tallies=tallies,
         **given(takes_messages=spec.chat is not None, has_escapes=spec.unescapes, id_bits=id_bits),
     )

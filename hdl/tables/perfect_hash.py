@@ -56,7 +56,9 @@ class PerfectHash(Table):
             in_bucket = delay(m, scrambled, name="in_bucket")
             wrapped = Signal(range(-shape.rows, 1))
             m.d.comb += wrapped.eq(shape.wrapped_row(shape.home(in_bucket)))
-            wrapped = delay(m, wrapped, buckets.latency - 1, name="wrapped")
+            # It is always negative. A register for that sign would be shared by far-apart tables.
+            wrapped = delay(m, wrapped[:-1], buckets.latency - 1, name="wrapped")
+            wrapped = Cat(wrapped, 1).as_signed()
             displacing = delay(m, in_bucket, buckets.latency - 1, name="displacing")
             address = shape.slot(shape.home(displacing), buckets.response.p[port], wrapped, Mux)
             m.d.comb += slots.request.p[port].eq(address)

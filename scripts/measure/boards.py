@@ -38,14 +38,15 @@ def check_boards(corpus: Path, cases: Path | None) -> None:
 
 def _report_times(core: Path, texts: list[bytes], mhz: int, *, is_chat: bool) -> None:
     """Of a message of 100 bytes from the middle of each file, and of the decoder on their ids."""
-    design, ids, times = design_of(Folder.open(core)), [], []
+    design, times = design_of(Folder.open(core)), []
+    ids: list[int] = []
     spec = tokrtl.load_spec(core)
     added = {token.id for token in spec.added_tokens}  # they would be skipped, at less cost
     for text in texts:
         message = text[len(text) // 2 :].partition(b"\n")[2][:100]
         turn = Document(b"", messages=(Message(USER, message),))
         [packet], run = Verilator().run(design, [turn if is_chat else Document(message)])
-        ids += (id_ for id_ in packet.ids if id_ not in spec.stop_ids | added)
+        ids += (id_ for id_ in packet.ids if id_ not in {*spec.stop_ids, *added})
         times.append(f"{run.clocks / mhz / 1e3:.1f}")
     _, back = Verilator().run(design.decoder, [Ids(ids)])
     print(

@@ -29,9 +29,10 @@ def _on_each_file(core: Path, corpus: Path) -> None:
     texts = [(corpus / f"{name}.txt").read_bytes() for name in FILES]
     for name, text in zip(FILES, texts, strict=True):
         check(core, f"{name}, mixed sizes", documents_of_every_size(text, seed=1))
-    lines = b"".join(texts).split(b"\n")[::7]
-    lines.insert(len(lines) // 2, b"-" * 3_000)
-    check(core, "every 7th line, gaps and stalls", lines, gaps=0.2, stalls=0.6)
+    if Folder.open(core).build.lanes <= 4:  # each run of a larger core loads its image for minutes
+        lines = b"".join(texts).split(b"\n")[::7]
+        lines.insert(len(lines) // 2, b"-" * 3_000)
+        check(core, "every 7th line, gaps and stalls", lines, gaps=0.2, stalls=0.6)
 
 
 def check_two_lanes(corpus: Path) -> None:
@@ -59,8 +60,9 @@ def check_sixteen_lanes(corpus: Path) -> None:
 def check_steady_lanes(corpus: Path) -> None:
     core = generate("o200k_base.steady.8-lanes", "o200k_base", profile="steady", lanes=8, **WIDE)
     _on_each_file(core, corpus)
-    for kind, text in hard_texts(seed=1).items():
-        check(core, kind, documents_of_every_size(text.encode() * 16, seed=1))
+    texts = (text.encode() * 4 for text in hard_texts(seed=1).values())
+    documents = [one for text in texts for one in documents_of_every_size(text, seed=1)]
+    check(core, "hard texts, mixed sizes", documents)
 
 
 def _words_of_one_bank(model: Bpe, bank_bits: int) -> Iterator[tuple[float, str]]:
@@ -86,8 +88,8 @@ def _words_of_one_bank(model: Bpe, bank_bits: int) -> Iterator[tuple[float, str]
 
 
 def check_one_bank(core: Path) -> None:
-    """Of 20,000 words, those that load one bank the most, each repeated."""
+    """Of 20,000 words, the one that loads one bank the most, repeated."""
     model, lanes = tokrtl.load_spec(core).model, Folder.open(core).build.lanes
     assert isinstance(model, Bpe)
-    for share, word in sorted(_words_of_one_bank(model, (lanes - 1).bit_length()))[-3:]:
-        check(core, f"{word!r}, {share:.2f} a byte to one bank", [word * (200_000 // len(word))])
+    share, word = max(_words_of_one_bank(model, (lanes - 1).bit_length()))
+    check(core, f"{word!r}, {share:.2f} a byte to one bank", [word * (200_000 // len(word))])

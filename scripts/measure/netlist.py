@@ -1,6 +1,6 @@
 """Simulates a core's netlist, as Yosys maps it to the cells of a part."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,7 +39,7 @@ def _gowin_ram() -> str:
     return str(Template(Path(__file__).with_name("gowin_ram.v.j2").read_text()).render())
 
 
-CELLS = {
+CELLS: dict[str, tuple[str, Callable[[], str]]] = {
     "ecp5-85f": ("-DNO_INCLUDES +/lattice/cells_sim_ecp5.v", _ecp5_ram),
     "gw2a-18": ("+/gowin/cells_sim.v", _gowin_ram),
     "ice40-up5k": ("+/ice40/cells_sim.v", str),

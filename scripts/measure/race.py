@@ -25,10 +25,11 @@ GPT2, BERT, T5 = sources.GPT2, sources.WORDPIECE[0], sources.T5
 FOR_RATES: dict[str, dict[str, Options]] = {
     GPT2: {"fast": {}, "4 lanes": FOUR_LANES},
     BERT: {"fast": {}},
-    T5: {"fast": {"target": "ecp5-85f"}},
 }
-FOR_WORST: dict[str, dict[str, Options]] = FOR_RATES | {
-    GPT2: {"fast": {}, "steady": {"profile": "steady"}}
+FOR_WORST: dict[str, dict[str, Options]] = {
+    GPT2: {"fast": {}, "steady": {"profile": "steady"}},
+    BERT: {"fast": {}},
+    T5: {"fast": {"target": "ecp5-85f"}},
 }
 """The peers' rows are from the run with the last core of each model."""
 TRIES, WARM_UP_BYTES = 50, 10_500_000
@@ -87,7 +88,7 @@ def plot(rows: list[Row], text: str, path: Path) -> None:
     """The first column of rates."""
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "tokrtl"})
     models = list(dict.fromkeys(row[0] for row in rows))
-    figure, panels = pyplot.subplots(1, len(models), figsize=(13, 2.8), layout="constrained")
+    figure, panels = pyplot.subplots(1, len(models), figsize=(11, 2.8), layout="constrained")
     panel: Any
     for panel, model in zip(panels, models, strict=True):
         own = (row for row in rows if row[0] == model)

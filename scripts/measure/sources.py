@@ -13,6 +13,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 from sentencepiece import SentencePieceProcessor
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
 
@@ -142,5 +143,17 @@ def with_added_tokens(count: int) -> Path:
     return path
 
 
+def trained(text: Path, tokens: int = 512) -> Path:
+    """A small byte-level BPE, as `tokenizers` trains it on `text`."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(vocab_size=tokens, initial_alphabet=alphabet, show_progress=False)
+    tokenizer.train([str(text)], trainer)
+    DOWNLOADS.mkdir(parents=True, exist_ok=True)
+    tokenizer.save(str(path := DOWNLOADS / f"trained-{tokens}.json"))
+    return path
+
+
 if __name__ == "__main__":
-    print(clip_folder(from_wheel("clip")))
+    print(trained(Path(sys.argv[1])) if sys.argv[1:] else clip_folder(from_wheel("clip")))

@@ -42,7 +42,7 @@ from .shared import BankPort, BorrowedUnit, SharedParts, Sharing
 
 LARGE_VOCABULARY, LONG_UNITS = 100_000, 4
 """Past so many merges, text without spaces has few safe cuts, and gets more units."""
-LANES_A_UNIT = 8
+LANES_A_UNIT = 7
 """With a smaller vocabulary, up to so many lanes share one."""
 
 

@@ -20,7 +20,7 @@ from .long.pieces import LongPieces
 from .long.unit import Unit
 
 CHUNK_BITS = 8
-"""Enough to tell apart all chunks that are in the lanes."""
+"""Enough to tell apart all chunks that are in a few lanes."""
 
 
 class Sharing(NamedTuple):
