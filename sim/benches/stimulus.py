@@ -65,7 +65,7 @@ def documents_for(spec: Spec, seed: int, build: Build) -> list[Document]:
         documents = [*map(Document, ESCAPES), *documents]
     if build.lanes > 1:  # enough to cut, and for two lanes
         documents.append(
-            Document(b"cut it here" * (min(build.lane_buffer, Build().lane_buffer) // 30))
+            Document(b"cut it here" * (min(build.lane_bytes, Build().lane_bytes) // 30))
         )
     letter, edge = _long_run(spec, rng)
     return documents + [Document(letter * (edge + more) + b" x") for more in (-1, 0, 1)]
