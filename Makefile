@@ -4,11 +4,12 @@ READY := .venv/ready
 TESTS := $(BIN)/pytest -n auto --dist loadgroup
 CHAT ?= HuggingFaceTB/SmolLM2-135M-Instruct
 STOP_ID ?= 2
+SEEDS ?= 3
 LINUX_DOC ?= /usr/share/doc/linux-doc
 ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased
 
 .PHONY: demo test test-all docs lint simulators measure bench benchmark route formal soak
-.PHONY: install-check unicode chat
+.PHONY: install-check unicode chat route-lanes route-boards
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -69,9 +70,6 @@ route: $(READY)
 	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
 	$(BIN)/tokrtl generate openai-community/gpt2 --decoder-only -o build/routed
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
-	for source in $(ROUTED); do \
-	    $(BIN)/tokrtl generate $$source --lanes 2 -o build/routed && \
-	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
 	$(BIN)/tokrtl generate $$($(BIN)/python -m scripts.measure.sources) -o build/routed
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
 	for chat in --no-chat --chat; do \
@@ -88,6 +86,22 @@ route: $(READY)
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f
 	$(BIN)/tokrtl generate openai-community/gpt2 -o build/routed
 	$(BIN)/tokrtl build build/routed --board ulx3s
+
+route-lanes: $(READY)
+	$(BIN)/tokrtl generate openai-community/gpt2 -o build/routed \
+	    --lanes 4 --out-ids 2 --in-bytes 7 --target ecp5-85f
+	$(BIN)/tokrtl synth build/routed --target ecp5-85f --seeds $(SEEDS)
+	$(BIN)/tokrtl generate $$($(BIN)/python -m scripts.measure.sources $(CORPUS)/english.txt) \
+	    -o build/routed --lanes 5 --out-ids 4 --tables load
+	$(BIN)/tokrtl synth build/routed --target ecp5-85f --seeds $(SEEDS)
+	$(BIN)/tokrtl synth build/measured/o200k_base.16-lanes --target xcu55c
+	$(BIN)/tokrtl synth build/measured/llama-3.4-lanes --target xck26
+
+route-boards: $(READY)
+	$(BIN)/tokrtl build build/measured/mistral.flash --board icebreaker
+	$(BIN)/tokrtl synth build/measured/SmolLM2.flash --target gw2a-18
+	$(BIN)/tokrtl synth build/measured/SmolLM2.flash --target ecp5-25f
+	$(BIN)/tokrtl build build/measured/llama-3.flash --board tang-primer-20k
 
 formal: $(READY)
 	PYTHONPATH=tests $(BIN)/python -m formal.prove $(SUBJECTS)
