@@ -45,7 +45,8 @@ def test_the_manifest(small):
 def test_a_named_core_works_from_another_folder(copy, tmp_path):
     tokrtl.generate(SMALL, copy, name="my_tok")
     core = copy.rename(tmp_path / "core")
-    assert all(p.name.startswith("my_tok") or p.name == "manifest.json" for p in core.iterdir())
+    others = {path.name for path in core.iterdir() if not path.name.startswith("my_tok")}
+    assert others == {"manifest.json", "component.xml"}  # Vivado looks for that name
     files = (core / "my_tok.f").read_text().split()
     verilog = "".join((core / file).read_text() for file in files)
     assert all(name.startswith("my_tok") for name in re.findall(r"(?m)^module (\S+)", verilog))
