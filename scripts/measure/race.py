@@ -22,10 +22,7 @@ from . import sources
 from .lanes import FOUR_LANES
 
 GPT2, BERT, T5 = sources.GPT2, sources.WORDPIECE[0], sources.T5
-FOR_RATES: dict[str, dict[str, Options]] = {
-    GPT2: {"fast": {}, "4 lanes": FOUR_LANES},
-    BERT: {"fast": {}},
-}
+FOR_RATES: dict[str, dict[str, Options]] = {GPT2: {"fast": {}, "4 lanes": FOUR_LANES}}
 FOR_WORST: dict[str, dict[str, Options]] = {
     GPT2: {"fast": {}, "steady": {"profile": "steady"}},
     BERT: {"fast": {}},
@@ -84,19 +81,19 @@ def worst_rows(text: str, clocks: dict[str, float]) -> Iterator[Row]:
                     yield Path(model).name, name.replace("the core", f"tokrtl, {label}"), *others
 
 
-def plot(rows: list[Row], text: str, path: Path) -> None:
-    """The first column of rates."""
+def plot(rows: list[Row], texts: Sequence[str], path: Path) -> None:
+    """A panel for each text."""
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "tokrtl"})
-    models = list(dict.fromkeys(row[0] for row in rows))
-    figure, panels = pyplot.subplots(1, len(models), figsize=(11, 2.8), layout="constrained")
+    figure, panels = pyplot.subplots(
+        1, len(texts), figsize=(13, 2.8), sharey=True, layout="constrained"
+    )
+    names = [row[1].partition(", simulated")[0] for row in rows]
+    colours = ["#1f6fb2" if name.startswith("tokrtl") else "#a8a8a8" for name in names]
     panel: Any
-    for panel, model in zip(panels, models, strict=True):
-        own = (row for row in rows if row[0] == model)
-        rates = {row[1].partition(" at ")[0]: float(row[2].split()[0]) for row in own}
-        names = sorted(rates, key=rates.__getitem__)
-        colours = ["#1f6fb2" if name.startswith("tokrtl") else "#a8a8a8" for name in names]
-        panel.bar_label(panel.barh(names, [rates[n] for n in names], color=colours), fmt=" %.0f")
-        panel.set(title=model, xlabel=f"MB/s on {text}")
+    for column, (panel, text) in enumerate(zip(panels, texts, strict=True), 2):
+        rates = [float(row[column].split()[0]) for row in rows]
+        panel.bar_label(panel.barh(names, rates, color=colours), fmt=" %.0f")
+        panel.set(title=text, xlabel="MB/s")
         panel.margins(x=0.15)
         panel.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
@@ -130,7 +127,7 @@ def main(
     if "rates" in (part or ["rates"]):
         rows = list(rate_rows(texts, warm_up, clocks))
         write_table(page, "rates", ("model", "tokenizer", *texts), rows)
-        plot(rows, next(iter(texts)), page.with_suffix(".svg"))
+        plot(rows, list(texts), page.with_suffix(".svg"))
     if "worst" in (part or ["worst"]):
         heads = ("model", "tokenizer", "100 bytes, µs", "worst MB/s", "ids")
         write_table(page, "worst cases", heads, list(worst_rows(texts["english"], clocks)))

@@ -146,7 +146,8 @@ class Tables:
 
 class CoreBench(Bench):
     def __init__(self, dut: Any, *, gaps: bool, stalls: bool) -> None:
-        self.dut, self.gaps, self.build = dut, gaps, Build(**job()["build"])
+        options = {name: value for name, value in job()["build"].items() if value is not None}
+        self.dut, self.gaps, self.build = dut, gaps, Build(**options)
         # A core that has verified its flash is left running, from one test to the next.
         self._is_running = self.build.uses_flash and dut.tables_ready.value == 1
         dut.aresetn.value = int(self._is_running)

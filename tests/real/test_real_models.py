@@ -5,6 +5,7 @@ import os
 import string
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from huggingface_hub import hf_hub_download
@@ -13,6 +14,7 @@ import random_tokenizers as random_
 import tokrtl
 from scripts.measure import sources
 from support import PROSE, SAMPLE, agrees, exact, ids_of
+from tokrtl.constraints.targets import LARGE_TARGETS
 from tokrtl.sources.source import load_source
 
 pytestmark = [pytest.mark.hub, pytest.mark.slow]
@@ -44,7 +46,8 @@ def test_t5_from_its_sentencepiece_model():
 def test_vocab_txt_gives_the_same_tokenizer_as_tokenizer_json():
     hf_hub_download(sources.WORDPIECE[0], "tokenizer_config.json")
     words = tokrtl.load_spec(hf_hub_download(sources.WORDPIECE[0], "vocab.txt"))
-    assert words == tokrtl.load_spec(sources.WORDPIECE[0])
+    whole = tokrtl.load_spec(sources.WORDPIECE[0])
+    assert replace(words, alignment=whole.alignment) == whole  # their post-processors differ
 
 
 def test_multilingual_bert(tmp_path):
@@ -57,7 +60,8 @@ def test_multilingual_bert(tmp_path):
 
 
 def test_t5(tmp_path):
-    assert all(fit.fits for fit in tokrtl.generate(sources.T5, tmp_path, target="ecp5-85f").targets)
+    fits = tokrtl.generate(sources.T5, tmp_path, target="ecp5-85f").targets
+    assert all(fit.fits for fit in fits[: len(LARGE_TARGETS)])
     exact(tmp_path, [*TEXTS, "z" * 3001], gaps=0.2, stalls=0.5)
     exact(tmp_path, [c * n for c in string.punctuation + "gnz0" for n in range(1, 60)])
     assert exact(tmp_path, [PROSE * 100]).bytes_per_clock > 0.99
@@ -105,5 +109,10 @@ def test_a_model_with_no_tokenizer_json_loads_from_the_cache():
 def test_long_runs_in_cl100k_are_not_flagged(tmp_path, wheel, monkeypatch):
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(wheel("tiktoken")))
     remedies = [fit.would_fit_with for fit in tokrtl.generate("cl100k_base", tmp_path).targets]
-    assert remedies == ["--tables axi", "--tables axi", "--target xck26", None]
+    assert remedies[: len(LARGE_TARGETS)] == [
+        "--tables axi",
+        "--tables axi",
+        "--target xck26",
+        None,
+    ]
     exact(tmp_path, [letter * 5000 + " end" for letter in "a~A7 \n水"])
