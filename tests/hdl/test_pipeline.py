@@ -27,7 +27,7 @@ def test_an_unknown_step_is_an_error(part, use):
 
 def test_an_unknown_step_is_an_error_in_the_dealer_and_the_decoder():
     with pytest.raises(TypeError, match="Reverse is no kind of step"):
-        cuts._after(Reverse(), cuts.Place(frozenset("a"), " ", False))
+        cuts._after(Reverse(), cuts.Place(frozenset("a"), frozenset(" "), None, None))
     rules = load_source(SMALL, {"decoder": True}).decoding
     with pytest.raises(TypeError, match="Reverse is no kind of step"):
         piece_of(replace(rules, steps=(Reverse(),)), 1, first=True)
