@@ -145,7 +145,7 @@ class BuildOptions(TypedDict, total=False):
     lane_buffer: Annotated[
         int,
         Option(
-            "the queue of each lane. It is 2,048, or from 8 lanes on 512 beats",
+            "the queue of each lane. It is 2,048; from 8 lanes on, 512 beats or, if steady, 65,536",
             metavar="BYTES",
             least=256,
             most=1 << 20,
@@ -197,7 +197,12 @@ class Build(SimpleNamespace):
     def lane_bytes(self) -> int:
         """Many lanes need more room, so that a slow stretch in one does not stop the others."""
         usual = 2048 if self.lanes < MANY_LANES else max(2048, BLOCK_ROWS * self.bus_bytes)
-        return int(self.lane_buffer or usual)
+        return int(self.lane_buffer or (1 << 16 if self.lanes_hold_documents else usual))
+
+    @property
+    def lanes_hold_documents(self) -> bool:
+        """Many steady lanes keep their rate on text with no cuts too, which is dealt whole."""
+        return self.is_steady and self.lanes >= MANY_LANES
 
     def buses(self, *, decodes: bool) -> tuple[int, int]:
         """The bytes of a top module's input, and of its output."""

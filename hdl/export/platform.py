@@ -138,6 +138,10 @@ class Export:
         self.borrowed.append(Borrowed(make, self._link("out", out), self._link("back", back)))
         return self.borrowed[-1][1:]
 
+    def hungry(self) -> Any:
+        """In a lane: whether it is about to run out of text."""
+        return self._link("hungry", 1)
+
     def waits(self, stages: int) -> Any:
         """In a lane, for simulation: whether it has no text, and which stages refuse an item."""
         return self._link("waits", 1 + stages)

@@ -2,18 +2,20 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..items import has_more, text_beat
 from ..lib.bits import next_in_turn, select
-from ..lib.streams import Skid
+from ..lib.streams import Skid, delay
 from .finder import CutFinder
 from .seams import SEAMS
 
-CHUNK = data.StructLayout({"ends_document": 1, "ends_turn": 1})
-"""A packet for one lane. After one that `ends_turn`, the next lane takes over."""
+
+def chunk_layout(lanes: int) -> data.StructLayout:
+    """A packet for one lane. The one that follows it goes to `next_lane`."""
+    return data.StructLayout({"ends_document": 1, "next_lane": range(lanes)})
 
 
 class Dealer(wiring.Component):
@@ -21,27 +23,37 @@ class Dealer(wiring.Component):
 
     Parameters
         takes_messages: a conversation is one document. has_escapes: as for the `CutFinder`.
+        skips: a lane misses its turn unless it is `hungry`.
 
     Members
         i: beats. o: each lane's, with the options on all. chunks: one for each packet that a lane
-        gets. safe: a bit for each of `SEAMS`, at which documents may be cut.
+        gets. safe: a bit for each of `SEAMS`, at which documents may be cut. hungry: a bit for each
+        lane, which must rise at the latest when the lane has no text left.
 
     Timing
         A beat a clock, and one clock more for a cut.
     """
 
     def __init__(
-        self, lanes: int, width: int, turn: int, *, takes_messages: bool, has_escapes: bool
+        self,
+        lanes: int,
+        width: int,
+        turn: int,
+        *,
+        takes_messages: bool,
+        has_escapes: bool,
+        skips: bool = False,
     ) -> None:
-        self._turn, self._takes_messages = turn, takes_messages
+        self._turn, self._takes_messages, self._skips = turn, takes_messages, skips
         self._finder = CutFinder(width, takes_messages=takes_messages, has_escapes=has_escapes)
         beats = stream.Signature(text_beat(width))
         super().__init__(
             {
                 "i": In(beats),
                 "safe": In(len(SEAMS)),
+                "hungry": In(lanes),
                 "o": Out(beats).array(lanes),
-                "chunks": Out(stream.Signature(CHUNK)),
+                "chunks": Out(stream.Signature(chunk_layout(lanes))),
             }
         )
 
@@ -53,27 +65,32 @@ class Dealer(wiring.Component):
         i = finder.o
         lane = Signal(range(len(self.o)))
         m.submodules.dealt = dealt = Skid(
-            data.StructLayout({"beat": self.i.p.shape(), "lane": len(lane), "chunk": CHUNK})
+            data.StructLayout(
+                {"beat": self.i.p.shape(), "lane": len(lane), "chunk": self.chunks.p.shape()}
+            )
         )
         beats = Signal(range(self._turn))
         is_due = Signal()
         was_cut = Signal()
         beat, out = i.p.beat, dealt.i.p
         cuts = is_due & ~i.p.before[-1]
+        ends_turn = dealt.i.valid & dealt.i.ready & is_due & self._ends_chunk(out.beat)
+        next_lane, is_chosen = self._choose(m, lane, ends_turn)
+        may_deal = ~is_due | is_chosen
         m.d.comb += [
-            dealt.i.valid.eq(i.valid),
-            i.ready.eq(dealt.i.ready & ~cuts),
+            dealt.i.valid.eq(i.valid & may_deal),
+            i.ready.eq(dealt.i.ready & may_deal & ~cuts),
             out.beat.eq(beat),
             out.beat.keep.eq(beat.keep & Mux(cuts, i.p.before, Mux(was_cut, i.p.after, -1))),
             out.beat.last.eq(beat.last | cuts),
             out.lane.eq(lane),
             out.chunk.ends_document.eq(~cuts),
-            out.chunk.ends_turn.eq(is_due),
+            out.chunk.next_lane.eq(Mux(is_due, next_lane, lane)),
         ]
         with m.If(dealt.i.valid & dealt.i.ready):
             m.d.sync += was_cut.eq(cuts)
-            with m.If(is_due & self._ends_chunk(out.beat)):
-                m.d.sync += [lane.eq(next_in_turn(lane, len(self.o))), beats.eq(0), is_due.eq(0)]
+            with m.If(ends_turn):
+                m.d.sync += [lane.eq(next_lane), beats.eq(0), is_due.eq(0)]
             with m.Elif(~is_due):
                 m.d.sync += [beats.eq(beats + 1), is_due.eq(beats == self._turn - 1)]
 
@@ -88,6 +105,18 @@ class Dealer(wiring.Component):
             chunks.p.eq(source.p.chunk),
         ]
         return m
+
+    def _choose(self, m: Module, lane: Any, ends_turn: Any) -> tuple[Any, Any]:
+        """The lane whose turn is next, and whether that is settled. It looks at one a clock."""
+        count = len(self.o)
+        if not self._skips:
+            return next_in_turn(lane, count), Const(1)
+        candidate = Signal(range(count), init=1)
+        is_hungry = delay(m, self.hungry, name="hungry", reset=True).bit_select(candidate, 1)
+        stays = is_hungry & ~ends_turn
+        with m.If(~stays):
+            m.d.sync += candidate.eq(next_in_turn(candidate, count))
+        return candidate, delay(m, stays, name="is_chosen", reset=True)
 
     def _ends_chunk(self, beat: Any) -> Any:
         return beat.last & ~has_more(beat.user) if self._takes_messages else beat.last

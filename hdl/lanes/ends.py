@@ -13,10 +13,15 @@ from ..stage import Stage
 
 
 class Inbox(Stage):
-    """Holds `depth` beats of `width` bytes. Timing: a byte a clock, or an empty beat."""
+    """Holds `depth` beats of `width` bytes. Timing: a byte a clock, or an empty beat.
 
-    def __init__(self, width: int, depth: int, *, sideband: data.Layout = NO_SIDEBAND) -> None:
-        self._depth = depth
+    If there is a `low` mark, it tells the dealer whether it holds fewer beats than that.
+    """
+
+    def __init__(
+        self, width: int, depth: int, low: int = 0, *, sideband: data.Layout = NO_SIDEBAND
+    ) -> None:
+        self._depth, self._low = depth, low
         super().__init__(sideband=sideband, i=text_beat(width), o=BYTE_BEAT)
 
     def elaborate(self, platform: Any) -> Module:
@@ -24,6 +29,8 @@ class Inbox(Stage):
         m.submodules.queue = queue = Queue(self.i.p.shape(), self._depth)
         wiring.connect(m, wiring.flipped(self.i), queue.i)
         one_by_one(m, registered(m, queue.o, "beats"), self.o)
+        if self._low:
+            m.d.sync += platform.hungry().eq(queue.level < self._low)
         return m
 
 

@@ -8,10 +8,10 @@ from amaranth.lib.wiring import In, Out
 
 from ..items import OFFSET_BITS, is_end
 from ..lib.annotate import with_fields
-from ..lib.bits import next_in_turn, select
+from ..lib.bits import select
 from ..lib.streams import delay, new_stream, skid_into
 from ..spans.layout import has_spans
-from .dealer import CHUNK
+from .dealer import chunk_layout
 
 
 class Join(wiring.Component):
@@ -29,7 +29,7 @@ class Join(wiring.Component):
         super().__init__(
             {
                 "i": In(stream.Signature(item)).array(lanes),
-                "chunks": In(stream.Signature(CHUNK)),
+                "chunks": In(stream.Signature(chunk_layout(lanes))),
                 "o": Out(stream.Signature(item)),
                 "oldest": Out(range(lanes)),
                 "leaves": Out(1),
@@ -56,8 +56,7 @@ class Join(wiring.Component):
             ]
         with m.If(self.leaves):
             m.d.sync += status.eq(Mux(chunks.p.ends_document, 0, o.p.value))
-            with m.If(chunks.p.ends_turn):
-                m.d.sync += lane.eq(next_in_turn(lane, len(self.i)))
+            m.d.sync += lane.eq(chunks.p.next_lane)
         return m
 
 

@@ -21,7 +21,7 @@ from ..tables.ram import read_ram
 from ..tables.rom import read_rom
 from ..tables.words import read_constants
 from .cuts import pack_seams
-from .dealer import CHUNK, Dealer
+from .dealer import Dealer
 from .ends import Inbox, Outbox, RowOutbox
 from .join import Join
 
@@ -34,6 +34,8 @@ WAITS = "waits"
 MOST_CHUNKS, CHUNKS_A_LANE = 128, 64
 """In a few lanes at one time, and in each of many."""
 TURNS_IN_A_QUEUE, LONGEST_TURN = 4, 512
+DOCUMENT_RESERVE = 8
+"""Where lanes hold whole documents, one is hungry with less than this part of its queue left."""
 LANES_A_COPY = 2
 """A block RAM has two ports, so this many lanes read one copy of the tables."""
 
@@ -56,6 +58,7 @@ class Lanes(Stage):
         seams: where a document may be cut. width: the bytes of a beat. buffer: those of each lane's
         queue. tallies: `stages` send few items, so they need little room to wait. takes_messages,
         has_escapes: as for the `Dealer`. id_bits: of the ids in rows, if `sideband` is theirs.
+        holds_documents: each lane has room for the ids of all that its queue can hold.
 
     Timing
         A byte a clock in each lane, and one item a clock out, which may be a row.
@@ -75,17 +78,26 @@ class Lanes(Stage):
         takes_messages: bool = False,
         has_escapes: bool = False,
         id_bits: int = 0,
+        holds_documents: bool = False,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self.count, self._seams = count, seams
-        self._dealing = {"takes_messages": takes_messages, "has_escapes": has_escapes}
+        skips = count >= MANY_LANES
+        self._dealing = {
+            "takes_messages": takes_messages,
+            "has_escapes": has_escapes,
+            "skips": skips,
+        }
         depth = buffer // width
         self._turn = min(depth // TURNS_IN_A_QUEUE, LONGEST_TURN // width)
         self._chunks = MOST_CHUNKS if count < MANY_LANES else CHUNKS_A_LANE * count
-        waiting = buffer // TURNS_IN_A_QUEUE
+        waiting = buffer if holds_documents else buffer // TURNS_IN_A_QUEUE
         if tallies:
             waiting = MOST_CHUNKS // 4 if count < MANY_LANES else 2 * CHUNKS_A_LANE
-        inbox, outbox = Blueprint(Inbox, width, depth), Blueprint(Outbox, waiting)
+        # A lane needs enough text to last while the dealer serves another.
+        low = max(1, depth // DOCUMENT_RESERVE if holds_documents else self._turn // 2)
+        inbox = Blueprint(Inbox, width, depth, low if skips else 0)
+        outbox = Blueprint(Outbox, waiting)
         inner = sideband
         if row_width(sideband) > 1:
             rows = max(min(waiting, BLOCK_ROWS), waiting // row_width(sideband))
@@ -104,17 +116,17 @@ class Lanes(Stage):
         m.submodules.dealer = dealer = Dealer(
             self.count, len(self.i.p.keep), self._turn, **self._dealing
         )
-        m.submodules.chunks = chunks = Queue(CHUNK, self._chunks)
+        m.submodules.chunks = chunks = Queue(dealer.chunks.p.shape(), self._chunks)
         wiring.connect(m, wiring.flipped(self.i), dealer.i)
         wiring.connect(m, dealer.chunks, chunks.i)
         m.d.comb += dealer.safe.eq(*read_constants(m, platform, self._seams))
         m.submodules.join = join = Join(self.count, self._item)
         wiring.connect(m, registered(m, chunks.o, "oldest"), join.chunks)
         wiring.connect(m, join.o, wiring.flipped(self.o))
-        self._add_lanes(m, platform, dealer.o, join)
+        self._add_lanes(m, platform, dealer, join)
         return m
 
-    def _add_lanes(self, m: Module, platform: Export, inputs: list[Any], join: Join) -> None:
+    def _add_lanes(self, m: Module, platform: Export, dealer: Dealer, join: Join) -> None:
         """The lane is one Verilog module, with an instance for each input.
 
         That module holds no table. For each one it sends an address out, and gets a word back.
@@ -122,7 +134,7 @@ class Lanes(Stage):
         lane = replace(platform, in_lane=True).elaborate(self.lane, f"{platform.name}_{LANE}")
         shared = _add_shared(m, platform, lane, join) if lane.platform.borrowed else None
         reads = [
-            _instantiate(m, platform, lane, number, inputs[number], join.i[number], shared)
+            _instantiate(m, platform, lane, number, dealer, join, shared)
             for number in range(self.count)
         ]
         for copy, first in enumerate(range(0, self.count, LANES_A_COPY)):
@@ -141,10 +153,16 @@ def _add_shared(m: Module, platform: Export, lane: Elaborated, join: Join) -> An
 
 
 def _instantiate(
-    m: Module, platform: Export, lane: Elaborated, number: int, i: Any, o: Any, shared: Any
+    m: Module,
+    platform: Export,
+    lane: Elaborated,
+    number: int,
+    dealer: Dealer,
+    join: Join,
+    shared: Any,
 ) -> list[SharedRead]:
-    """Adds one instance of `lane`, between the streams `i` and `o`. Gives its reads of tables."""
-    inner = lane.platform
+    """Adds one instance of `lane`, between the dealer and the join. Gives its reads of tables."""
+    inner, i, o = lane.platform, dealer.o[number], join.i[number]
     ports = [
         ("i", "clk", ClockSignal()),
         ("i", "rst", own_register(m, platform, ResetSignal(), name=f"reset_{number}")),
@@ -156,6 +174,8 @@ def _instantiate(
         ("o", "o__valid", o.valid),
         ("i", "o__ready", o.ready),
     ]
+    if (hungry := inner.links.get("link_hungry")) is not None:
+        ports.append(("o", hungry.name, dealer.hungry[number]))
     # For `tokrtl stalls`: the lane's own bits, and then those of what it borrows.
     own_waits = inner.links["link_waits"]
     waits = Signal(len(own_waits) + 2, name=f"lane{number}_{WAITS}")
@@ -201,5 +221,10 @@ def in_lanes(
         width=build.bus_bytes,
         buffer=build.lane_bytes,
         tallies=tallies,
-        **given(takes_messages=spec.chat is not None, has_escapes=spec.unescapes, id_bits=id_bits),
+        **given(
+            takes_messages=spec.chat is not None,
+            has_escapes=spec.unescapes,
+            id_bits=id_bits,
+            holds_documents=build.lanes_hold_documents,
+        ),
     )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Module, Mux, Shape, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
@@ -111,13 +111,14 @@ class Queue(wiring.Component):
 
     def __init__(self, shape: Any, depth: int) -> None:
         self._depth = depth
+        # The FIFO's output register is one of its places; this leaves `depth` for its memory.
+        self._fifo = SyncFIFOBuffered(width=Shape.cast(shape).width, depth=depth + 1)
+        self.level = self._fifo.r_level
         super().__init__(stage_members(shape, shape))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        # The FIFO's output register is one of its places; this leaves `depth` for its memory.
-        width = len(Value.cast(self.i.p))
-        m.submodules.fifo = fifo = SyncFIFOBuffered(width=width, depth=self._depth + 1)
+        m.submodules.fifo = fifo = self._fifo
         wiring.connect(m, wiring.flipped(self.i), fifo.w_stream)
         is_deep = self._depth > LUT_QUEUE_DEPTH
         o = relayed(m, fifo.r_stream, "head") if is_deep else fifo.r_stream

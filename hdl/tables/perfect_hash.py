@@ -20,7 +20,8 @@ class PerfectHash(Table):
 
     def __init__(self, packed: PackedHash) -> None:
         self._packed = packed
-        self._buckets, self._slots = word_table(packed.buckets), word_table(packed.slots)
+        self._buckets = word_table(packed.buckets, key_is_register=True)
+        self._slots = word_table(packed.slots)
         self.is_external = self._slots.is_external
         self.skip = Signal(packed.slots.ports)
         self.contents = contents_in(packed)

@@ -26,14 +26,16 @@ class RamTable(Table):
     """The word at an address. A deep table is cut into banks of the shape of an UltraRAM.
 
     Timing
-        Two clocks, or four for a deep table.
+        Two clocks, or four for a deep table. That is three if it has one bank, and the
+        `key_is_register`, since the bank then needs no address register of its own.
     """
 
-    def __init__(self, words: RamWords) -> None:
+    def __init__(self, words: RamWords, *, key_is_register: bool = False) -> None:
         self._words = words
         self._is_deep = words.depth > 1 << words.row_bits
         self.contents = contents_in(words)
-        self.latency = 4 if self._is_deep else 2
+        self._has_registers = len(self.contents) > 1 or not key_is_register
+        self.latency = (4 if self._has_registers else 3) if self._is_deep else 2
         super().__init__(words.key_bits, words.width, words.ports)
 
     def elaborate(self, platform: Export) -> Module:
@@ -46,14 +48,16 @@ class RamTable(Table):
         high = low + self._words.row_bits
         banks = []
         for bank in self.contents:
-            addresses = [
-                own_register(m, platform, key[low:high], name=f"{bank.name}_address_{port}")
-                for port, key in enumerate(keys)
-            ]
+            addresses = [key[low:high] for key in keys]
+            if self._has_registers:
+                addresses = [
+                    own_register(m, platform, address, name=f"{bank.name}_address_{port}")
+                    for port, address in enumerate(addresses)
+                ]
             banks.append(_read(m, platform, bank, addresses))
         values = []
         for port, key in enumerate(keys):
-            wanted = delay(m, Cat(key[:low], key[high:]), 3, name="wanted")
+            wanted = delay(m, Cat(key[:low], key[high:]), self.latency - 1, name="wanted")
             width = self.value_bits
             words = [bank[port].word_select(n, width) for bank in banks for n in range(1 << low)]
             values.append(delay(m, select(wanted, words), name="chosen"))

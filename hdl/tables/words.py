@@ -20,14 +20,14 @@ from .rom import Rom, Strips
 from .table import Table
 
 
-def word_table(words: Words) -> Table:
+def word_table(words: Words, *, key_is_register: bool = False) -> Table:
     match words:
         case RomWords():
             return Rom(words)
         case SideBySide():
             return Strips(words)
         case RamWords():
-            return RamTable(words)
+            return RamTable(words, key_is_register=key_is_register)
         case ExternalWords():
             return ExternalTable(words)
         case FlashWords():

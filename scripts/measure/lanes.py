@@ -48,8 +48,8 @@ def check_four_lanes(corpus: Path) -> None:
     _on_each_file(core := generate("gpt2.4-lanes", sources.GPT2, **FOUR_LANES), corpus)
     check_one_bank(core)
     llama = sources.from_wheel("llama-3")
-    options: dict[str, Any] = {"pattern": "llama3", "tables": "load", "lanes": 4, "out_ids": 2}
-    _on_each_file(generate("llama-3.4-lanes", llama, **options), corpus)
+    options: dict[str, Any] = {"tables": "load", "lanes": 4, "out_ids": 2, "lane_buffer": 4096}
+    _on_each_file(generate("llama-3.4-lanes", llama, pattern="llama3", **options), corpus)
 
 
 def check_sixteen_lanes(corpus: Path) -> None:
@@ -60,9 +60,11 @@ def check_sixteen_lanes(corpus: Path) -> None:
 def check_steady_lanes(corpus: Path) -> None:
     core = generate("o200k_base.steady.8-lanes", "o200k_base", profile="steady", lanes=8, **WIDE)
     _on_each_file(core, corpus)
-    texts = (text.encode() * 4 for text in hard_texts(seed=1).values())
-    documents = [one for text in texts for one in documents_of_every_size(text, seed=1)]
+    texts = {kind: text.encode() for kind, text in hard_texts(seed=1).items()}
+    documents = [one for text in texts.values() for one in documents_of_every_size(text * 24, 1)]
     check(core, "hard texts, mixed sizes", documents)
+    # Of the kinds that have no cuts, this one has the most ids to keep.
+    check(core, "stacked accents", documents_of_every_size(texts["stacked accents"] * 256, 1))
 
 
 def _words_of_one_bank(model: Bpe, bank_bits: int) -> Iterator[tuple[float, str]]:

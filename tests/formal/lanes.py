@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import data, wiring
 
 from tokrtl.hdl.items import ID_BEAT, ITEM, NO_SIDEBAND, Kind, text_beat, wide_id_beat
-from tokrtl.hdl.lanes.dealer import CHUNK, Dealer
+from tokrtl.hdl.lanes.dealer import Dealer
 from tokrtl.hdl.lanes.ends import RowOutbox
 from tokrtl.hdl.lanes.join import Join
 from tokrtl.hdl.lib.streams import Queue, new_stream, skid_into
@@ -18,13 +18,16 @@ from tokrtl.hdl.tables.banks import grants
 class Dealt(Stage):
     """The dealer and the join, around two lanes that only tell where their chunks end."""
 
-    def __init__(self):
+    def __init__(self, skips=False):
+        self._skips = skips
         super().__init__(sideband=NO_SIDEBAND, i=text_beat(2), o=ID_BEAT)
 
     def elaborate(self, platform):
         m = Module()
-        m.submodules.dealer = dealer = Dealer(2, 2, 1, takes_messages=False, has_escapes=False)
-        m.submodules.chunks = chunks = Queue(CHUNK, 4)
+        m.submodules.dealer = dealer = Dealer(
+            2, 2, 1, takes_messages=False, has_escapes=False, skips=self._skips
+        )
+        m.submodules.chunks = chunks = Queue(dealer.chunks.p.shape(), 4)
         m.submodules.join = join = Join(2, ITEM)
         m.d.comb += dealer.safe.eq(1)
         wiring.connect(m, wiring.flipped(self.i), dealer.i)
@@ -33,7 +36,7 @@ class Dealt(Stage):
         for number, beats in enumerate(dealer.o):
             m.submodules[f"lane{number}"] = lane = Queue(ITEM, 2)
             m.d.comb += [lane.i.valid.eq(beats.valid), beats.ready.eq(lane.i.ready)]
-            m.d.comb += lane.i.p.kind.eq(Kind.ID)
+            m.d.comb += [lane.i.p.kind.eq(Kind.ID), dealer.hungry[number].eq(lane.level == 0)]
             with m.If(beats.p.last):
                 m.d.comb += lane.i.p.kind.eq(Kind.END)
             wiring.connect(m, lane.o, join.i[number])

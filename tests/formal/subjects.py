@@ -246,6 +246,9 @@ SUBJECTS = {
         beats=({"data": 1}, {"data": 0, "last": 1}, {"data": 1, "last": 1}),
     ),
     "dealer": Subject(Dealt, 24, items=3, pauses=1, beats=({"keep": 3, "data": 0x2061},)),
+    "skipping-dealer": Subject(
+        lambda: Dealt(skips=True), 28, items=3, pauses=1, beats=({"keep": 3, "data": 0x2061},)
+    ),
     "arbiter": Subject(Arbitrated, 21, ids=(8, 9)),
     "rows": Subject(InRows, 22),
     "narrower": Subject(lambda: Narrower(_beat(2), _beat(1)), 18, beats=({"keep": 3}, {"keep": 2})),

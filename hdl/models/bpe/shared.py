@@ -17,6 +17,7 @@ from ...lib.structs import struct
 from ...packing.banks import PackedBanks, bank_of
 from ...tables.banks import Banks, request_layout
 from .long.pieces import LongPieces
+from .long.replay import Replay
 from .long.unit import Unit
 
 CHUNK_BITS = 8
@@ -92,15 +93,14 @@ class BorrowedUnit(LongPieces):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        i, out, back = self.i, self._out, self._back
+        i, out = self.i, self._out
         is_due, is_sent = Signal(), Signal()
         symbols = new_stream(out.symbol.shape(), "raw")
         m.d.comb += [symbols.valid.eq(i.valid & i.p.raw & ~is_sent)]
         m.d.comb += symbols.p.eq(self._unit.symbol_of(i.p))
         with m.If(i.p.raw):
             m.d.comb += i.ready.eq(symbols.ready & ~is_sent)
-        _send(m, registered(m, symbols, "symbols"), out.sends, out.symbol, back.takes_symbol)
-        merged = _stream_of(m, "tokens", back.sends, back.token, out.takes)
+        merged = self._tokens_of(m, symbols)
 
         with m.If(symbols.valid & symbols.ready):
             options = delay(m, i.p.options, name="options")
@@ -113,6 +113,18 @@ class BorrowedUnit(LongPieces):
         m.d.comb += out.chunk.eq(chunk)
         self._join(m, merged=merged, is_due=is_due, options=options, others=i)
         return m
+
+    def _tokens_of(self, m: Module, symbols: Any) -> Any:
+        """A fragment that comes again is replayed, unless its tokens have a sideband."""
+        out, back = self._out, self._back
+        tokens = _stream_of(m, "tokens", back.sends, back.token, out.takes)
+        if not self._unit.sideband.size:
+            m.submodules.replay = replay = Replay(symbols.p.shape(), tokens.p.shape())
+            wiring.connect(m, symbols, replay.i)
+            wiring.connect(m, tokens, replay.from_unit)
+            symbols, tokens = replay.to_unit, replay.o
+        _send(m, registered(m, symbols, "symbols"), out.sends, out.symbol, back.takes_symbol)
+        return tokens
 
 
 class SharedParts(wiring.Component):

@@ -69,7 +69,15 @@ def test_stalls_say_what_the_lanes_wait_for(four):
 
     assert worst([PROSE * 150], stalls=0.9) == "the output"
     assert worst([PROSE * 30], gaps=0.9) == "the dealer"
-    assert worst([b"a " + b"the" * 40] * 300) == "the shared unit"
+    assert worst([b"a " + b"the" * (30 + n % 7) for n in range(300)]) == "the shared unit"
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("wide")
+def test_a_long_fragment_that_comes_again_costs_little(four):
+    again = exact(four, ["a " + "-" * 70] * 300)
+    new = exact(four, ["a " + "-" * (70 + n % 3) for n in range(300)])
+    assert again.bytes_per_clock > 5 * new.bytes_per_clock
 
 
 @pytest.mark.slow
@@ -122,6 +130,16 @@ def test_padding_leaves_in_rows_and_a_broken_row_is_found(tmp_path):
     pad = broken / "tokenizer_pad.v"
     pad.write_text(pad.read_text().replace("7'h45", "7'h44"))
     assert tokrtl.compare(resealed(broken), ["a"], **ICARUS).different == 1
+
+
+@pytest.mark.slow
+def test_many_lanes_skip_one_that_is_busy(tmp_path):
+    """Every eighth document has no cut. Dealt in turn, they would all go to the same lane."""
+    source = saved(tiny_wordpiece(), tmp_path)
+    tokrtl.generate(source, tmp_path / "core", lanes=8, out_ids=8, profile="steady")
+    documents = ["?" * (600 if n % 8 else 24_000) for n in range(8 * 80)]
+    assert exact(tmp_path / "core", documents).bytes_per_clock > 7
+    exact(tmp_path / "core", [*documents[:30], "", "a ab " * 9000], stalls=0.9, gaps=0.3)
 
 
 @pytest.mark.slow
