@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+TORCH := .venv/torch
 TESTS := $(BIN)/pytest -n auto --dist loadgroup
 CHAT ?= HuggingFaceTB/SmolLM2-135M-Instruct
 STOP_ID ?= 2
@@ -9,11 +10,16 @@ LINUX_DOC ?= /usr/share/doc/linux-doc
 ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased
 
 .PHONY: demo test test-all docs lint simulators measure bench benchmark route formal soak
-.PHONY: install-check unicode chat route-lanes route-boards
+.PHONY: install-check unicode chat route-lanes route-boards measure-training
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev,routers]'
+	$(BIN)/pip install --quiet --editable '.[dev,plot,routers]'
+	touch $@
+
+# Only the slow tests and the measurements of `train --attention` need it.
+$(TORCH): $(READY)
+	$(BIN)/pip install --quiet torch==2.13.0
 	touch $@
 
 simulators:
@@ -40,7 +46,7 @@ chat: $(READY) simulators
 test: $(READY) simulators
 	$(TESTS) -m "not slow" $(PYTEST)
 
-test-all: $(READY) simulators
+test-all: $(TORCH) simulators
 	$(TESTS) $(PYTEST)
 
 docs: $(READY)
@@ -57,8 +63,11 @@ lint: $(READY)
 measure: $(READY) simulators
 	$(BIN)/python -m scripts.measure $(CORPUS) $(CASES) $(PARTS:%=--part %)
 
+measure-training: $(TORCH) simulators
+	$(BIN)/python -m scripts.measure.training $(CORPUS) $(LINUX_DOC) $(PARTS:%=--part %)
+
 bench: $(READY) simulators
-	$(BIN)/pip install --quiet --editable '.[peers]' matplotlib
+	$(BIN)/pip install --quiet --editable '.[peers]'
 	$(BIN)/python -m scripts.measure.race $(CORPUS) $(LINUX_DOC) $(PARTS:%=--part %) $(MHZ:%=--mhz %)
 
 benchmark: $(READY) simulators

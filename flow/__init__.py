@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .synth.boards import Bitstream, build_board
     from .synth.result import Synthesis
     from .synth.synthesize import synthesize
+    from .training.train import Training, train
 
 __all__ = [
     "BenchTest",
@@ -42,6 +43,7 @@ __all__ = [
     "Spec",
     "Synthesis",
     "TokrtlError",
+    "Training",
     "UnigramScorer",
     "VerilogCore",
     "benchmark",
@@ -54,6 +56,7 @@ __all__ = [
     "load_spec",
     "simulate",
     "synthesize",
+    "train",
     "write_image",
 ]
 
@@ -80,6 +83,7 @@ _HOMES = {
     ".synth.boards": ("Bitstream", "build_board"),
     ".synth.result": ("Synthesis",),
     ".synth.synthesize": ("synthesize",),
+    ".training.train": ("Training", "train"),
 }
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from .golden.errors import TokrtlError
 
@@ -29,6 +30,23 @@ def read_file(path: Path) -> bytes:
     if too_big or len(data) > MAX_FILE_BYTES:
         raise TokrtlError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB for one file")
     return data
+
+
+def check_replaceable(path: Path) -> None:
+    """For use before long work whose result goes to `replace_file`."""
+    with explained(f"write {path}"):
+        if path.exists() and not path.is_file():
+            raise TokrtlError(f"cannot write {path}: it is not a file")
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        TemporaryDirectory(dir=path.resolve().parent).cleanup()
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """Whatever happens, `path` has either all of `data` or what it had before."""
+    target = path.resolve()
+    with explained(f"write {path}"), TemporaryDirectory(dir=target.parent) as scratch:
+        (new := Path(scratch, "new")).write_bytes(data)
+        new.replace(target)
 
 
 def in_any_case(path: Path) -> Path:

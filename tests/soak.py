@@ -55,6 +55,8 @@ BUILDS = (
     {"lanes": 2, "lane_buffer": 256, "out_ids": 8, "in_bytes": 3},
     {"tables": "axi", "memory_width": 32, "in_bytes": 4, "out_ids": 2, "in_band": True},
     {"tables": "axi", "memory_width": 128, "profile": "small"},
+    {"lanes": 8, "lane_buffer": 256, "out_ids": 4},
+    {"profile": "steady", "lanes": 8, "lane_buffer": 512, "out_ids": 2},
 )
 """Their number shares no factor with that of the kinds, so the rounds go through every pair."""
 

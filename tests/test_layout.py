@@ -26,7 +26,7 @@ def test_imports_run_one_way(layer):
 
 def test_released_names_are_all_there():
     released = """BenchTest Comparison Core Encoding Inspection MergeEngine Spec Synthesis
-        Benchmark benchmark Decoder VerilogCore
+        Benchmark benchmark Decoder VerilogCore Training train
         Decoded Normalizer UnigramScorer decode Bitstream Image build_board write_image
         TokrtlError compare encode generate inspect load_spec simulate synthesize"""
     assert set(released.split()) <= set(tokrtl.__all__)

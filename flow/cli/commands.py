@@ -1,11 +1,8 @@
 """The commands."""
 
-import json
 import logging
 import os
 import sys
-from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, Unpack
 
@@ -30,7 +27,23 @@ from . import reports
 from .documents import Documents, parse_ids, read_id_lines
 from .flags import with_core_options, with_vocabulary_options
 from .ids import print_ids
+from .parameters import (
+    Directory,
+    Files,
+    ImageFile,
+    Json,
+    Lines,
+    NoTemplate,
+    PlainText,
+    Port,
+    Seed,
+    Simulator,
+    Source,
+    Texts,
+    report,
+)
 from .table import table_lines
+from .training import train
 
 app = typer.Typer(
     help="Compiles a model's tokenizer into synthesizable Verilog.",
@@ -39,38 +52,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Source = Annotated[
-    str, Argument(metavar="SOURCE", help="A Hub or tiktoken name, a folder or a file.")
-]
-Directory = Annotated[Path, Argument(metavar="DIR", help="A folder from `tokrtl generate`.")]
-Files = Annotated[
-    list[Path] | None,
-    Argument(
-        metavar="FILE...",
-        help="Text files, or .jsonl files with `text` and perhaps `text_pair`, or with `messages`.",
-    ),
-]
-Texts = Annotated[list[str] | None, Option("--text", help="A document; may be repeated.")]
-Lines = Annotated[bool, Option("--lines", help="Each line of a text file is a document.")]
-PlainText = Annotated[bool, Option("--plain-text", help="Special tokens in the text are text.")]
-NoTemplate = Annotated[bool, Option("--no-template", help="Add no template ids.")]
-Simulator = Annotated[
-    str | None, Option(help="verilator, icarus or amaranth. Default: the fastest installed.")
-]
-Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The seed of all that is random.")]
-ImageFile = Annotated[
-    Path | None, Option("--image", metavar="FILE", help="Load this image, not the core's own.")
-]
-Port = Annotated[str | None, Option(help="The serial port of a board that has this core.")]
-Json = Annotated[bool, Option("--json", help="Report as JSON.")]
-
-
-def _report(data: Any, lines: Iterable[str | bytes], as_json: bool, *, ok: bool = True) -> None:
-    for line in [json.dumps(data, default=asdict)] if as_json else lines:
-        typer.echo(line)
-    if not ok:
-        raise typer.Exit(1)
 
 
 @app.command()
@@ -84,7 +65,7 @@ def generate(
 ) -> None:
     """Write the Verilog core of a tokenizer."""
     result = tokrtl.generate(source, output, name=name, **options)
-    _report(result, reports.generated_lines(result, name, output, options.get("target")), as_json)
+    report(result, reports.generated_lines(result, name, output, options.get("target")), as_json)
 
 
 @app.command()
@@ -110,7 +91,7 @@ def encode(
         raise TokrtlError(f"the core in {directory} only counts, so it has no tokens for --table")
     result = run_encoder(directory, documents.all, request)
     if as_table:
-        _report(None, table_lines(result, documents.labels(), tokrtl.load_spec(directory)), False)
+        report(None, table_lines(result, documents.labels(), tokrtl.load_spec(directory)), False)
     else:
         print_ids(result, documents.labels(), as_json=as_json)
 
@@ -140,7 +121,7 @@ def decode(
     )
     for (label, _), text in zip(lines, result.documents, strict=True):
         reports.warn_of_status(label, text.status)
-    _report(result, (text.text.encode() for text in result.documents), as_json)
+    report(result, (text.text.encode() for text in result.documents), as_json)
 
 
 @app.command()
@@ -186,7 +167,7 @@ def compare(
         captured=captured,
         decoder=of_decoder,
     )
-    _report(
+    report(
         result, reports.comparison_lines(result, documents.label), as_json, ok=not result.different
     )
 
@@ -202,7 +183,7 @@ def sim(
     tests = tokrtl.simulate(directory, waves=waves, seed=seed)
     failed = sum(test.failure is not None for test in tests)
     data = {"passed": len(tests) - failed, "failed": failed, "tests": tests}
-    _report(data, reports.bench_lines(tests), as_json, ok=not failed)
+    report(data, reports.bench_lines(tests), as_json, ok=not failed)
 
 
 @app.command()
@@ -219,7 +200,7 @@ def synth(
     result = tokrtl.synthesize(
         directory, target, seed=seed, decoder=of_decoder, both=both, seeds=seeds
     )
-    _report(result, reports.synthesis_lines(result), as_json, ok=result.fits)
+    report(result, reports.synthesis_lines(result), as_json, ok=result.fits)
 
 
 @app.command()
@@ -238,7 +219,7 @@ def stalls(
         raise TokrtlError("stalls are counted in Verilog: use Verilator or Icarus")
     data: dict[str, Any] = {"bytes": result.bytes, "clocks": result.clocks, "stalls": result.stalls}
     data |= {"advice": result.advice, "lane_stalls": result.lane_stalls}
-    _report(data, reports.stall_lines(result), as_json)
+    report(data, reports.stall_lines(result), as_json)
 
 
 @app.command()
@@ -264,7 +245,7 @@ def bench(
     result = tokrtl.benchmark(
         directory, text, mhz=mhz, seed=seed, simulator=simulator, tries=tries, warm_up=more
     )
-    _report(result, reports.benchmark_lines(result), as_json, ok=not result.core.different)
+    report(result, reports.benchmark_lines(result), as_json, ok=not result.core.different)
 
 
 @app.command()
@@ -283,7 +264,7 @@ def build(
         )
     if result.path:
         lines += [f"Wrote {result.path}. To put it on the board:", f"    {result.command}"]
-    _report(result, lines, as_json, ok=result.path is not None)
+    report(result, lines, as_json, ok=result.path is not None)
 
 
 @app.command()
@@ -300,7 +281,7 @@ def image(
 ) -> None:
     """Write a vocabulary's tables, for a core that loads them."""
     result = tokrtl.write_image(directory, source, output, **settings)
-    _report(result, [f"Wrote {result.path}: {result.bytes:,} bytes"], as_json)
+    report(result, [f"Wrote {result.path}: {result.bytes:,} bytes"], as_json)
 
 
 @app.command()
@@ -314,7 +295,10 @@ def inspect(
     """Estimate a tokenizer's size, and name the options with which it fits each target."""
     result = tokrtl.inspect(source, **options)
     lines = reports.inspection_lines(result, options.get("target"), details=details)
-    _report(result, lines, as_json)
+    report(result, lines, as_json)
+
+
+app.command()(train)
 
 
 def main() -> None:

@@ -92,15 +92,31 @@ def _from_json(text: str) -> Any:
     return text
 
 
+def as_typed(values: Mapping[str, Any]) -> list[str]:
+    """The words of a command line that give options these values."""
+    words = []
+    for name, value in values.items():
+        option = ALL_OPTIONS[name]
+        if option.kind is bool:
+            words.append(spelling_of(option)[0 if value else 1])
+        elif option.kind is dict:
+            for key, entry in value.items():
+                words += [option.flag, f"{key}={json.dumps(entry)}"]
+        else:
+            for entry in value if option.kind is list else [value]:
+                words += [option.flag, str(entry)]
+    return words
+
+
 def with_vocabulary_options(command: Command) -> Command:
-    return _with_flags(command, [option for option in SETTINGS.values() if option.of_vocabulary])
+    return with_flags(command, [option for option in SETTINGS.values() if option.of_vocabulary])
 
 
 def with_core_options(command: Command) -> Command:
-    return _with_flags(command, list(ALL_OPTIONS.values()))
+    return with_flags(command, list(ALL_OPTIONS.values()))
 
 
-def _with_flags(command: Command, options: list[Option]) -> Command:
+def with_flags(command: Command, options: list[Option]) -> Command:
     """Gives `command` the flags in place of its `**options`, which gets those that were used."""
 
     @wraps(command)

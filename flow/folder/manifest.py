@@ -16,7 +16,7 @@ from .changes import check_rom_sizes, check_unchanged
 from .names import check_name
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
 """`make bench`: writes the tables of docs/speed.md and its plot, from routed cores and texts."""
 
-import gzip
 import platform
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -37,8 +36,7 @@ Row = Sequence[str]
 
 def kernel_documentation(folder: Path) -> tuple[str, str]:
     """From Debian's linux-doc: text to warm the peers, and other text to time."""
-    files = (path for path in sorted(folder.rglob("*.rst.gz")) if "translations" not in path.parts)
-    text = "".join(gzip.decompress(path.read_bytes()).decode() for path in files)
+    text = sources.kernel_text(folder)
     return text[:WARM_UP_BYTES], text[WARM_UP_BYTES : WARM_UP_BYTES + 2_000_000]
 
 

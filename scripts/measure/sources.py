@@ -143,6 +143,12 @@ def with_added_tokens(count: int) -> Path:
     return path
 
 
+def kernel_text(folder: Path) -> str:
+    """The Linux kernel's documentation in English, from the folder of Debian's linux-doc."""
+    files = (path for path in sorted(folder.rglob("*.rst.gz")) if "translations" not in path.parts)
+    return "".join(gzip.decompress(path.read_bytes()).decode() for path in files)
+
+
 def trained(text: Path, tokens: int = 512) -> Path:
     """A small byte-level BPE, as `tokenizers` trains it on `text`."""
     tokenizer = Tokenizer(models.BPE())

@@ -2,11 +2,13 @@
 
     python tests/released/record.py tests/released/format_N_cores.tar.xz
 
-Run it once for each new folder format. It never replaces an archive. Each case in one is a folder:
+Run it once for each new folder format, after adding that format's cases to `ARCHIVES`. It never
+replaces an archive. Each case in one is a folder:
 
     core/        as `generate` wrote it
     other.json   for a core that loads its tables: a second vocabulary
     other.img    its image
+    chat.jinja   for a core with chat: the template of both
     ids.json     the documents, and the reference's ids for them in both vocabularies
 """
 
@@ -118,21 +120,48 @@ SINCE_FORMAT_3 = {
 }
 
 
+IN_FORMAT_4 = {
+    "wordpiece-lanes": CASES["wordpiece-lanes"],
+    "bpe-banks": (byte_bpe, {}, LOAD | {"lanes": 3, "lane_buffer": 256, "out_ids": 2}),
+    "bpe-flash": (byte_bpe, {}, {"tables": "flash", "profile": "small", "decoder": True}),
+    "bpe-chat": (byte_bpe, {}, LOAD | {"chat": True, "stop": [1], "decoder": True}),
+    "unigram-offsets": (unigram, {"fallback": False}, AXI | {"offsets": True, "memory_width": 32}),
+}
+"""Only what has a new layout or a new option."""
+ARCHIVES = {
+    "format_2_cores": CASES,
+    "format_3_cores": CASES | SINCE_FORMAT_3,
+    "format_4_cores": IN_FORMAT_4,
+}
+CHAT_TEMPLATE = "{% for m in messages %}<s>{{ m.role }}: {{ m.content }}{% endfor %}<s>"
+
+
+def takes_images(options):
+    return options.get("tables") in ("load", "axi")
+
+
+def template_in(folder):
+    return {"chat_template": path} if (path := folder / "chat.jinja").exists() else {}
+
+
 def record(folder, make, arguments, options):
     folder.mkdir()
+    if "chat" in options:
+        (folder / "chat.jinja").write_text(CHAT_TEMPLATE)
     ids = {}
-    for name in ("own", "other") if "tables" in options else ("own",):
+    for name in ("own", "other") if takes_images(options) else ("own",):
         tokenizer = make(random.Random(name), **arguments)
-        tokenizer.add_special_tokens([AddedToken("<s>", lstrip=True)])
+        tokenizer.add_special_tokens([AddedToken("<s>", lstrip="chat" not in options)])
         tokenizer.save(str(folder / f"{name}.json"), pretty=False)
         if "max_length" in options:
             tokenizer.enable_truncation(options["max_length"])
             tokenizer.enable_padding(length=options["max_length"], pad_id=options["pad_id"])
         ids[name] = [tokenizer.encode(text).ids for text in DOCUMENTS]
-    tokrtl.generate(folder / "own.json", folder / "core", **options)
+    tokrtl.generate(folder / "own.json", folder / "core", **options, **template_in(folder))
     (folder / "own.json").unlink()
     if "other" in ids:
-        tokrtl.write_image(folder / "core", folder / "other.json", folder / "other.img")
+        other = (folder / "other.json", folder / "other.img")
+        tokrtl.write_image(folder / "core", *other, **template_in(folder))
     (folder / "ids.json").write_text(json.dumps({"documents": DOCUMENTS, **ids}))
 
 
@@ -141,10 +170,11 @@ def without_owner(entry):
 
 
 if __name__ == "__main__":
+    cases = ARCHIVES[Path(sys.argv[1]).name.removesuffix(".tar.xz")]
     with TemporaryDirectory() as scratch:
-        for case, recipe in (CASES | SINCE_FORMAT_3).items():
+        for case, recipe in cases.items():
             print(case, flush=True)
             record(Path(scratch, case), *recipe)
         with tarfile.open(sys.argv[1], "x:xz", preset=9) as archive:
-            for case in CASES | SINCE_FORMAT_3:
+            for case in cases:
                 archive.add(Path(scratch, case), case, filter=without_owner)

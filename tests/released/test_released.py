@@ -6,13 +6,11 @@ import re
 import pytest
 
 import tokrtl
-from released.record import CASES, LARGE, SINCE_FORMAT_3
+from released.record import ARCHIVES, LARGE, takes_images, template_in
 from support import SAMPLE, exact
 
-STORED = [
-    *(("format_2_cores", case) for case in CASES),
-    *(("format_3_cores", case) for case in CASES | SINCE_FORMAT_3),
-]
+STORED = [(archive, case) for archive, cases in ARCHIVES.items() for case in cases]
+LOADING = [(archive, case) for archive, case in STORED if takes_images(ARCHIVES[archive][case][2])]
 
 
 @pytest.mark.slow
@@ -33,10 +31,11 @@ def test_folders_of_format_2_still_get_the_images_that_they_came_with(released, 
     exact(cores[-1], ["ab x"], simulator="icarus")
 
 
-@pytest.mark.parametrize(("archive", "case"), [one for one in STORED if one[1] != "rom"])
+@pytest.mark.parametrize(("archive", "case"), LOADING)
 def test_a_second_vocabulary_gets_the_image_that_was_released(released, archive, case, tmp_path):
     folder = released(archive) / case
-    tokrtl.write_image(folder / "core", folder / "other.json", tmp_path / "new.img")
+    other = (folder / "other.json", tmp_path / "new.img")
+    tokrtl.write_image(folder / "core", *other, **template_in(folder))
     assert (tmp_path / "new.img").read_bytes() == (folder / "other.img").read_bytes()
 
 
@@ -46,7 +45,9 @@ def test_each_core_gives_its_ids_with_both_vocabularies(released, archive, case)
     folder = released(archive) / case
     known = json.loads((folder / "ids.json").read_text())
     documents = known.pop("documents")
-    how = {"simulator": "verilator" if (CASES | SINCE_FORMAT_3)[case][1] is LARGE else "icarus"}
+    _, arguments, options = ARCHIVES[archive][case]
+    is_slow = arguments is LARGE or options.get("tables") == "flash"
+    how = {"simulator": "verilator" if is_slow else "icarus"}
     for vocabulary, ids in known.items():
         image = folder / "other.img" if vocabulary == "other" else None
         packets = tokrtl.encode(folder / "core", documents, image=image, **how).documents

@@ -111,10 +111,12 @@ def core_id(source, **options):
     return load_source(source, options).hardware().core_id
 
 
-@pytest.mark.parametrize("name", ["bpe-load", "wordpiece-lanes", "unigram-axi"])
-def test_a_source_gives_the_core_id_that_it_gave_under_another_python(name, released):
-    """The archive was written under Python 3.14. A new layout for tables changes these ids."""
-    core = released("format_3_cores") / name / "core"
+@pytest.mark.parametrize(
+    ("version", "name"), [(3, "bpe-load"), (3, "unigram-axi"), (4, "wordpiece-lanes")]
+)
+def test_a_source_gives_the_core_id_that_it_gave_under_another_python(version, name, released):
+    """The archives were written under Python 3.14. Each case is from its layout's latest format."""
+    core = released(f"format_{version}_cores") / name / "core"
     assert core_id(core, **CASES[name][2]) == Folder.open(core).core_id
 
 

@@ -1,0 +1,1 @@
+"""`train`: a vocabulary from a corpus, of a given size or for a part's memory."""
