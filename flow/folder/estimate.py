@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_, or_
 from typing import NamedTuple, Self
 
 from ..constraints.targets import TARGETS, Target
@@ -67,10 +69,12 @@ def fit_on(target: Target, needs: Needs) -> Fit:
     for table in needs.tables:
         if target.urams and is_large(table):
             urams += 1
-        elif type(table) is Contents and not family.blocks_for(table.width, len(table.words)):
-            gates["rom"] += table.bits
-        else:
+        elif type(table) is not Contents:
             memories.append(MemoryShape(table.width, len(table.words)))
+        elif own := family.blocks_for_rom(_changing_bits(table), 1 << table.key_bits):
+            blocks += own
+        else:
+            gates["rom"] += table.bits
     for width, depth, in_luts, ports in memories:
         if own := 0 if in_luts else family.blocks_for(width, depth):
             blocks += own * ports
@@ -88,3 +92,8 @@ def fit_on(target: Target, needs: Needs) -> Fit:
         luts_available=target.luts,
         fits=brams <= target.brams and urams <= target.urams and luts <= target.luts,
     )
+
+
+def _changing_bits(rom: Contents) -> int:
+    """Synthesis keeps no bit that is the same in every word."""
+    return (reduce(or_, rom.words, 0) ^ reduce(and_, rom.words, -1) % (1 << rom.width)).bit_count()

@@ -54,6 +54,9 @@ def check_four_lanes(corpus: Path) -> None:
 
 def check_sixteen_lanes(corpus: Path) -> None:
     _on_each_file(core := generate("o200k_base.16-lanes", "o200k_base", lanes=16, **WIDE), corpus)
+    # Its long fragments are near its end, where no other text is left to fill the other lanes.
+    code = documents_of_every_size((corpus / "code.txt").read_bytes(), seed=1)
+    check(core, "code, last document first", code[::-1])
     check_one_bank(core)
 
 
