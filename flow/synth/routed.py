@@ -38,7 +38,6 @@ def route_alone(
     """The module `top`, out of context. Of several `seeds`, that of the median clock counts."""
     synthesis = f"{device.family.synthesis_of(top)} {router.alone_option}"
     if lanes := tools.one_lane_for_all(top):
-        synthesis += f" {router.lanes_option}"
         synthesis = f"{lanes}{synthesis}; setattr -mod -unset keep_hierarchy; flatten; opt_clean"
     tools.yosys(f"{synthesis}; write_json {tools.out}/netlist.json")
     netlist = json.loads((tools.output / "netlist.json").read_text())
