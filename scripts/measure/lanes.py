@@ -20,8 +20,10 @@ from tokrtl.speed.texts import documents_of_every_size
 from . import sources
 from .exactness import FILES, check, generate
 
-FOUR_LANES: Options = {"lanes": 4, "out_ids": 2, "in_bytes": 7, "target": "ecp5-85f"}
-"""The most of GPT-2 that fits an ECP5-85F."""
+THREE_LANES: Options = {"lanes": 3, "out_ids": 2, "target": "ecp5-85f"}
+"""The most of GPT-2 that nextpnr routes on an ECP5-85F."""
+FOUR_LANES: Options = THREE_LANES | {"lanes": 4, "in_bytes": 7}
+"""The most that fits it by count."""
 WIDE: dict[str, Any] = {"tables": "load", "out_ids": 8}
 
 
@@ -42,6 +44,10 @@ def check_two_lanes(corpus: Path) -> None:
     for name, source in (("t5-small", sources.T5), ("mistral", sources.from_wheel("mistral"))):
         _on_each_file(core := generate(f"{name}.lanes", source, lanes=2), corpus)
         check(core, "english, whole", [english])
+
+
+def check_three_lanes(corpus: Path) -> None:
+    _on_each_file(generate("gpt2.3-lanes", sources.GPT2, **THREE_LANES), corpus)
 
 
 def check_four_lanes(corpus: Path) -> None:
