@@ -92,7 +92,8 @@ def train(
             f"ask for --vocab-size {vocabularies.least} or more"
         )
 
-    chosen, trials = None, []
+    chosen = None
+    trials: list[Trial] = []
     if fit:
         budget = Budget(find_target(fit), share or 100, recipe.core_options)
         tokenizer, trials = largest_that_fits(vocabularies, corpus.held_out, budget, size)
