@@ -112,6 +112,17 @@ class BuildOptions(TypedDict, total=False):
             choice_not_with={"steady": {"tables": ("axi", "flash")}},
         ),
     ]
+    fragment_length: Annotated[
+        int,
+        Option(
+            "the most symbols with no safe cut that BPE merges at full rate. Fewer save LUTs",
+            default=64,
+            least=16,
+            most=64,
+            refines="profile",
+            needs=("fast",),
+        ),
+    ]
     target: Annotated[
         str,
         Option(

@@ -7,7 +7,7 @@ from typing import Self
 from amaranth.lib import data
 
 from ..golden.decoding import Decoding
-from ..golden.errors import unknown_step
+from ..golden.errors import TokrtlError, unknown_step
 from ..golden.spec import (
     AddedToken,
     Bpe,
@@ -166,6 +166,8 @@ def _model(
     spec: Spec, limits: dict[str, int], store: Store, build: Build, can_occur: Callable[[str], bool]
 ) -> Blueprint:
     lookahead, style = limits["piece_lookahead"], _style_of(spec)
+    if build.fragment_length != Build().fragment_length and not isinstance(spec.model, Bpe):
+        raise TokrtlError(f"--fragment-length is for BPE, and this model is {spec.model_name}")
     match model := spec.model:
         case Bpe() if build.is_small:
             return small_engine(model, store, lookahead=lookahead, style=style)
@@ -173,7 +175,14 @@ def _model(
             highest = spec.highest_id()
             return steady_engine(model, store, lookahead=lookahead, highest_id=highest, style=style)
         case Bpe():
-            return merge_engine(model, store, lookahead=lookahead, lanes=build.lanes, style=style)
+            return merge_engine(
+                model,
+                store,
+                lookahead=lookahead,
+                lanes=build.lanes,
+                style=style,
+                positions=build.fragment_length,
+            )
         case WordPiece():
             return wordpiece_matcher(model, store, can_occur, lookahead=lookahead)
         case Unigram():

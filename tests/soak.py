@@ -60,6 +60,8 @@ BUILDS = (
 )
 """Their number shares no factor with that of the kinds, so the rounds go through every pair."""
 
+ALWAYS_BPE = ("bpe", "character-bpe", "affixed-bpe", "sentencepiece-bpe", "ranks", "tekken")
+
 LARGE_EVERY = 20
 """One round in so many has a steady core with over 100,000 merges."""
 
@@ -177,6 +179,8 @@ def soak_round(seed, size, output):
     kind, build = random_.ALL_KINDS[seed % len(random_.ALL_KINDS)], BUILDS[seed % len(BUILDS)]
     if seed % LARGE_EVERY == LARGE_EVERY - 1:
         kind, build = "large-bpe", {"profile": "steady"}
+    if kind in ALWAYS_BPE and "profile" not in build and seed % 3 == 0:
+        build = build | {"fragment_length": rng.randint(16, 63)}
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     os.environ["TOKRTL_CACHE"] = str(folder / "cache")

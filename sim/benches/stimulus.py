@@ -67,7 +67,7 @@ def documents_for(spec: Spec, seed: int, build: Build) -> list[Document]:
         documents.append(
             Document(b"cut it here" * (min(build.lane_bytes, Build().lane_bytes) // 30))
         )
-    letter, edge = _long_run(spec, rng)
+    letter, edge = _long_run(spec, build, rng)
     return documents + [Document(letter * (edge + more) + b" x") for more in (-1, 0, 1)]
 
 
@@ -84,13 +84,13 @@ def conversations_for(spec: Spec, rng: random.Random, count: int) -> list[Docume
     return documents
 
 
-def _long_run(spec: Spec, rng: random.Random) -> tuple[bytes, int]:
+def _long_run(spec: Spec, build: Build, rng: random.Random) -> tuple[bytes, int]:
     """A letter, and a length at which the model changes what it does with a run of it."""
     model = spec.model
     if isinstance(model, WordPiece):
         return b"a", min(model.longest_word or POSITIONS, 2 * POSITIONS)
     doubled = [c for c in ascii_letters if isinstance(model, Bpe) and model.rank(c, c) is not None]
-    return rng.choice(doubled or ["a"]).encode(), POSITIONS
+    return rng.choice(doubled or ["a"]).encode(), build.fragment_length
 
 
 def random_packets(rules: Decoding, seed: int, count: int, *, in_band: bool = False) -> list[Ids]:

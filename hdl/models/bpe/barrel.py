@@ -1,4 +1,4 @@
-"""The 64-symbol merge engine: one merge a clock, from whichever slot is due."""
+"""The heart of the merge engine: one merge a clock, from whichever slot is due."""
 
 from typing import Any, NamedTuple
 
@@ -14,8 +14,6 @@ from ...lib.structs import struct
 from ...packing.merges import Sizes
 from ...tables.table import table_members
 from .layouts import (
-    BOUNDARIES,
-    MERGED,
     POSITION_BITS,
     POSITIONS,
     RING_BITS,
@@ -23,13 +21,11 @@ from .layouts import (
     SLOTS,
     choice_layout,
     choice_of,
+    merged_layout,
     placed_layout,
     turn_layout,
 )
 from .ranks import Ranks
-
-NOWHERE = BOUNDARIES
-"""The boundary beyond either end of a slot."""
 
 SIDE = data.StructLayout({"boundary": POSITION_BITS, "merged": 1})
 """One end of a new token, and whether the token beyond it is more than a symbol."""
@@ -65,13 +61,16 @@ class _Found(NamedTuple):
 
 
 def _nearest(is_open: Any, joined: Any, step: int) -> Any:
-    """The `SIDE` at the first boundary that `is_open`, in the direction `step`."""
-    boundaries = range(BOUNDARIES)[::step]
+    """The `SIDE` at the first boundary that `is_open`, in the direction `step`.
+
+    One past the last boundary stands for that beyond either end of a slot.
+    """
+    boundaries = range(len(joined))[::step]
     sides = [
         struct(SIDE, boundary=at, merged=joined[at + step] if at + step in boundaries else 0)
         for at in boundaries
     ]
-    sides.append(struct(SIDE, boundary=NOWHERE))
+    sides.append(struct(SIDE, boundary=len(joined)))
     return SIDE(first_set([*(is_open[at] for at in boundaries), Const(1)], sides))
 
 
@@ -83,6 +82,7 @@ class Barrel(wiring.Component):
     is the slot's next turn.
 
     Parameters
+        positions: the symbols of a slot.
         is_queued: requests go to a queue, so they may come late in the clock.
 
     Members
@@ -97,8 +97,11 @@ class Barrel(wiring.Component):
 
     LEAST_TABLE_LATENCY = Ranks.LATENCY
 
-    def __init__(self, sizes: Sizes, sideband: data.Layout, *, is_queued: bool) -> None:
+    def __init__(
+        self, sizes: Sizes, sideband: data.Layout, positions: int, *, is_queued: bool
+    ) -> None:
         self._sizes, self._is_queued = sizes, is_queued
+        self._boundaries, self._merged = positions - 1, merged_layout(positions)
         self._none = (1 << sizes.code_bits) - 1
         self._choice = choice_layout(sizes)
         self._due = data.StructLayout({"slot": SLOT_BITS, "choice": self._choice})
@@ -109,7 +112,7 @@ class Barrel(wiring.Component):
             {
                 "i": In(pulses(placed_layout(sizes, sideband))),
                 "table": In(table_members(sizes.pair.size, sizes.merge.size, 2)),
-                "turns": Out(pulses(turn_layout(sizes))),
+                "turns": Out(pulses(turn_layout(sizes, positions))),
                 "wanted": Out(2),
                 "finished": Out(SLOTS),
             }
@@ -117,7 +120,7 @@ class Barrel(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.ranks = ranks = Ranks(self._sizes)
+        m.submodules.ranks = ranks = Ranks(self._sizes, self._boundaries)
         m.submodules.new = new = Queue(self._due, SLOTS)
         placed = self.i.p
         m.d.comb += [
@@ -156,7 +159,8 @@ class Barrel(wiring.Component):
         found = self._find_ends(m, closed)
 
         left, right, slot = found.left.boundary, found.right.boundary, found.slot
-        outside = ~below(found.extent.last, BOUNDARIES)
+        width = self._boundaries
+        outside = ~below(found.extent.last, width)
         context = Signal(self._context)
         m.d.comb += [
             self.turns.valid.eq(found.valid),
@@ -166,7 +170,7 @@ class Barrel(wiring.Component):
             self.turns.p.merged.eq(found.merged),
             ranks.search.slot.eq(slot),
             ranks.search.joined.eq(found.merged.joined),
-            ranks.search.skip.eq(only(left, BOUNDARIES) | only(right, BOUNDARIES) | outside),
+            ranks.search.skip.eq(only(left, width) | only(right, width) | outside),
             context.eq(struct(self._context, slot=slot, left=left, right=right)),
         ]
         self._ask(m, found)
@@ -174,20 +178,20 @@ class Barrel(wiring.Component):
 
     def _close(self, m: Module, due: Any, valid: Any, fresh: Any) -> _Closed:
         """Clock 1 of a turn. A `fresh` slot has made no merge yet."""
-        states = Ram(m, "states", MERGED, SLOTS)
-        before = MERGED(Mux(fresh, 0, states.peek(due.slot)))
-        boundary = due.choice.boundary
-        merged = Signal(MERGED, reset_less=True)
+        states = Ram(m, "states", self._merged, SLOTS)
+        before = self._merged(Mux(fresh, 0, states.peek(due.slot)))
+        boundary, width = due.choice.boundary, self._boundaries
+        merged = Signal(self._merged, reset_less=True)
         m.d.sync += [
-            merged.joined.eq(before.joined | only(boundary, BOUNDARIES)),
+            merged.joined.eq(before.joined | only(boundary, width)),
             merged.count.eq(before.count + 1),
         ]
         closed = _Closed(
             valid=delay(m, valid, name="closed_valid", reset=True),
             due=delay(m, due, name="closed"),
             merged=merged,
-            open_on_left=delay(m, below(boundary, BOUNDARIES) & ~before.joined, name="open_left"),
-            open_on_right=delay(m, above(boundary, BOUNDARIES) & ~before.joined, name="open_right"),
+            open_on_left=delay(m, below(boundary, width) & ~before.joined, name="open_left"),
+            open_on_right=delay(m, above(boundary, width) & ~before.joined, name="open_right"),
         )
         states.write(closed.due.slot, merged, closed.valid)
         return closed
@@ -227,7 +231,7 @@ class Barrel(wiring.Component):
         before_choice = 1 if self._is_queued else 0
         neighbours = []
         for wanted, name, side, other, loaded_at, edge in (
-            (self.wanted[0], "left", left, right, placed.position, NOWHERE),
+            (self.wanted[0], "left", left, right, placed.position, self._boundaries),
             (
                 self.wanted[1],
                 "right",

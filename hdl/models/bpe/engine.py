@@ -26,12 +26,13 @@ from ...packing.merges import Sizes, number_merges
 from ...packing.perfect_hash import PackedHash
 from ...packing.store import ROM, Store
 from ...packing.words import ExternalWords, FlashWords
-from ...stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row
+from ...stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row, given
 from ...tables.perfect_hash import PerfectHash
 from .barrel import Barrel
 from .cutter import Cutter
 from .front import dropping_steps, front_steps
 from .ids import CodeIds
+from .layouts import POSITIONS
 from .loader import Loader
 from .long.memo import Memo, memo_rows
 from .long.pieces import LongPieces, OneUnit, SeveralUnits
@@ -47,12 +48,12 @@ LANES_A_UNIT = 7
 
 
 class Engine(Stage):
-    """Byte-pair encodes pieces of any length: those of up to 64 symbols at a symbol a clock.
+    """Byte-pair encodes pieces of any length: fragments that fit a slot at a symbol a clock.
 
     Parameters
         front: the stages before the loader. memo: the rows that clear it, if tables are loaded.
         units: for long fragments; with 0, all lanes share one. A merge `table` of one port is
-        shared with another lane, and one in banks with all.
+        shared with another lane, and one in banks with all. positions: the symbols of a slot.
     """
 
     own_clocks = 24
@@ -67,9 +68,10 @@ class Engine(Stage):
         *,
         lookahead: int,
         units: int,
+        positions: int = POSITIONS,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
-        self._sizes = sizes
+        self._sizes, self._positions = sizes, positions
         self._front = build_all(front, sideband)
         unit = partial(Unit, sizes, Memo(memo, is_large=False), sideband, lookahead=lookahead)
         self._table: PerfectHash | Sharing
@@ -85,10 +87,10 @@ class Engine(Stage):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        sizes, sideband = self._sizes, self._sideband
+        shape = self._sizes, self._sideband, self._positions
         (table, long), ids = self._table_and_units(m, platform), self._ids
-        loader, reorder = Loader(sizes, sideband), Reorder(sizes, sideband)
-        barrel = Barrel(sizes, sideband, is_queued=table.ports == 1)
+        loader, reorder = Loader(*shape), Reorder(*shape)
+        barrel = Barrel(*shape, is_queued=table.ports == 1)
         parts = {"loader": loader, "barrel": barrel, "reorder": reorder, "long": long, "ids": ids}
         for name, part in parts.items():
             m.submodules[name] = with_own_reset(m, platform, part, name)
@@ -123,7 +125,13 @@ class Engine(Stage):
 
 
 def merge_engine(
-    model: Bpe, store: Store, *, lookahead: int, lanes: int = 1, style: str = ""
+    model: Bpe,
+    store: Store,
+    *,
+    lookahead: int,
+    lanes: int = 1,
+    style: str = "",
+    positions: int = POSITIONS,
 ) -> Blueprint:
     merges = number_merges(store, "merges", model)
     if lanes > PORTS:
@@ -141,8 +149,9 @@ def merge_engine(
     front["cutter"] = Blueprint(Cutter, merges.sizes, neighbours, dropped)
     units = _units_for(store, table, lanes, is_large=len(merges.pairs) > LARGE_VOCABULARY)
     memo, ids = memo_rows(store, is_large=False), pack_ids(store, "ids", merges)
+    shorter = given(positions=positions if positions < POSITIONS else None)
     return Blueprint(
-        Engine, merges.sizes, front, table, memo, ids, lookahead=lookahead, units=units
+        Engine, merges.sizes, front, table, memo, ids, lookahead=lookahead, units=units, **shorter
     )
 
 

@@ -11,8 +11,7 @@ from ...packing.merges import Sizes
 
 POSITION_BITS = 6
 POSITIONS = 1 << POSITION_BITS
-"""The most symbols in a slot. Boundary b lies between symbols b and b + 1."""
-BOUNDARIES = POSITIONS - 1
+"""The most symbols that a slot can be built for. Boundary b lies between symbols b and b + 1."""
 
 SLOT_BITS = 4
 SLOTS = 1 << SLOT_BITS
@@ -23,8 +22,9 @@ RING = 1 << RING_BITS
 """The symbols that may wait for an earlier fragment: about the clocks that a full slot takes."""
 
 
-MERGED = data.StructLayout({"joined": BOUNDARIES, "count": POSITION_BITS})
-"""The boundaries of a fragment that merges have closed, and their number."""
+def merged_layout(positions: int) -> data.StructLayout:
+    """The boundaries of a fragment that merges have closed, and their number."""
+    return data.StructLayout({"joined": positions - 1, "count": POSITION_BITS})
 
 
 def token_layout(sideband: data.Layout) -> data.StructLayout:
@@ -51,8 +51,8 @@ def choice_of(sizes: Sizes, boundary: Any, merge: Any) -> Any:
 def placed_layout(sizes: Sizes, sideband: data.Layout) -> data.StructLayout:
     """A symbol with its places in a slot and in the ring.
 
-    `closes` ends a fragment, or 64 symbols of a long (`raw`) one. With it, `starts` says that the
-    fragment has a merge to make, `best`.
+    `closes` ends a fragment, or a slot's worth of a long (`raw`) one. With it, `starts` says that
+    the fragment has a merge to make, `best`.
     """
     return data.StructLayout(
         {
@@ -69,8 +69,9 @@ def placed_layout(sizes: Sizes, sideband: data.Layout) -> data.StructLayout:
     )
 
 
-def turn_layout(sizes: Sizes) -> data.StructLayout:
+def turn_layout(sizes: Sizes, positions: int) -> data.StructLayout:
     """A merge just made: the fragment at `base` in the ring has a token `code` up to `end`."""
+    merged = merged_layout(positions)
     return data.StructLayout(
-        {"base": RING_BITS, "end": POSITION_BITS, "code": sizes.code_bits, "merged": MERGED}
+        {"base": RING_BITS, "end": POSITION_BITS, "code": sizes.code_bits, "merged": merged}
     )

@@ -12,7 +12,6 @@ from ...lib.streams import pulses
 from ...packing.merges import Sizes
 from .layouts import (
     POSITION_BITS,
-    POSITIONS,
     RING_BITS,
     SLOT_BITS,
     SLOTS,
@@ -36,8 +35,8 @@ class Loader(wiring.Component):
         One symbol a clock, with one clock of latency.
     """
 
-    def __init__(self, sizes: Sizes, sideband: data.Layout) -> None:
-        self._sizes = sizes
+    def __init__(self, sizes: Sizes, sideband: data.Layout, positions: int) -> None:
+        self._sizes, self._positions = sizes, positions
         super().__init__(
             {
                 "i": In(stream.Signature(symbol_layout(sizes, sideband))),
@@ -61,7 +60,7 @@ class Loader(wiring.Component):
         mergeable = Signal()
 
         takes = i.valid & i.ready
-        closes = i.p.last | (position == POSITIONS - 1)
+        closes = i.p.last | (position == self._positions - 1)
         starts = i.p.last & mergeable & ~long
         m.d.comb += [i.ready.eq(has_slot & self.room), self.o.p.eq(placed)]
         m.d.sync += [

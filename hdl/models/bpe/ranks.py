@@ -11,10 +11,13 @@ from ...lib.registers import own_register
 from ...lib.streams import delay, pulses
 from ...lib.structs import struct
 from ...packing.merges import Sizes
-from .layouts import BOUNDARIES, POSITION_BITS, SLOT_BITS, SLOTS, choice_layout, choice_of
+from .layouts import POSITION_BITS, SLOT_BITS, SLOTS, choice_layout, choice_of
 
 GROUP = 8
 """The boundaries that share one copy of an address register. Twice as many share one of a rank."""
+
+Placed = tuple[Any, Any]
+"""A rank, and its place among the boundaries that it has beaten."""
 
 
 class Ranks(wiring.Component):
@@ -31,12 +34,12 @@ class Ranks(wiring.Component):
 
     LATENCY = 2 + POSITION_BITS
 
-    def __init__(self, sizes: Sizes) -> None:
-        self._sizes, self._merge = sizes, sizes.merge
+    def __init__(self, sizes: Sizes, boundaries: int) -> None:
+        self._sizes, self._merge, self._boundaries = sizes, sizes.merge, boundaries
         choice = choice_layout(sizes)
         load = data.StructLayout({"slot": SLOT_BITS, "choice": choice})
         update = data.StructLayout({"slot": SLOT_BITS, "left": choice, "right": choice})
-        search = data.StructLayout({"slot": SLOT_BITS, "joined": BOUNDARIES, "skip": BOUNDARIES})
+        search = data.StructLayout({"slot": SLOT_BITS, "joined": boundaries, "skip": boundaries})
         super().__init__(
             {
                 "load": In(pulses(load)),
@@ -48,24 +51,34 @@ class Ranks(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        choices = [(rank, Cat()) for rank in self._read_slot(m, platform)]
+        choices: list[Placed] = [(rank, Cat()) for rank in self._read_slot(m, platform)]
         choices.append((Const(-1, self._merge.size).as_unsigned(), Cat()))
-        while len(choices) > 1:
-            winners = []
-            for (left, left_at), (right, right_at) in zip(choices[::2], choices[1::2], strict=True):
-                takes_right = self._merge(right).rank < self._merge(left).rank
-                at = Cat(Mux(takes_right, right_at, left_at)[: len(left_at)], takes_right)
-                rank = Mux(takes_right, right, left)
-                winners.append((delay(m, rank, name="lower"), delay(m, at, name="lower_at")))
-            choices = winners
+        for _ in range(POSITION_BITS):
+            winners = [self._lower(*choices[n : n + 2]) for n in range(0, len(choices), 2)]
+            choices = [
+                (delay(m, rank, name="lower"), delay(m, at, name="lower_at"))
+                for rank, at in winners
+            ]
         [(rank, at)] = choices
         m.d.comb += self.lowest.eq(choice_of(self._sizes, at, self._merge(rank)))
         return m
 
+    def _lower(self, left: Placed, right: Placed | None = None) -> Placed:
+        """The left one wins a tie. The place gains a high bit, which says which one won."""
+        left_rank, left_at = left
+        if right is None:
+            return left_rank, Cat(left_at, 0)
+        right_rank, right_at = right
+        takes_right = self._merge(right_rank).rank < self._merge(left_rank).rank
+        at = Cat(Mux(takes_right, right_at, left_at)[: len(left_at)], takes_right)
+        return Mux(takes_right, right_rank, left_rank), at
+
     def _read_slot(self, m: Module, platform: Any) -> list[Any]:
         load, update = self.load.p, self.update.p
         joined = self.search.joined
-        beside_merge = delay(m, (joined << 1 | joined >> 1)[:BOUNDARIES], name="beside_merge")
+        beside_merge = delay(
+            m, (joined << 1 | joined >> 1)[: self._boundaries], name="beside_merge"
+        )
         ignored = delay(m, joined | self.search.skip, name="ignored")
         choices = {"loaded": load.choice, "left": update.left, "right": update.right}
         merges = {
@@ -74,7 +87,7 @@ class Ranks(wiring.Component):
         }
 
         ranks = []
-        for boundary in range(BOUNDARIES):
+        for boundary in range(self._boundaries):
             if boundary % GROUP == 0:
                 load_slot, update_slot, search_slot = (
                     own_register(m, platform, port.slot, name=f"{name}_slot_{boundary}")

@@ -13,13 +13,12 @@ from ...lib.streams import Queue, Skid, delay, pulses, skid_into
 from ...lib.structs import fields_of, struct
 from ...packing.merges import Sizes
 from .layouts import (
-    MERGED,
     POSITION_BITS,
-    POSITIONS,
     RING,
     RING_BITS,
     SLOT_BITS,
     SLOTS,
+    merged_layout,
     placed_layout,
     token_layout,
     turn_layout,
@@ -44,8 +43,9 @@ class Reorder(wiring.Component):
         One token a clock.
     """
 
-    def __init__(self, sizes: Sizes, sideband: data.Layout) -> None:
+    def __init__(self, sizes: Sizes, sideband: data.Layout, positions: int) -> None:
         self._sizes, self._token = sizes, token_layout(sideband)
+        self._positions, self._merged = positions, merged_layout(positions)
         self._symbol = data.StructLayout({"value": sizes.symbol_bits, "sideband": sideband})
         # For text, `token.value` is the fragment's first address in the ring.
         self._fragment = data.StructLayout(
@@ -54,7 +54,7 @@ class Reorder(wiring.Component):
         super().__init__(
             {
                 "i": In(pulses(placed_layout(sizes, sideband))),
-                "turns": In(pulses(turn_layout(sizes))),
+                "turns": In(pulses(turn_layout(sizes, positions))),
                 "finished": In(SLOTS),
                 "room": Out(1),
                 "o": Out(stream.Signature(self._token)),
@@ -74,7 +74,7 @@ class Reorder(wiring.Component):
         tokens = Ram(m, "tokens", self._sizes.code_bits, RING)
         tokens.write(turn.base + turn.end, turn.code, turning)
         # A fragment that merges has two symbols or more, so half its address is enough to name it.
-        states = Ram(m, "states", MERGED, RING // 2)
+        states = Ram(m, "states", self._merged, RING // 2)
         states.write(turn.base[1:], turn.merged, turning)
 
         fragments = self._finished_fragments(m)
@@ -165,8 +165,8 @@ class Reorder(wiring.Component):
         """A token a clock: its fields, its valid bit, its last address and whether it is merged."""
         fragment = Signal(self._fragment, reset_less=True)
         valid = Signal()
-        joined = Signal(POSITIONS, reset_less=True)
-        ends = Signal(POSITIONS, reset_less=True)
+        joined = Signal(self._positions, reset_less=True)
+        ends = Signal(self._positions, reset_less=True)
         more = Signal(POSITION_BITS, reset_less=True)
         on_last = Signal(init=1)
 
@@ -175,7 +175,7 @@ class Reorder(wiring.Component):
         stored = states.read(fragments.p.token.value[1:RING_BITS], loads)
         with m.If(loads):
             reading = delay(m, fragments.p, name="state_reading")
-            state = MERGED(delay(m, Mux(reading.merges, stored, 0), name="state"))
+            state = self._merged(delay(m, Mux(reading.merges, stored, 0), name="state"))
             coming = delay(m, reading, name="coming")
             is_coming = delay(m, fragments.valid, 2, name="is_coming", reset=True)
             m.d.sync += [
@@ -190,7 +190,7 @@ class Reorder(wiring.Component):
             m.d.sync += [ends.eq(ends & (ends - 1)), more.eq(more - 1), on_last.eq(more == 1)]
 
         before = [Const(0, 1), *joined]
-        places = [Cat(Const(end, POSITION_BITS), before[end]) for end in range(POSITIONS)]
+        places = [Cat(Const(end, POSITION_BITS), before[end]) for end in range(self._positions)]
         token = Signal(self._token)
         m.d.comb += [token.eq(fragment.token), token.last.eq(fragment.token.last & on_last)]
         with m.If(go):

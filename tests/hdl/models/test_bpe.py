@@ -19,6 +19,7 @@ from support import (
     random_piece,
     saved,
     seeded,
+    tiny_wordpiece,
 )
 from tokrtl import MergeEngine, TokrtlError
 from tokrtl.golden.segment import merge
@@ -120,6 +121,47 @@ def test_verilog_of_random_vocabularies(random_core, rng, gaps, stalls):
     ]
     result = tokrtl.compare(core, documents, gaps=gaps, stalls=stalls, seed=rng.randrange(999))
     assert (result.differences, result.flagged) == ([], 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("length", [16, 21, 48])
+def test_shorter_slots_are_exact_around_their_length(length):
+    rng = random.Random(length)
+    merges = list(dict.fromkeys([*NO_CUTS, *random_merges(rng, ill_ordered=False)]))
+    spec, _ = load(bpe_json(merges))
+    blueprint = engine.merge_engine(spec.model, ROM, lookahead=768, positions=length)
+    sizes = (2, length - 1, length, length, length + 1, 2 * length, 2 * length + 1)
+    check_stage(blueprint.build(), spec, "bpe", [random_piece(rng, merges, n) for n in sizes])
+
+
+@pytest.mark.slow
+def test_fragment_length_is_where_a_core_slows_down(tmp_path):
+    rng = random.Random(1)
+    merges = list(dict.fromkeys([*NO_CUTS, *random_merges(rng, ill_ordered=False)]))
+    tokrtl.generate(saved(bpe_json(merges), tmp_path), tmp_path / "core", fragment_length=24)
+    rates = {}
+    for length in (24, 25):
+        text = "\n".join("".join(rng.choices("abc", k=length)) for _ in range(400))
+        rates[length] = exact(tmp_path / "core", [text]).bytes_per_clock
+    assert rates[24] > 0.9 and rates[25] < 0.5
+    assert "over 24 symbols" in (tmp_path / "core" / "tokenizer.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        ({"fragment_length": 8}, "must be 16 to 64"),
+        ({"fragment_length": 32, "profile": "steady"}, "--fragment-length .* --profile fast"),
+    ],
+)
+def test_a_fragment_length_that_cannot_apply_is_refused(options, cause, tmp_path):
+    with pytest.raises(TokrtlError, match=cause):
+        tokrtl.generate(saved(bpe_json(NO_CUTS), tmp_path), tmp_path / "core", **options)
+
+
+def test_only_bpe_takes_a_fragment_length(tmp_path):
+    with pytest.raises(TokrtlError, match="--fragment-length is for BPE"):
+        tokrtl.generate(saved(tiny_wordpiece(), tmp_path), tmp_path / "core", fragment_length=32)
 
 
 @pytest.mark.slow
