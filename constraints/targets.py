@@ -1,12 +1,21 @@
 """The parts that cores can be built for."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..golden.errors import TokrtlError
 from .families import CYCLONE_V, ECP5, GOWIN_1N, GOWIN_2A, ICE40, ULTRASCALE_PLUS, XILINX_7, Family
 
 CLOCK_MHZ = 100
 """What a core alone is constrained to, on all but the slowest parts."""
+
+
+class Site(NamedTuple):
+    """The place of a block RAM: its tile, and nextpnr's name for it."""
+
+    x: int
+    y: int
+    name: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +36,22 @@ class Target:
     ffs: int
     brams: int
     urams: int = 0
+    block_sites: tuple[Site, ...] = ()
+    """Of a part so large that it matters which block RAM lies where."""
 
 
-def _ecp5(size: int, luts: int, brams: int) -> Target:
+def _ecp5_85f_sites() -> tuple[Site, ...]:
+    """Four rows, each of 13 groups of four blocks."""
+    groups = (*range(4, 59, 9), *range(69, 115, 9))
+    return tuple(
+        Site(x := left + 2 * number, y, f"X{x}/Y{y}/EBR{number}")
+        for y in (22, 46, 70, 82)
+        for left in groups
+        for number in range(4)
+    )
+
+
+def _ecp5(size: int, luts: int, brams: int, sites: tuple[Site, ...] = ()) -> Target:
     return Target(
         name=f"ecp5-{size}f",
         part=f"LFE5U-{size}F, speed grade 6",
@@ -39,6 +61,7 @@ def _ecp5(size: int, luts: int, brams: int) -> Target:
         luts=luts,
         ffs=luts,
         brams=brams,
+        block_sites=sites,
     )
 
 
@@ -75,7 +98,7 @@ def _xilinx(
 
 
 LARGE_TARGETS = (
-    _ecp5(85, luts=83_640, brams=208),
+    _ecp5(85, luts=83_640, brams=208, sites=_ecp5_85f_sites()),
     _xilinx("xc7a100t", "Artix-7 100T", "xc7a100tcsg324-1", 63_400, 135),
     _xilinx("xck26", "Kria K26", "xck26-sfvc784-2LV-c", 117_120, 144, 64),
     _xilinx("xcu55c", "Alveo U55C", "xcu55c-fsvh2892-2L-e", 1_303_680, 2016, 960),

@@ -16,6 +16,7 @@ from ..folder.package import package_templates
 from ..golden.files import parse_json
 from ..paths import read_file
 from ..sim.progress import log
+from .floorplan import pin_blocks
 from .ports import CORE_CLOCK, PORT_CLOCK, add_port_registers
 from .result import CriticalPath, Synthesis
 from .tools import Stuck, Tools
@@ -53,6 +54,8 @@ def route_alone(
         options += with_file(router.constraints_option, f"{tools.out}/{clock}")
     results = {}
     for seed in seeds:
+        if lanes and device.block_sites:
+            _pin_blocks(tools, device, router, top, seed)
         result = place_and_route(tools, device, router, seed, *options, netlist="ported.json")
         if not result.fmax_mhz:  # it does not fit, with any seed
             return replace(result, ffs=result.ffs - added)
@@ -63,6 +66,14 @@ def route_alone(
     middle = median_low((mhz, seed) for seed, mhz in by_seed.items())[1]
     tools.write("report.json", (tools.output / f"report_{middle}.json").read_text())
     return replace(results[middle], ffs=results[middle].ffs - added, fmax_by_seed=by_seed)
+
+
+def _pin_blocks(tools: Tools, device: Target, router: Router, top: str, seed: int) -> None:
+    log.info("Choosing a place for each block RAM")
+    netlist = json.loads((tools.output / "ported.json").read_text())
+    [kind] = router.cells["brams"]
+    pin_blocks(netlist["modules"][top], kind, device.block_sites, seed)
+    tools.write("ported.json", json.dumps(netlist))
 
 
 def with_file(option: Sequence[str], *files: str) -> list[str]:

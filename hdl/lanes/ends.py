@@ -6,7 +6,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 
 from ..items import BYTE_BEAT, NO_SIDEBAND, STATUS_BITS, Kind, is_end, item_layout, text_beat
-from ..lib.streams import Queue, registered, skid_into
+from ..lib.streams import Queue, new_stream, registered, skid_into
 from ..output.rows import ids_of, row_width
 from ..shell.widths import one_by_one
 from ..stage import Stage
@@ -27,7 +27,9 @@ class Inbox(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.queue = queue = Queue(self.i.p.shape(), self._depth)
-        wiring.connect(m, wiring.flipped(self.i), queue.i)
+        # The dealer is far away, so `ready` is a register. The queue has a place more than `depth`.
+        m.d.sync += self.i.ready.eq(queue.level < self._depth)
+        m.d.comb += [queue.i.valid.eq(self.i.valid & self.i.ready), queue.i.p.eq(self.i.p)]
         one_by_one(m, registered(m, queue.o, "beats"), self.o)
         if self._low:
             m.d.sync += platform.hungry().eq(queue.level < self._low)
@@ -67,7 +69,9 @@ class RowOutbox(Stage):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        width, i, o = self._width, self.i, skid_into(m, self.o)
+        width, i, o = self._width, self.i, new_stream(self.o.p.shape(), "leaving")
+        # One register can lie by the queue, and one by the join, which is far away.
+        wiring.connect(m, registered(m, o, "near"), skid_into(m, self.o))
         # An end has a count of 0, and its status in the place of the first id.
         fields = {"ids": self._ids, "count": range(width + 1), "no_template": 1, "pair": 1}
         m.submodules.queue = queue = Queue(data.StructLayout(fields), self._depth)

@@ -118,7 +118,7 @@ class Lanes(Stage):
         )
         m.submodules.chunks = chunks = Queue(dealer.chunks.p.shape(), self._chunks)
         wiring.connect(m, wiring.flipped(self.i), dealer.i)
-        wiring.connect(m, dealer.chunks, chunks.i)
+        wiring.connect(m, registered(m, dealer.chunks, "newest"), chunks.i)
         m.d.comb += dealer.safe.eq(*read_constants(m, platform, self._seams))
         m.submodules.join = join = Join(self.count, self._item)
         wiring.connect(m, registered(m, chunks.o, "oldest"), join.chunks)
