@@ -98,10 +98,10 @@ route: $(READY)
 
 route-lanes: $(READY)
 	$(BIN)/tokrtl generate openai-community/gpt2 -o build/routed \
-	    --lanes 3 --out-ids 2 --target ecp5-85f
+	    --lanes 4 --out-ids 2 --in-bytes 7 --fragment-length 48 --target ecp5-85f
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f --seeds $(SEEDS)
 	$(BIN)/tokrtl generate $$($(BIN)/python -m scripts.measure.sources $(CORPUS)/english.txt) \
-	    -o build/routed --lanes 3 --out-ids 4 --tables load
+	    -o build/routed --lanes 6 --out-ids 4 --tables load --fragment-length 32
 	$(BIN)/tokrtl synth build/routed --target ecp5-85f --seeds $(SEEDS)
 	$(BIN)/tokrtl synth build/measured/o200k_base.16-lanes --target xcu55c
 	$(BIN)/tokrtl synth build/measured/llama-3.4-lanes --target xck26

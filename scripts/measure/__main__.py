@@ -21,7 +21,7 @@ from .steady import check_hard_texts, check_worst_case
 PARTS = (
     *("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders"),
     *("loaded", "external", "small", "netlist", "clip", "shipped", "gguf"),
-    *("2-lanes", "3-lanes", "4-lanes", "16-lanes", "steady-lanes"),
+    *("2-lanes", "4-lanes", "16-lanes", "steady-lanes"),
     *("chat", "templates", "json", "offsets", "windows", "boards", "small-netlists"),
     *("steady-gpt2", "steady-o200k", "steady-bpe", "steady-others", "worst-fast"),
 )
@@ -117,8 +117,6 @@ def main(
                 builds.check_small(corpus)
             case "2-lanes":
                 lanes.check_two_lanes(corpus)
-            case "3-lanes":
-                lanes.check_three_lanes(corpus)
             case "4-lanes":
                 lanes.check_four_lanes(corpus)
             case "16-lanes":

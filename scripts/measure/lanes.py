@@ -20,10 +20,14 @@ from tokrtl.speed.texts import documents_of_every_size
 from . import sources
 from .exactness import FILES, check, generate
 
-THREE_LANES: Options = {"lanes": 3, "out_ids": 2, "target": "ecp5-85f"}
-"""The most of GPT-2 that nextpnr routes on an ECP5-85F."""
-FOUR_LANES: Options = THREE_LANES | {"lanes": 4, "in_bytes": 7}
-"""The most that fits it by count."""
+FOUR_LANES: Options = {
+    "lanes": 4,
+    "out_ids": 2,
+    "in_bytes": 7,
+    "fragment_length": 48,
+    "target": "ecp5-85f",
+}
+"""The most of GPT-2 that an ECP5-85F takes."""
 WIDE: dict[str, Any] = {"tables": "load", "out_ids": 8}
 
 
@@ -44,10 +48,6 @@ def check_two_lanes(corpus: Path) -> None:
     for name, source in (("t5-small", sources.T5), ("mistral", sources.from_wheel("mistral"))):
         _on_each_file(core := generate(f"{name}.lanes", source, lanes=2), corpus)
         check(core, "english, whole", [english])
-
-
-def check_three_lanes(corpus: Path) -> None:
-    _on_each_file(generate("gpt2.3-lanes", sources.GPT2, **THREE_LANES), corpus)
 
 
 def check_four_lanes(corpus: Path) -> None:

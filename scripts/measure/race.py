@@ -18,10 +18,10 @@ from tokrtl.speed.peers import PEERS
 from tokrtl.synth.routed import routed_mhz
 
 from . import sources
-from .lanes import THREE_LANES
+from .lanes import FOUR_LANES
 
 GPT2, BERT, T5 = sources.GPT2, sources.WORDPIECE[0], sources.T5
-FOR_RATES: dict[str, dict[str, Options]] = {GPT2: {"fast": {}, "3 lanes": THREE_LANES}}
+FOR_RATES: dict[str, dict[str, Options]] = {GPT2: {"fast": {}, "4 lanes": FOUR_LANES}}
 FOR_WORST: dict[str, dict[str, Options]] = {
     GPT2: {"fast": {}, "steady": {"profile": "steady"}},
     BERT: {"fast": {}},
