@@ -79,4 +79,4 @@ def anneal(pulls: NDArray[np.float64], places: NDArray[np.float64], seed: int) -
         )
         other = np.argmin(losses - heat * rng.gumbel(size=len(places)))
         order[[one, other]] = order[[other, one]]
-    return order.tolist()
+    return [int(row) for row in order]
