@@ -7,6 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from hypothesis import strategies as st
+from tokenizers import Tokenizer, processors
 
 import tokrtl
 from tokrtl.folder.changes import hashes_of
@@ -152,3 +153,11 @@ def tiny_wordpiece(*tokens, **parts):
     model |= {"continuing_subword_prefix": "##", "max_input_chars_per_word": 9}
     split = {"type": "WhitespaceSplit"}
     return {"version": "1.0", "added_tokens": [], "pre_tokenizer": split, "model": model, **parts}
+
+
+def wordpiece_with_template(tmp_path):
+    """Its template for a pair differs from that for one text in types and in ids."""
+    tokenizer = Tokenizer.from_file(str(saved(tiny_wordpiece(), tmp_path)))
+    specials = [("S", 1), ("E", 2)]
+    tokenizer.post_processor = processors.TemplateProcessing("S $A E", "S $A:1 E $B", specials)
+    return tokenizer

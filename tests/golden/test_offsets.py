@@ -4,11 +4,10 @@ import itertools
 import random
 
 import pytest
-from tokenizers import Tokenizer, processors
 
 import random_tokenizers as random_
 import tokrtl
-from support import bpe_json, saved, tiny_wordpiece
+from support import bpe_json, saved, tiny_wordpiece, wordpiece_with_template
 from tokrtl.golden.document import Document
 from tokrtl.golden.errors import UnsupportedError
 from tokrtl.golden.finish import LIMIT_PASSED
@@ -59,9 +58,7 @@ def test_edges_are_those_of_the_characters_that_python_reads():
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("strategy", ["longest_first", "only_first", "only_second"])
 def test_windows_at_every_length(side, strategy, tmp_path):
-    tokenizer = Tokenizer.from_file(str(saved(tiny_wordpiece(), tmp_path)))
-    specials = [("S", 1), ("E", 2)]
-    tokenizer.post_processor = processors.TemplateProcessing("S $A E", "S $A:1 E $B", specials)
+    tokenizer = wordpiece_with_template(tmp_path)
     options = {"max_length": 9, "stride": 2, "truncate_side": side, "truncation": strategy}
     source = load_source(saved(tokenizer, tmp_path), {"offsets": True, "pairs": True, **options})
     texts = [b"ab " * (size // 2) + b"x" * (size % 2) for size in range(19)]

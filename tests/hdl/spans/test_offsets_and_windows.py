@@ -11,7 +11,7 @@ from tokenizers import Tokenizer, normalizers, processors
 
 import random_tokenizers as random_
 import tokrtl
-from support import ROOT, bpe_json, exact, resealed, saved, tiny_wordpiece
+from support import ROOT, bpe_json, exact, resealed, saved, tiny_wordpiece, wordpiece_with_template
 from tokrtl.folder.manifest import Folder
 from tokrtl.golden.model import Model
 from tokrtl.run.inputs import design_of, documents_of
@@ -103,9 +103,7 @@ def test_the_benches_pass_in_band_with_tags_and_registers(tmp_path):
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("strategy", ["longest_first", "only_first", "only_second"])
 def test_windows_at_every_length(side, strategy, tmp_path):
-    tokenizer = Tokenizer.from_file(str(saved(tiny_wordpiece(), tmp_path)))
-    specials = [("S", 1), ("E", 2)]
-    tokenizer.post_processor = processors.TemplateProcessing("S $A E", "S $A:1 E $B", specials)
+    tokenizer = wordpiece_with_template(tmp_path)
     options = {"max_length": 9, "stride": 2, "truncate_side": side, "truncation": strategy}
     core = tmp_path / "core"
     tokrtl.generate(saved(tokenizer, tmp_path), core, offsets=True, pairs=True, **options)
