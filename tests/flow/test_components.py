@@ -20,15 +20,18 @@ from tokrtl.sim.backends.amaranth_sim import stream_through
 from tokrtl.sim.beats import from_numbers
 from tokrtl.sim.framing import DecoderFraming, EncoderFraming, wide_beats
 
-HARDWARE = {
-    name: True
-    if option.kind is bool
-    else option.choices[-1]
-    if option.choices
-    else option.most or "xck26"
-    for name, option in (BUILD_OPTIONS | LIMITS).items()
-}
-"""A value for each option that is not its default."""
+
+def not_the_default(option):
+    if option.kind is bool:
+        return True
+    if option.choices:
+        return option.choices[-1]
+    if option.most is None:
+        return "xck26"
+    return option.least if option.most == option.default else option.most
+
+
+HARDWARE = {name: not_the_default(option) for name, option in (BUILD_OPTIONS | LIMITS).items()}
 
 
 @pytest.mark.parametrize("name", HARDWARE)
