@@ -30,7 +30,8 @@ class Inbox(Stage):
         # The dealer is far away, so `ready` is a register. The queue has a place more than `depth`.
         m.d.sync += self.i.ready.eq(queue.level < self._depth)
         m.d.comb += [queue.i.valid.eq(self.i.valid & self.i.ready), queue.i.p.eq(self.i.p)]
-        one_by_one(m, registered(m, queue.o, "beats"), self.o)
+        # The queue lies by the dealer. The long way to its lane is then between two registers.
+        one_by_one(m, registered(m, queue.o, "beats"), skid_into(m, self.o))
         if self._low:
             m.d.sync += platform.hungry().eq(queue.level < self._low)
         return m

@@ -14,6 +14,8 @@ from .perfect_hash import PerfectHash
 
 ARBITER_CLOCKS = 2
 """One on the way to a bank, and one on the way back."""
+QUICK_BANK_CLOCKS = 6
+"""Banks that take no more leave the merge engine a clock to spare, and the grants get that."""
 
 
 def request_layout(packed: PackedBanks) -> data.StructLayout:
@@ -59,7 +61,8 @@ class Banks(wiring.Component):
     def __init__(self, packed: PackedBanks, readers: int) -> None:
         self._banks = list(map(PerfectHash, packed.banks))
         self._bank_clocks = max(bank.latency for bank in self._banks)
-        self.latency = self._bank_clocks + ARBITER_CLOCKS
+        self._spare = int(self._bank_clocks <= QUICK_BANK_CLOCKS)
+        self.latency = self._bank_clocks + ARBITER_CLOCKS + self._spare
         super().__init__(
             {
                 "requests": In(stream.Signature(request_layout(packed))).array(readers),
@@ -78,10 +81,13 @@ class Banks(wiring.Component):
     def _serve(self, m: Module, port: int, requests: list[Any], responses: list[Any]) -> None:
         granted = [Signal(name=f"granted_{port}_{n}") for n in range(len(requests))]
         m.d.comb += [bit.eq(grant) for bit, grant in zip(granted, grants(m, requests), strict=True)]
+        served = [
+            (delay(m, bit, self._spare, name="served"), delay(m, one.p, self._spare, name="key"))
+            for bit, one in zip(granted, requests, strict=True)
+        ]
         values = []
         for number, bank in enumerate(self._banks):
-            pairs = zip(granted, requests, strict=True)
-            key = any_of([Mux(bit & (one.p.bank == number), one.p.rest, 0) for bit, one in pairs])
+            key = any_of([Mux(bit & (one.bank == number), one.rest, 0) for bit, one in served])
             clocks = 1 + self._bank_clocks - bank.latency
             m.d.comb += bank.request.p[port].eq(delay(m, key, clocks, name=f"key_{number}_{port}"))
             values.append(bank.response.p[port])

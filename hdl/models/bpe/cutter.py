@@ -4,11 +4,13 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
+from amaranth.utils import exact_log2
 
 from ....golden.spec import ID_BITS
 from ...items import NO_SIDEBAND, Kind, carried, carrying, is_text
+from ...lib.bits import select
 from ...lib.lookup import Lookup
-from ...lib.streams import skid_into
+from ...lib.streams import delay, relayed, skid_into
 from ...lib.structs import struct
 from ...limits import flagged
 from ...packing.bpe import CUT, DroppedSymbols, PackedNeighbours
@@ -26,6 +28,21 @@ def _is_dropped(m: Module, platform: Any, dropped: DroppedSymbols, item: Any) ->
     if dropped.mask:
         return is_text(item) & Cat(read_constants(m, platform, dropped.mask)).bit_select(symbol, 1)
     return is_text(item) & symbol.matches(*dropped.listed)
+
+
+def _with_dropped(m: Module, platform: Any, dropped: DroppedSymbols, i: Any) -> tuple[Any, Any]:
+    """The stream `i`, and whether its item is dropped. A mask takes two clocks: a word, a bit."""
+    if not dropped.mask:
+        return i, _is_dropped(m, platform, dropped, i.p)
+    low = exact_log2(dropped.mask.width)
+    words = read_constants(m, platform, dropped.mask)
+    with_word = relayed(m, i, "with_word")
+    with_bit = relayed(m, with_word, "with_bit")
+    with m.If(i.ready):
+        word = delay(m, select(i.p.value[low : dropped.symbol_bits], words), name="word")
+    with m.If(with_word.ready):
+        bit = is_text(with_word.p) & word.bit_select(with_word.p.value[:low], 1)
+        return with_bit, delay(m, bit, name="is_dropped")
 
 
 class Dropper(Stage):
@@ -91,11 +108,11 @@ class Cutter(Stage):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        i, o = self.i, skid_into(m, self.o)
+        o = skid_into(m, self.o)
         waiting = carrying(self._sideband, value=ID_BITS, kind=Kind, ends_piece=1)
         m.submodules.lookup = lookup = Lookup(waiting, self._table)
 
-        dropped = _is_dropped(m, platform, self._dropped, i.p)
+        i, dropped = _with_dropped(m, platform, self._dropped, self.i)
         dropped_first = Signal()
         held = Signal(self._item, reset_less=True)
         holding = Signal()

@@ -165,6 +165,16 @@ def test_only_bpe_takes_a_fragment_length(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_loaded_core_drops_the_bytes_that_have_no_token(tmp_path):
+    """Each is in another word of the mask, beside a byte that is kept."""
+    source = saved(bpe_json(NO_CUTS, without="7Zz"), tmp_path)
+    tokrtl.generate(source, tmp_path / "core", tables="load")
+    rng = random.Random(1)
+    documents = ["".join(rng.choices("abc 78YZyz:W", k=size)) for size in (1, 0, 2, 900)]
+    exact(tmp_path / "core", documents, gaps=0.1, stalls=0.8, simulator="icarus")
+
+
+@pytest.mark.slow
 def test_several_long_piece_units_keep_the_order_and_work_at_once(monkeypatch, tmp_path):
     monkeypatch.setattr(engine, "LARGE_VOCABULARY", 0)
     rng = random.Random(1)
