@@ -17,6 +17,8 @@ BYTE_LETTERS = sorted(pre_tokenizers.ByteLevel.alphabet())
 """The characters in which byte-level tokens are written."""
 INSIDE_WORD = "##"
 DROPPED_STEP = 0.0001
+LEAST_SAMPLE, SAMPLE_FOR_A_TOKEN = 1_500_000, 50
+"""What Unigram learns from, in characters of distinct words."""
 
 
 class Vocabularies(ABC):
@@ -42,13 +44,13 @@ class Vocabularies(ABC):
         tokenizer.add_special_tokens(self._special)
         return tokenizer
 
-    def _trained(self, model: Any, trainer: Any, **options: Any) -> Any:
+    def _trained(self, passages: list[str], model: Any, trainer: Any, **options: Any) -> Any:
         """The part `model` of the tokenizer.json that the library makes."""
         tokenizer = Tokenizer(model)
         tokenizer.pre_tokenizer = self._pre_tokenizer()
         shows_bars = log.isEnabledFor(logging.INFO) and sys.stderr.isatty()
         tokenizer.train_from_iterator(
-            self._passages, trainer(show_progress=shows_bars, **options), len(self._passages)
+            passages, trainer(show_progress=shows_bars, **options), len(passages)
         )
         return json.loads(tokenizer.to_str())["model"]
 
@@ -90,6 +92,7 @@ class _Merged(Vocabularies):
         """The library breaks ties by ids, and left to itself numbers an alphabet at random."""
         options = {"continuing_subword_prefix": self.inside_word} if self.inside_word else {}
         trained = self._trained(
+            self._passages,
             models.BPE(),
             trainers.BpeTrainer,
             vocab_size=size,
@@ -148,12 +151,14 @@ class Unigram(Vocabularies):
 
     def _model(self, size: int) -> Any:
         trained = self._trained(
+            _sample(self._passages, max(LEAST_SAMPLE, SAMPLE_FOR_A_TOKEN * size)),
             models.Unigram(),
             trainers.UnigramTrainer,
             vocab_size=size,
             special_tokens=self._special,
             unk_token=self.unknown,
             max_piece_length=self._longest,
+            initial_alphabet=self._first[len(self._special) :],
         )
         scores = _repeatable(dict(trained["vocab"][len(self._special) :]))
         # For the smallest size the library gives a few pieces too many.
@@ -167,6 +172,21 @@ class Unigram(Vocabularies):
 
     def _decoder(self) -> Any:
         return decoders.Metaspace()
+
+
+def _sample(passages: list[str], characters: int) -> list[str]:
+    """The first passages, until their distinct words have that many characters.
+
+    The time of the library's Unigram trainer grows faster than those words do.
+    """
+    words: set[str] = set()
+    for taken, passage in enumerate(passages, 1):
+        new = set(passage.split(" ")) - words
+        words |= new
+        characters -= sum(map(len, new))
+        if characters <= 0:
+            return passages[:taken]
+    return passages
 
 
 def _repeatable(scores: dict[str, float]) -> dict[str, float]:

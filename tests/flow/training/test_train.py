@@ -10,7 +10,7 @@ import tokrtl
 from support import AS_SAVED, ROOT, SAMPLE, exact
 from tokrtl import TokrtlError
 from tokrtl.cli.documents import Documents
-from tokrtl.training import recipe
+from tokrtl.training import models, recipe
 from tokrtl.training.corpus import PASSAGE, corpus_of
 
 MODELS = ["bpe", "unigram", "wordpiece"]
@@ -50,6 +50,15 @@ def test_a_vocabulary_has_its_size_its_special_tokens_and_no_longer_token(model,
     size, ids = len("".join(held_out).encode()), sum(map(len, map(tokenizer.encode, held_out)))
     assert (result.held_out_bytes, result.bytes_per_token) == (size, size / ids)
     assert result.trained_bytes + size == len(text.replace("<|end|>", "").encode())
+
+
+def test_unigram_learns_from_a_sample_of_a_large_corpus_and_keeps_the_whole_alphabet(monkeypatch):
+    monkeypatch.setattr(models, "LEAST_SAMPLE", 3000)
+    monkeypatch.setattr(models, "SAMPLE_FOR_A_TOKEN", 1)
+    passages = [*corpus_of([TEXT], [], seed=1).training, "zqzq " * 1000 + "Ω"]
+    tokens = models.Unigram(passages, [], None).of_size(200).get_vocab()
+    assert len(tokens) == 200
+    assert {token for token in tokens if set(token) & set("zqΩ")} == {"z", "q", "Ω"}
 
 
 @pytest.mark.parametrize("model", MODELS)
