@@ -170,8 +170,10 @@ def test_a_loaded_core_drops_the_bytes_that_have_no_token(tmp_path):
     source = saved(bpe_json(NO_CUTS, without="7Zz"), tmp_path)
     tokrtl.generate(source, tmp_path / "core", tables="load")
     rng = random.Random(1)
-    documents = ["".join(rng.choices("abc 78YZyz:W", k=size)) for size in (1, 0, 2, 900)]
-    exact(tmp_path / "core", documents, gaps=0.1, stalls=0.8, simulator="icarus")
+    documents = ["".join(rng.choices("abc 78YZyz:W", k=size)) for size in (1, 0, 2, 300)]
+    # Long fragments are slow, so the stages before them fill and wait.
+    documents += ["".join(rng.choices("abZz", k=200)) for _ in range(30)]
+    exact(tmp_path / "core", documents, gaps=0.1, stalls=0.5, simulator="icarus")
 
 
 @pytest.mark.slow
