@@ -178,6 +178,11 @@ def is_small(platform: Any) -> bool:
     return isinstance(platform, Export) and platform.is_small
 
 
+def in_lane(platform: Any) -> bool:
+    """Whether this is part of a lane. Lanes fill a chip, so their wires are long."""
+    return isinstance(platform, Export) and platform.in_lane
+
+
 def has_flash(platform: Any) -> bool:
     """Whether each read of a table takes over a hundred clocks."""
     return isinstance(platform, Export) and platform.has_flash

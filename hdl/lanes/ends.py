@@ -26,10 +26,8 @@ class Inbox(Stage):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.queue = queue = Queue(self.i.p.shape(), self._depth)
-        # The dealer is far away, so `ready` is a register. The queue has a place more than `depth`.
-        m.d.sync += self.i.ready.eq(queue.level < self._depth)
-        m.d.comb += [queue.i.valid.eq(self.i.valid & self.i.ready), queue.i.p.eq(self.i.p)]
+        m.submodules.queue = queue = Queue(self.i.p.shape(), self._depth, is_far=True)
+        wiring.connect(m, wiring.flipped(self.i), queue.i)
         # The queue lies by the dealer. The long way to its lane is then between two registers.
         one_by_one(m, registered(m, queue.o, "beats"), skid_into(m, self.o))
         if self._low:
@@ -46,7 +44,7 @@ class Outbox(Stage):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.queue = queue = Queue(self._item, self._depth)
+        m.submodules.queue = queue = Queue(self._item, self._depth, is_far=True)
         wiring.connect(m, wiring.flipped(self.i), queue.i)
         wiring.connect(m, queue.o, skid_into(m, self.o))
         return m
@@ -75,7 +73,7 @@ class RowOutbox(Stage):
         wiring.connect(m, registered(m, o, "near"), skid_into(m, self.o))
         # An end has a count of 0, and its status in the place of the first id.
         fields = {"ids": self._ids, "count": range(width + 1), "no_template": 1, "pair": 1}
-        m.submodules.queue = queue = Queue(data.StructLayout(fields), self._depth)
+        m.submodules.queue = queue = Queue(data.StructLayout(fields), self._depth, is_far=True)
         row = Signal(queue.i.p.shape(), reset_less=True)
         count = Signal(range(width))
         is_whole = queue.i.valid

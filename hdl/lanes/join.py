@@ -19,10 +19,10 @@ class Join(wiring.Component):
 
     Members
         i: each lane's items. chunks: as from the `Dealer`, each before its end comes. o: items.
-        oldest: the lane that is being read. leaves: the end of its chunk is taken.
+        oldest: the lane that is being read. leaves: its chunk ended in the clock before.
 
     Timing
-        An item a clock, which may be a row.
+        An item a clock, which may be a row, and one clock more for each chunk.
     """
 
     def __init__(self, lanes: int, item: data.StructLayout) -> None:
@@ -45,17 +45,19 @@ class Join(wiring.Component):
         item = o.p.shape()(select(lane, [Value.cast(i.p) for i in self.i]))
         # Each lane is reset from a register of its own, and so a clock late.
         lanes_are_reset = delay(m, Const(1), name="lanes_are_reset", reset=True)
-        valid = select(lane, [i.valid for i in self.i]) & lanes_are_reset
-        m.d.comb += [i.ready.eq(o.ready & (lane == n)) for n, i in enumerate(self.i)]
+        is_open = lanes_are_reset & ~self.leaves
+        valid = select(lane, [i.valid for i in self.i]) & is_open
+        m.d.comb += [i.ready.eq(o.ready & ~self.leaves & (lane == n)) for n, i in enumerate(self.i)]
         m.d.comb += [o.valid.eq(valid), o.p.eq(item), chunks.ready.eq(self.leaves)]
         with m.If(is_end(item)):
             m.d.comb += [
                 o.valid.eq(valid & (chunks.p.ends_document | has_offsets)),
                 o.p.value.eq(item.value | status),
-                self.leaves.eq(valid & o.ready),
             ]
+        m.d.sync += self.leaves.eq(valid & o.ready & is_end(item))
+        latest = delay(m, item.value[: len(status)], name="latest")
         with m.If(self.leaves):
-            m.d.sync += status.eq(Mux(chunks.p.ends_document, 0, o.p.value))
+            m.d.sync += status.eq(Mux(chunks.p.ends_document, 0, status | latest))
             m.d.sync += lane.eq(chunks.p.next_lane)
         return m
 

@@ -10,13 +10,13 @@ from ...golden.spec import Spec
 from ..config import BLOCK_ROWS, MANY_LANES, Build
 from ..export.platform import Elaborated, Export, SharedRead
 from ..items import NO_SIDEBAND, text_beat
-from ..lib.registers import own_register, reset_after
+from ..lib.registers import own_register, reset_after, with_own_reset
 from ..lib.streams import Queue, registered
 from ..output.rows import row_width
 from ..packing.contents import LoadedContents
 from ..packing.store import Store
 from ..packing.words import Constants
-from ..stage import Blueprint, Blueprints, Row, Stage, given, stages_of
+from ..stage import Blueprint, Blueprints, Row, Stage, connect_in_a_row, given, stages_of
 from ..tables.ram import read_ram
 from ..tables.rom import read_rom
 from ..tables.words import read_constants
@@ -44,8 +44,12 @@ class Lane(Row):
     """One of several pipelines, between two queues. Its tables lie outside it."""
 
     def elaborate(self, platform: Export) -> Module:
-        m = super().elaborate(platform)
-        inbox, *others = stages_of(self).values()
+        m, stages = Module(), stages_of(self)
+        inbox, *others = stages.values()
+        for name in list(stages)[1:-1]:  # the two queues have the lane's own reset
+            stages[name] = with_own_reset(m, platform, stages[name], name)
+        o = connect_in_a_row(m, wiring.flipped(self.i), stages)
+        wiring.connect(m, o, wiring.flipped(self.o))
         refusals = (stage.i.valid & ~stage.i.ready for stage in others)
         m.d.comb += platform.waits(len(others)).eq(Cat(~inbox.o.valid, *refusals))
         return m
@@ -64,7 +68,7 @@ class Lanes(Stage):
         A byte a clock in each lane, and one item a clock out, which may be a row.
     """
 
-    own_clocks = 11
+    own_clocks = 12
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..export.platform import is_small
+from ..export.platform import in_lane, is_small
 from .streams import Queue
 
 
@@ -40,7 +40,7 @@ class Lookup(wiring.Component):
         if is_small(platform) and not table.looks_ahead:
             return self._one_at_a_time(m)
         depth = max(16, 1 << (table.latency + 2).bit_length())
-        m.submodules.items = items = Queue(self._item, depth)
+        m.submodules.items = items = Queue(self._item, depth, is_far=in_lane(platform))
         m.submodules.values = values = Queue(table.value_bits, depth)
         # A request is made only once its item has a place, so its value will have one too.
         m.d.comb += [

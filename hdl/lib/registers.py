@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth import ClockDomain, ClockSignal, DomainRenamer, Instance, Module, Signal, Value
 
-from ..export.platform import Export
+from ..export.platform import Export, in_lane
 
 
 def own_register(m: Module, platform: Any, value: Any, *, name: str) -> Any:
@@ -30,7 +30,7 @@ def own_register(m: Module, platform: Any, value: Any, *, name: str) -> Any:
 
 def with_own_reset(m: Module, platform: Any, part: Any, name: str) -> Any:
     """`part`; in a lane, with a copy of the lane's reset register, to be placed beside it."""
-    if not (isinstance(platform, Export) and platform.in_lane):
+    if not in_lane(platform):
         return part
     return reset_after(m, platform, part, name, platform.reset_next)
 

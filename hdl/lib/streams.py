@@ -105,12 +105,15 @@ def relayed(m: Module, source: Any, name: str) -> Any:
 class Queue(wiring.Component):
     """Amaranth's FIFO, with a payload that keeps its shape.
 
+    Parameters
+        is_far: its writer may be far away, so `ready` is a register. That writer must heed it.
+
     Timing
         Two clocks of latency, or three if it is deep enough for block RAM.
     """
 
-    def __init__(self, shape: Any, depth: int) -> None:
-        self._depth = depth
+    def __init__(self, shape: Any, depth: int, *, is_far: bool = False) -> None:
+        self._depth, self._is_far = depth, is_far
         # The FIFO's output register is one of its places; this leaves `depth` for its memory.
         self._fifo = SyncFIFOBuffered(width=Shape.cast(shape).width, depth=depth + 1)
         self.level = self._fifo.r_level
@@ -120,6 +123,9 @@ class Queue(wiring.Component):
         m = Module()
         m.submodules.fifo = fifo = self._fifo
         wiring.connect(m, wiring.flipped(self.i), fifo.w_stream)
+        if self._is_far:
+            room = delay(m, self.level < self._depth, name="room", reset=True)
+            m.d.comb += [self.i.ready.eq(room), fifo.w_en.eq(self.i.valid & room)]
         is_deep = self._depth > LUT_QUEUE_DEPTH
         o = relayed(m, fifo.r_stream, "head") if is_deep else fifo.r_stream
         wiring.connect(m, o, wiring.flipped(self.o))

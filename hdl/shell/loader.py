@@ -63,6 +63,7 @@ class ImageLoader(wiring.Component):
         valid = delay(m, self.i.valid, name="valid", reset=True)
         with m.If(self.i.valid):
             word = delay(m, self.i.p, name="word")
+            is_core_id = delay(m, self.i.p.data == self._core_id, name="is_core_id")
         segments = self._segments()
         segment = Signal(range(len(segments)), reset_less=True)
         part = Signal(range(max(2, *(words for words, _ in segments))), reset_less=True)
@@ -70,7 +71,7 @@ class ImageLoader(wiring.Component):
         receiving = Signal()
         after_magic = Signal()
 
-        starts = valid & after_magic & (word.data == self._core_id)
+        starts = valid & after_magic & is_core_id
         goes_on = valid & receiving & ~starts
         ends_row = part == select(segment, [Const(words - 1) for words, _ in segments])
         ends_segment = ends_row & (row == select(segment, [Const(n - 1) for _, n in segments]))

@@ -1,18 +1,18 @@
 """The parts around lanes, each between one stream in and one out."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Module, Signal
 from amaranth.lib import data, wiring
 
 from tokrtl.hdl.items import ID_BEAT, ITEM, NO_SIDEBAND, Kind, text_beat, wide_id_beat
 from tokrtl.hdl.lanes.dealer import Dealer
 from tokrtl.hdl.lanes.ends import RowOutbox
 from tokrtl.hdl.lanes.join import Join
-from tokrtl.hdl.lib.streams import Queue, new_stream, skid_into
+from tokrtl.hdl.lib.streams import Queue
 from tokrtl.hdl.output.packets import Packets
 from tokrtl.hdl.output.rows import row_sideband
 from tokrtl.hdl.output.wide_packets import WidePackets
 from tokrtl.hdl.stage import Stage, connect_in_a_row
-from tokrtl.hdl.tables.banks import grants
+from tokrtl.hdl.tables.arbiter import Arbiter
 
 
 class Dealt(Stage):
@@ -48,7 +48,7 @@ class Dealt(Stage):
 class Arbitrated(Stage):
     """An item passes when the arbiter lets it, against two rivals that always ask for bank 0.
 
-    If two are ever served by one bank, nothing passes any more.
+    If two are ever served by one bank, or an item finds no room, nothing passes any more.
     """
 
     def __init__(self):
@@ -56,16 +56,25 @@ class Arbitrated(Stage):
 
     def elaborate(self, platform):
         m = Module()
-        i, o = self.i, skid_into(m, self.o)
-        own, *rivals = (new_stream(data.StructLayout({"bank": 1}), f"asks{n}") for n in range(3))
-        m.d.comb += [own.valid.eq(i.valid), own.p.bank.eq(i.p.value)]
-        m.d.comb += [rival.valid.eq(1) for rival in rivals]
-        is_served, *others = grants(m, [own, *rivals])
-        has_clashed = Signal()
-        with m.If(Cat(others).all() | is_served & (own.p.bank == 0) & Cat(others).any()):
-            m.d.sync += has_clashed.eq(1)
-        passes = is_served & ~has_clashed
-        m.d.comb += [o.valid.eq(passes), o.p.eq(i.p), i.ready.eq(passes & o.ready)]
+        layout = data.StructLayout({"bank": 1, "item": self.i.p.shape()})
+        m.submodules.arbiter = arbiter = Arbiter(layout, 3)
+        m.submodules.passed = passed = Queue(self.i.p.shape(), 4)
+        (own, *rivals), (served, *others) = arbiter.i, arbiter.o
+        has_failed = Signal()
+        may_ask = (passed.level < 2) & ~has_failed
+        m.d.comb += [
+            own.valid.eq(self.i.valid & may_ask),
+            own.p.bank.eq(self.i.p.value),
+            own.p.item.eq(self.i.p),
+            self.i.ready.eq(own.ready & may_ask),
+            *(rival.valid.eq(1) for rival in rivals),
+            passed.i.valid.eq(served.valid),
+            passed.i.p.eq(served.p.item),
+        ]
+        at_bank_0 = sum(one.valid & (one.p.bank == 0) for one in (served, *others))
+        with m.If((at_bank_0 > 1) | served.valid & ~passed.i.ready):
+            m.d.sync += has_failed.eq(1)
+        wiring.connect(m, passed.o, wiring.flipped(self.o))
         return m
 
 

@@ -35,7 +35,7 @@ from .ids import CodeIds
 from .layouts import POSITIONS
 from .loader import Loader
 from .long.memo import Memo, memo_rows
-from .long.pieces import LongPieces, OneUnit, SeveralUnits
+from .long.pieces import LongPieces, OneUnit, OwnUnit, SeveralUnits
 from .long.unit import Unit
 from .ports import share_one_port, share_two_ports
 from .reorder import Reorder
@@ -112,15 +112,14 @@ class Engine(Stage):
     def _table_and_units(
         self, m: Module, platform: Any
     ) -> tuple[PerfectHash | BankPort, LongPieces]:
-        table: PerfectHash | BankPort
         if isinstance(sharing := self._table, Sharing):
             out, back = platform.borrow(partial(SharedParts, sharing), sharing.out, sharing.back)
-            table = BankPort(m, sharing.table, out, back)
+            port = BankPort(m, sharing.table, out, back)
             if sharing.unit:
-                return table, BorrowedUnit(sharing.unit, out, back)
-        else:
-            table = sharing
-            m.submodules.table = with_own_reset(m, platform, table, "table")
+                return port, BorrowedUnit(sharing.unit, out, back)
+            return port, OwnUnit(*self._units)
+        table = sharing
+        m.submodules.table = with_own_reset(m, platform, table, "table")
         return table, OneUnit(*self._units) if len(self._units) == 1 else SeveralUnits(self._units)
 
 

@@ -6,6 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...export.platform import in_lane
 from ...items import Kind, carried, is_text
 from ...lib.bits import first_set, only
 from ...lib.memory import Ram
@@ -88,6 +89,11 @@ class Reorder(wiring.Component):
             read = delay(m, token, name="read")
             read_merged = delay(m, is_merged, name="read_merged")
             reading = delay(m, valid, name="reading", reset=True)
+            if in_lane(platform):  # the ring's blocks may be far, so no logic follows them
+                symbol, code = delay(m, symbol, name="symbol"), delay(m, code, name="code")
+                read = delay(m, read, name="arrived")
+                read_merged = delay(m, read_merged, name="arrived_merged")
+                reading = delay(m, reading, name="arriving", reset=True)
             from_ring = {
                 "value": Mux(is_text(read), Mux(read_merged, code, symbol.value), read.value),
                 "sideband": Mux(is_text(read), symbol.sideband, read.sideband),

@@ -16,8 +16,7 @@ from ...lib.streams import delay, new_stream, pulses, registered
 from ...lib.structs import struct
 from ...packing.banks import PackedBanks, bank_of
 from ...tables.banks import Banks, request_layout
-from .long.pieces import LongPieces
-from .long.replay import Replay
+from .long.pieces import OneAtATime
 from .long.unit import Unit
 
 CHUNK_BITS = 8
@@ -81,50 +80,24 @@ class BankPort:
         m.d.comb += [self.response.valid.eq(back.answers), self.response.p.eq(back.value)]
 
 
-class BorrowedUnit(LongPieces):
-    """Sends long fragments to the shared unit. What follows one waits until it is back.
+class BorrowedUnit(OneAtATime):
+    """Sends long fragments to the shared unit.
 
     Each symbol says how many chunks have ended in this lane before it.
     """
 
     def __init__(self, unit: Unit, out: Any, back: Any) -> None:
-        self._unit, self._out, self._back = unit, out, back
+        self._out, self._back = out, back
         super().__init__(unit, in_flight=0)
 
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        i, out = self.i, self._out
-        is_due, is_sent = Signal(), Signal()
-        symbols = new_stream(out.symbol.shape(), "raw")
-        m.d.comb += [symbols.valid.eq(i.valid & i.p.raw & ~is_sent)]
-        m.d.comb += symbols.p.eq(self._unit.symbol_of(i.p))
-        with m.If(i.p.raw):
-            m.d.comb += i.ready.eq(symbols.ready & ~is_sent)
-        merged = self._tokens_of(m, symbols)
-
-        with m.If(symbols.valid & symbols.ready):
-            options = delay(m, i.p.options, name="options")
-            m.d.sync += [is_due.eq(1), is_sent.eq(i.p.last)]
-        with m.If(merged.valid & merged.ready & merged.p.last):
-            m.d.sync += [is_due.eq(0), is_sent.eq(0)]
+    def _merge(self, m: Module, symbols: Any) -> Any:
+        i, out, back = self.i, self._out, self._back
         chunk = Signal(CHUNK_BITS)
         with m.If(delay(m, i.valid & i.ready & is_end(i.p), name="chunk_ends", reset=True)):
             m.d.sync += chunk.eq(chunk + 1)
         m.d.comb += out.chunk.eq(chunk)
-        self._join(m, merged=merged, is_due=is_due, options=options, others=i)
-        return m
-
-    def _tokens_of(self, m: Module, symbols: Any) -> Any:
-        """A fragment that comes again is replayed, unless its tokens have a sideband."""
-        out, back = self._out, self._back
-        tokens = _stream_of(m, "tokens", back.sends, back.token, out.takes)
-        if not self._unit.sideband.size:
-            m.submodules.replay = replay = Replay(symbols.p.shape(), tokens.p.shape())
-            wiring.connect(m, symbols, replay.i)
-            wiring.connect(m, tokens, replay.from_unit)
-            symbols, tokens = replay.to_unit, replay.o
         _send(m, registered(m, symbols, "symbols"), out.sends, out.symbol, back.takes_symbol)
-        return tokens
+        return _stream_of(m, "tokens", back.sends, back.token, out.takes)
 
 
 class SharedParts(wiring.Component):
@@ -155,11 +128,15 @@ class SharedParts(wiring.Component):
         table, unit = self._sharing
         m.submodules.banks = banks = Banks(table, len(self.outs) + bool(unit))
         for n, (out, back) in enumerate(zip(self.outs, self.backs, strict=True)):
-            keys = _stream_of(m, f"keys{n}", out.asks, out.key, back.takes_key)
-            wiring.connect(m, keys, banks.requests[n])
-            response = banks.responses[n]
-            m.d.comb += [back.answers.eq(response.valid), back.value.eq(response.p)]
-            m.d.comb += self.waits[n][0].eq(keys.valid & ~keys.ready)
+            request, response = banks.requests[n], banks.responses[n]
+            m.d.comb += [
+                request.valid.eq(out.asks),
+                request.p.eq(out.key),
+                back.takes_key.eq(request.ready),
+                back.answers.eq(response.valid),
+                back.value.eq(response.p),
+                self.waits[n][0].eq(banks.waits[n]),
+            ]
         if unit:
             m.submodules.unit = unit
             wiring.connect(m, _in_banks(m, table, unit.request, "unit_keys"), banks.requests[-1])
@@ -169,29 +146,36 @@ class SharedParts(wiring.Component):
         return m
 
     def _lend(self, m: Module, unit: Unit) -> None:
-        """The oldest lane stays so for as long as the unit has a fragment of it."""
+        """The oldest lane stays so for as long as the unit has a fragment of it.
+
+        The long wires to each lane have registers at both ends.
+        """
         oldest = delay(m, self.oldest, name="oldest")
         leaves = delay(m, self.leaves, name="leaves", reset=True)
         offered = new_stream(unit.i.p.shape(), "offered")
         tokens = registered(m, unit.o, "tokens")
         may_send = Signal(len(self.outs))
+        senders, receivers = [], []
         for n, (out, back) in enumerate(zip(self.outs, self.backs, strict=True)):
+            sender = _stream_of(m, f"symbols{n}", out.sends, out.symbol, back.takes_symbol)
+            receiver = new_stream(tokens.p.shape(), f"tokens{n}_in")
+            _send(m, registered(m, receiver, f"tokens{n}"), back.sends, back.token, out.takes)
             gone = Signal(CHUNK_BITS, name=f"chunks_gone_{n}")
             with m.If(leaves & (oldest == n)):
                 m.d.sync += gone.eq(gone + 1)
-            chunk, sends = (
-                delay(m, v, name=f"lane{n}", reset=True) for v in (out.chunk, out.sends)
-            )
-            m.d.sync += may_send[n].eq(sends & (oldest == n) & (chunk == gone))
+            chunk = delay(m, out.chunk, name=f"lane{n}_chunk", reset=True)
+            m.d.sync += may_send[n].eq(sender.valid & (oldest == n) & (chunk == gone))
             m.d.comb += [
-                back.takes_symbol.eq(may_send[n] & offered.ready),
-                back.sends.eq(tokens.valid & (oldest == n)),
-                back.token.eq(tokens.p),
-                self.waits[n][1].eq(sends),
+                sender.ready.eq(may_send[n] & offered.ready),
+                receiver.valid.eq(tokens.valid & (oldest == n)),
+                receiver.p.eq(tokens.p),
+                self.waits[n][1].eq(sender.valid),
             ]
+            senders.append(sender)
+            receivers.append(receiver)
         m.d.comb += [
-            offered.valid.eq((may_send & Cat(out.sends for out in self.outs)).any()),
-            offered.p.eq(select(oldest, [out.symbol.as_value() for out in self.outs])),
-            tokens.ready.eq(select(oldest, [out.takes for out in self.outs])),
+            offered.valid.eq((may_send & Cat(sender.valid for sender in senders)).any()),
+            offered.p.eq(select(oldest, [sender.p.as_value() for sender in senders])),
+            tokens.ready.eq(select(oldest, [receiver.ready for receiver in receivers])),
         ]
         wiring.connect(m, registered(m, offered, "symbols"), unit.i)

@@ -10,6 +10,7 @@ import soak
 import tokrtl
 from support import PROSE, SMALL, exact, resealed, saved, tiny_wordpiece
 from tokrtl.folder.manifest import Folder
+from tokrtl.hdl.models.bpe import engine
 from tokrtl.hdl.packing.banks import pack_for_lanes
 from tokrtl.hdl.packing.merges import number_merges
 from tokrtl.hdl.packing.store import ROM
@@ -78,6 +79,16 @@ def test_a_long_fragment_that_comes_again_costs_little(four):
     again = exact(four, ["a " + "-" * 70] * 300)
     new = exact(four, ["a " + "-" * (70 + n % 3) for n in range(300)])
     assert again.bytes_per_clock > 5 * new.bytes_per_clock
+
+
+@pytest.mark.slow
+def test_a_lane_with_a_unit_of_its_own_also_replays(monkeypatch, tmp_path):
+    monkeypatch.setattr(engine, "LANES_A_UNIT", 2)
+    tokrtl.generate(SMALL, tmp_path, lanes=3, lane_buffer=256, fragment_length=16)
+    again = exact(tmp_path, ["a " + "-" * 70] * 200)
+    new = exact(tmp_path, ["a " + "-" * (70 + n % 7) for n in range(200)])
+    assert again.bytes_per_clock > 3 * new.bytes_per_clock
+    exact(tmp_path, [f"{'the' * n} {'-' * n}{'x' * n}" for n in range(0, 150, 7)], stalls=0.6)
 
 
 @pytest.mark.slow

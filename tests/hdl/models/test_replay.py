@@ -76,3 +76,19 @@ def test_any_difference_goes_to_the_unit():
     others = [same[:-1], [*same, 3], [2, *same[1:]], [*same[:-1], 2], [*same[:9], 2, *same[10:]]]
     fragments = [one for other in [*others, same * 2] for one in (same, other)]
     assert replayed(fragments) == fragments
+
+
+def test_a_new_fragment_reaches_the_unit_before_its_end():
+    block, offers = Replay(ITEM, ITEM), []
+
+    async def bench(ctx):
+        ctx.set(block.i.valid, 1)
+        for _ in range(5):
+            offers.append(ctx.get(block.to_unit.valid))
+            await ctx.tick()
+
+    simulator = Simulator(block)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert any(offers)

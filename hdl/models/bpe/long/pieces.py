@@ -13,6 +13,7 @@ from ....lib.streams import Queue, delay, new_stream, registered, skid_into
 from ....lib.structs import struct
 from ..layouts import token_layout
 from .layouts import merge_table_members
+from .replay import Replay
 from .rounds import IN_FLIGHT
 from .unit import Unit
 
@@ -37,7 +38,7 @@ class LongPieces(wiring.Component):
     """
 
     def __init__(self, unit: Unit, *, in_flight: int) -> None:
-        self.in_flight = in_flight
+        self._unit, self.in_flight = unit, in_flight
         tokens = stream.Signature(token_layout(unit.sideband))
         super().__init__({"i": In(tokens), "o": Out(tokens), **merge_table_members(unit.sizes)})
 
@@ -64,7 +65,6 @@ class OneUnit(LongPieces):
     """Turns long fragments into tokens. What follows one waits at the input until it is done."""
 
     def __init__(self, unit: Unit) -> None:
-        self._unit = unit
         super().__init__(unit, in_flight=IN_FLIGHT)
 
     def elaborate(self, platform: Any) -> Module:
@@ -81,6 +81,55 @@ class OneUnit(LongPieces):
         is_working = delay(m, unit.i.valid | ~unit.idle, name="is_working", reset=True)
         self._join(m, merged=unit.o, is_due=is_working, options=options, others=i)
         return m
+
+
+class OneAtATime(LongPieces):
+    """Has one long fragment merged at a time. What follows it waits until its tokens are back."""
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, unit = self.i, self._unit
+        is_due, is_sent = Signal(), Signal()
+        symbols = new_stream(unit.i.p.shape(), "raw")
+        m.d.comb += [symbols.valid.eq(i.valid & i.p.raw & ~is_sent)]
+        m.d.comb += symbols.p.eq(unit.symbol_of(i.p))
+        with m.If(i.p.raw):
+            m.d.comb += i.ready.eq(symbols.ready & ~is_sent)
+
+        taken = registered(m, symbols, "taken")
+        if unit.sideband.size:  # it is never the same twice
+            merged = self._merge(m, taken)
+        else:
+            m.submodules.replay = replay = Replay(unit.i.p.shape(), unit.o.p.shape())
+            wiring.connect(m, taken, replay.i)
+            wiring.connect(m, self._merge(m, replay.to_unit), replay.from_unit)
+            merged = registered(m, replay.o, "merged")
+
+        with m.If(symbols.valid & symbols.ready):
+            options = delay(m, i.p.options, name="options")
+            m.d.sync += [is_due.eq(1), is_sent.eq(i.p.last)]
+        with m.If(merged.valid & merged.ready & merged.p.last):
+            m.d.sync += [is_due.eq(0), is_sent.eq(0)]
+        self._join(m, merged=merged, is_due=is_due, options=options, others=i)
+        return m
+
+    def _merge(self, m: Module, symbols: Any) -> Any:
+        """Sends `symbols` to the unit, and gives the stream of its tokens."""
+        raise NotImplementedError
+
+
+class OwnUnit(OneAtATime):
+    """A unit in a lane, which is spared a fragment that comes again."""
+
+    def __init__(self, unit: Unit) -> None:
+        super().__init__(unit, in_flight=IN_FLIGHT)
+
+    def _merge(self, m: Module, symbols: Any) -> Any:
+        m.submodules.unit = unit = self._unit
+        wiring.connect(m, unit.request, wiring.flipped(self.request))
+        wiring.connect(m, wiring.flipped(self.response), unit.response)
+        wiring.connect(m, symbols, unit.i)
+        return unit.o
 
 
 class SeveralUnits(LongPieces):

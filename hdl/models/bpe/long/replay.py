@@ -19,8 +19,8 @@ MOST_SYMBOLS, MOST_TOKENS = 128, 16
 class Replay(wiring.Component):
     """Remembers the latest fragment and its tokens, and sends those again if it comes again.
 
-    It takes a fragment, or as much as it can keep, before the unit gets any of it. Symbols and
-    tokens both have a field `last`.
+    It holds symbols back from the unit for as long as they are the same. Symbols and tokens both
+    have a field `last`.
 
     Members
         i: symbols. o: tokens. to_unit, from_unit: the same, for a fragment that is new.
@@ -41,6 +41,7 @@ class Replay(wiring.Component):
         kept = Ram(m, "symbols", i.p.shape(), MOST_SYMBOLS, in_luts=True)
         tokens = Ram(m, "tokens", o.p.shape(), MOST_TOKENS, in_luts=True)
         position = Signal(range(MOST_SYMBOLS))
+        last_held = Signal.like(position, reset_less=True)
         is_full = position == MOST_SYMBOLS - 1
         count = Signal(range(MOST_TOKENS))
         is_known, differs, is_too_long = Signal(), Signal(), Signal()
@@ -52,6 +53,11 @@ class Replay(wiring.Component):
         kept.write(delay(m, position, name="place"), new, has_new)
         with m.If(has_new & (new.as_value() != old.as_value())):
             m.d.sync += differs.eq(1)
+        is_new = differs | ~is_known
+        with m.If(takes):
+            m.d.sync += position.eq(position + 1)
+            with m.If(is_full & ~i.p.last):
+                m.d.sync += is_too_long.eq(1)
 
         wiring.connect(m, wiring.flipped(self.from_unit), wiring.flipped(o))
         tokens.write(count, self.from_unit.p, self.from_unit.valid)
@@ -62,25 +68,25 @@ class Replay(wiring.Component):
 
         def finish() -> None:
             with m.If(o.valid & o.ready & o.p.last):
-                m.d.sync += [position.eq(0), count.eq(0), differs.eq(0), is_known.eq(~is_too_long)]
+                m.d.sync += [position.eq(0), count.eq(0), differs.eq(0)]
+                m.d.sync += [is_known.eq(~is_too_long), is_too_long.eq(0)]
                 m.next = "Take"
 
         m.d.comb += to_unit.p.eq(old)
         with m.FSM():
             with m.State("Take"):
                 m.d.comb += [i.ready.eq(1), takes.eq(i.valid)]
-                with m.If(i.valid & (i.p.last | is_full)):
-                    m.d.sync += [position.eq(0), is_too_long.eq(~i.p.last)]
+                m.d.sync += last_held.eq(position)
+                with m.If(i.valid & (i.p.last | is_full | is_new)):
+                    m.d.sync += position.eq(0)
                     m.next = "Compare"
-                with m.Elif(i.valid):
-                    m.d.sync += position.eq(position + 1)
             with m.State("Compare"):
                 m.next = "Choose"
             with m.State("Choose"):
-                with m.If(is_known & ~differs):
-                    m.next = "Replay"
-                with m.Else():
+                with m.If(is_new):
                     m.next = "Offer"
+                with m.Else():
+                    m.next = "Replay"
             with m.State("Replay"):
                 m.d.comb += [o.valid.eq(1), o.p.eq(tokens.peek(count))]
                 finish()
@@ -90,7 +96,7 @@ class Replay(wiring.Component):
                     m.d.sync += position.eq(position + 1)
                     with m.If(old.last):
                         m.next = "Wait"
-                    with m.Elif(is_full):
+                    with m.Elif(position == last_held):
                         m.next = "Pass"
                     with m.Else():
                         m.next = "Fetch"
@@ -98,7 +104,8 @@ class Replay(wiring.Component):
                 m.next = "Offer"
             with m.State("Pass"):
                 wiring.connect(m, wiring.flipped(i), wiring.flipped(to_unit))
-                with m.If(i.valid & i.ready & i.p.last):
+                m.d.comb += takes.eq(i.valid & i.ready)
+                with m.If(takes & i.p.last):
                     m.next = "Wait"
             with m.State("Wait"):
                 finish()
