@@ -61,32 +61,32 @@ class ImageLoader(wiring.Component):
         m = Module()
         m.submodules.crc = crc = CRC32_ISO_HDLC(data_width=32).create()
         valid = delay(m, self.i.valid, name="valid", reset=True)
+        after_magic = Signal()
         with m.If(self.i.valid):
             word = delay(m, self.i.p, name="word")
-            is_core_id = delay(m, self.i.p.data == self._core_id, name="is_core_id")
+            m.d.sync += after_magic.eq((self.i.p.data == MAGIC) & ~self.i.p.last)
+        is_start = self.i.valid & after_magic & (self.i.p.data == self._core_id)
+        starts = delay(m, is_start, name="starts", reset=True)
         segments = self._segments()
         segment = Signal(range(len(segments)), reset_less=True)
         part = Signal(range(max(2, *(words for words, _ in segments))), reset_less=True)
         row = Signal(range(max(rows for _, rows in segments)), reset_less=True)
         receiving = Signal()
-        after_magic = Signal()
 
-        starts = valid & after_magic & is_core_id
         goes_on = valid & receiving & ~starts
         ends_row = part == select(segment, [Const(words - 1) for words, _ in segments])
         ends_segment = ends_row & (row == select(segment, [Const(n - 1) for _, n in segments]))
         ends_image = goes_on & ends_segment & (segment == len(segments) - 1)
         m.d.comb += [crc.start.eq(starts), crc.valid.eq(goes_on), crc.data.eq(word.data)]
         with m.If(valid):
-            m.d.sync += after_magic.eq((word.data == MAGIC) & ~word.last)
             m.d.sync += receiving.eq((starts | receiving) & ~word.last & ~ends_image)
-        with m.If(starts):
+        with m.If(starts):  # between images these counts mean nothing
             m.d.sync += [segment.eq(0), row.eq(0), part.eq(0)]
-        with m.Elif(goes_on & ends_segment):
+        with m.Elif(valid & ends_segment):
             m.d.sync += [segment.eq(segment + 1), row.eq(0), part.eq(0)]
-        with m.Elif(goes_on & ends_row):
+        with m.Elif(valid & ends_row):
             m.d.sync += [row.eq(row + 1), part.eq(0)]
-        with m.Elif(goes_on):
+        with m.Elif(valid):
             m.d.sync += part.eq(part + 1)
 
         good = Signal(reset_less=True)
@@ -100,10 +100,12 @@ class ImageLoader(wiring.Component):
             m.d.sync += good.eq(crc.match_detected)
 
         patience = Signal(range(PATIENCE + 1))
-        with m.If(self.spoil | ends_image | valid & word.last):
+        with m.If(self.spoil | valid & word.last):
             m.d.sync += patience.eq(SETTLING)
         with m.Elif(valid):
             m.d.sync += patience.eq(PATIENCE)
+        with m.Elif(was_last):
+            m.d.sync += patience.eq(SETTLING - 1)
         with m.Elif(patience != 0):
             m.d.sync += patience.eq(patience - 1)
         m.d.comb += [self.good.eq(good), self.busy.eq(valid | (patience != 0))]
