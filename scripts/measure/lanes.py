@@ -63,6 +63,8 @@ def check_sixteen_lanes(corpus: Path) -> None:
     # Its long fragments are near its end, where no other text is left to fill the other lanes.
     code = documents_of_every_size((corpus / "code.txt").read_bytes(), seed=1)
     check(core, "code, last document first", code[::-1])
+    banner = check(core, "a banner", ["#" * 80])
+    print(f"A banner of 80 characters, alone: {banner.clocks:,} clocks")
     check_one_bank(core)
 
 
