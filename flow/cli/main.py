@@ -1,6 +1,7 @@
 """Runs a command, and turns each way in which it can fail into one message."""
 
 import errno
+import gc
 import logging
 import os
 import sys
@@ -13,6 +14,9 @@ SIGNS_OF_NO_MEMORY = ("ImportError", "SystemError", "RuntimeError", "PanicExcept
 """What is raised where a library or a thread cannot start for lack of address space."""
 LEAST_ADDRESS_SPACE = 200 << 20
 """With less the libraries cannot load, and one of them may keep trying forever."""
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""Vocabularies and netlists are millions of objects that stay. At Python's usual 700, the garbage
+collector would go through them again and again."""
 
 
 def main() -> None:
@@ -34,12 +38,14 @@ def main() -> None:
 
 
 def _run() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         try:
             from .commands import app  # even this can run out of memory
 
             app(prog_name="tokrtl")
         finally:
+            gc.freeze()  # so that Python does not go through them once more as it exits
             sys.stdout.flush()
     except TokrtlError as error:
         _fail(str(error))
