@@ -1,6 +1,7 @@
 """Fetches a tokenizer's files from the Hugging Face Hub, or from its local cache."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -13,6 +14,8 @@ from huggingface_hub.errors import (
 
 from ..golden.errors import TokrtlError
 from ..sim.progress import log
+
+CONNECTIONS = 4
 
 
 class _Unreachable(Exception):
@@ -32,8 +35,7 @@ class Repository:
         try:
             for names in choices:
                 if (first := self._fetch(names[0])) and all(map(self._fetch, names[1:])):
-                    for name in others:
-                        self._fetch(name)
+                    self._fetch_at_once(others)
                     return first
         except _Unreachable as error:
             if cached := self._cached(choices, others):
@@ -49,6 +51,11 @@ class Repository:
             f"{self._neither} was not found on the Hub as a model that has one of {wanted}. If it "
             "has them in a folder, give --subfolder. A GGUF file must be downloaded, and named"
         )
+
+    def _fetch_at_once(self, names: Sequence[str]) -> None:
+        """Each costs a round trip to the Hub, even if it is in the cache or does not exist."""
+        with ThreadPoolExecutor(CONNECTIONS) as pool:
+            list(pool.map(self._fetch, names))
 
     def _fetch(self, name: str) -> Path | None:
         model, neither = self._model, self._neither
