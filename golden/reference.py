@@ -262,10 +262,20 @@ class Tiktoken(WithoutFinish):
         self, ranks: dict[bytes, int], pattern: str, special: Mapping[str, int], spec: Spec
     ) -> None:
         super().__init__(spec)
-        self.ranks, self.special = ranks, dict(special)
+        self.ranks, self.special, self._pattern = ranks, dict(special), pattern
+        self._encoding_of(
+            {b"a": 0}
+        )  # a pattern is refused at once, and needs no real ranks for that
+
+    @cached_property
+    def encoding(self) -> tiktoken.Encoding:
+        """It is slow to make, and most commands ask it nothing."""
+        return self._encoding_of(self.ranks)
+
+    def _encoding_of(self, ranks: dict[bytes, int]) -> tiktoken.Encoding:
         try:
-            self.encoding = tiktoken.Encoding(
-                "core", pat_str=pattern, mergeable_ranks=ranks, special_tokens=self.special
+            return tiktoken.Encoding(
+                "core", pat_str=self._pattern, mergeable_ranks=ranks, special_tokens=self.special
             )
         except ValueError as error:
             raise TokrtlError(f"tiktoken cannot use the pattern: {error}") from None
@@ -300,7 +310,7 @@ class Tiktoken(WithoutFinish):
         return usual_id(role, self.special.get)
 
     def highest_id(self) -> int:
-        return self.encoding.max_token_value
+        return max([*self.ranks.values(), *self.special.values()])
 
 
 class ByGoldenModel(WithoutFinish):

@@ -9,14 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import tokenizers
-
 from ..golden.errors import TokrtlError, UnsupportedError
 from ..golden.files import parse_text
 from ..golden.readers.vocab_txt import CONFIG
 from ..paths import in_any_case, read_file
 from .configs import MODEL_CONFIG, TEMPLATE, Configs
-from .formats import JSON, WORDS
+from .formats import WORDS
 
 ARCHIVE = "model.zip"
 """In a generated folder it keeps these copies, so that `compare` needs no network."""
@@ -111,10 +109,7 @@ def _model_config(folder: str, hub_name: str) -> Any:
     return config
 
 
-def put_back(auto: Any, copies: Mapping[str, bytes], steps: Sequence[str]) -> Any:
-    """Gives `auto` those `steps` of its tokenizer.json."""
-    if steps:
-        own = tokenizers.Tokenizer.from_buffer(copies[JSON])
-        for step in steps:
-            setattr(auto.backend_tokenizer, step, getattr(own, step))
-    return auto
+def put_back(auto: Any, own: Any, steps: Sequence[str]) -> None:
+    """Gives `auto` those `steps` of `own`: its tokenizer.json, as `tokenizers` has loaded it."""
+    for step in steps:
+        setattr(auto.backend_tokenizer, step, getattr(own, step))

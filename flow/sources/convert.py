@@ -36,7 +36,8 @@ class Converted(NamedTuple):
 
 def converted(vocabulary: Mapping[str, bytes], configs: Configs, about: About) -> Converted:
     copies = copies_of(vocabulary, configs)
-    file = _as_loaded(copies[JSON], str(configs.folder / JSON)) if JSON in copies else None
+    own = _own_tokenizer(copies[JSON], str(configs.folder / JSON)) if JSON in copies else None
+    file = None if own is None else json.loads(own.to_str())  # with all defaults
     auto = _loaded(copies, configs, about.hub_name)
     about = replace(
         about,
@@ -54,7 +55,8 @@ def converted(vocabulary: Mapping[str, bytes], configs: Configs, about: About) -
     root = _root_of(auto)
     steps = steps_rebuilt_unasked(auto, root, file, configs.tokenizer) if file else []
     if steps:
-        root = _root_of(put_back(auto, copies, steps))
+        put_back(auto, own, steps)
+        root = _root_of(auto)
     about = replace(
         about,
         is_converted=file is None,
@@ -70,10 +72,10 @@ def converted(vocabulary: Mapping[str, bytes], configs: Configs, about: About) -
     return Converted({JSON: data, ARCHIVE: packed(copies)}, about, auto)
 
 
-def _as_loaded(data: bytes, name: str) -> Root:
-    """With all defaults. A file that could make the library run away is refused first."""
+def _own_tokenizer(data: bytes, name: str) -> Any:
+    """A file that could make the library run away is refused first."""
     refuse_before_loading(data, name)
-    return dict(json.loads(Tokenizers.from_json(data.decode(), name).tokenizer.to_str()))
+    return Tokenizers.from_json(data.decode(), name).tokenizer
 
 
 def _loaded(copies: Mapping[str, bytes], configs: Configs, hub_name: str) -> Any:

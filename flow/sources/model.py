@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import tokenizers
+
 from ..golden.auto_reference import AutoReference, ModelFolder, ModelReference
 from ..golden.errors import TokrtlError
 from ..golden.files import parse_json
@@ -30,7 +32,9 @@ def read_model(found: Found, about: About) -> tuple[Spec, ModelReference]:
             return found.auto
         copies = unpacked(found.files[ARCHIVE])
         auto = load_auto(copies, about.hub_name, f"{ARCHIVE} holds a model")
-        return put_back(auto, copies, about.steps_of_file)
+        if about.steps_of_file:
+            put_back(auto, tokenizers.Tokenizer.from_buffer(copies[JSON]), about.steps_of_file)
+        return auto
 
     other_template = about.chat_template if about.has_other_template else None
     folder = ModelFolder(load, about.max_length, about.steps_of_file, other_template)

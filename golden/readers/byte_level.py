@@ -15,6 +15,7 @@ BYTE_OF_LETTER = {chr(byte): byte for byte in _VISIBLE} | {
 
 SPACE_LETTER = "Ġ"
 
+_LETTERS = frozenset(BYTE_OF_LETTER)
 _BYTES = str.maketrans(BYTE_OF_LETTER)
 
 UTF8_BYTES = (*range(0xC0), *range(0xC2, 0xF5))
@@ -23,7 +24,7 @@ UTF8_BYTES = (*range(0xC0), *range(0xC2, 0xF5))
 
 def unspell(token: str) -> str | None:
     """The bytes that `token` spells, as code points, or None if no text can produce it."""
-    if token and all(letter in BYTE_OF_LETTER for letter in token):
+    if token and _LETTERS.issuperset(token):
         return token.translate(_BYTES)
     return None
 

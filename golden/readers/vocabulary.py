@@ -43,14 +43,19 @@ def read_merges(vocab: object, merges: Iterable[tuple[str, object]], prefix: str
             raise UnsupportedError(f"one id, {id_}, for both {owners[id_]!r} and {token!r}")
     ranks = {}
     for rank, (place, merge) in enumerate(merges):
-        match merge.split(" ") if isinstance(merge, str) else merge:
-            case [str(left), str(right)]:
-                if not right.startswith(prefix):
-                    raise TokrtlError(f"{place} has {right!r}, without the prefix {prefix!r}")
-                for token in (left, right, left + right.removeprefix(prefix)):
-                    if token not in ids:
-                        raise TokrtlError(f"{place} needs {token!r}, which the vocabulary lacks")
-                ranks[left, right] = rank
-            case _:
-                raise TokrtlError(f"{place} is not two tokens: {merge!r:.60}")
+        left, right = _sides_of(merge, place)
+        if not right.startswith(prefix):
+            raise TokrtlError(f"{place} has {right!r}, without the prefix {prefix!r}")
+        for token in (left, right, left + right.removeprefix(prefix)):
+            if token not in ids:
+                raise TokrtlError(f"{place} needs {token!r}, which the vocabulary lacks")
+        ranks[left, right] = rank
     return Bpe(ids=ids, pair_ranks=ranks, of_bytes=False)
+
+
+def _sides_of(merge: object, place: str) -> tuple[str, str]:
+    """A merge is a list of two tokens, or one text with a space between them."""
+    match merge.split(" ") if isinstance(merge, str) else merge:
+        case [left, right] if isinstance(left, str) and isinstance(right, str):
+            return left, right
+    raise TokrtlError(f"{place} is not two tokens: {merge!r:.60}")
