@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from .spec import NormalizerStep, Split
+from .steps import NormalizerStep, Split
 
 
 class WordSpaces(NamedTuple):

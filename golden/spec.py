@@ -3,14 +3,29 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from .chat.rules import Chat
+from .decoding import Decoding
 from .errors import unknown_step
-from .unicode import Ranges
-
-if TYPE_CHECKING:
-    from .decoding import Decoding
+from .steps import LAST as LAST
+from .steps import LATER as LATER
+from .steps import PLACED as PLACED
+from .steps import UNPLACED as UNPLACED
+from .steps import Bytes as Bytes
+from .steps import Charsmap as Charsmap
+from .steps import Compose as Compose
+from .steps import Map as Map
+from .steps import MarkPlaces as MarkPlaces
+from .steps import NormalizerStep as NormalizerStep
+from .steps import Prefix as Prefix
+from .steps import PreTokenizerStep as PreTokenizerStep
+from .steps import ReplaceRun as ReplaceRun
+from .steps import ReplaceText as ReplaceText
+from .steps import SortMarks as SortMarks
+from .steps import Split as Split
+from .steps import Strip as Strip
+from .steps import Suffix as Suffix
 
 ID_BITS = 21
 """Ids are as wide as code points, so that one field of a stream item holds either."""
@@ -40,127 +55,6 @@ class LanguageCodes:
 
     ids: Mapping[str, int] = field(repr=False)
     unknown: int
-
-
-@dataclass(frozen=True)
-class Map:
-    """Replaces each code point of `table` by any number of others."""
-
-    table: Mapping[int, str] = field(repr=False)
-
-
-@dataclass(frozen=True)
-class SortMarks:
-    """Puts each run of combining marks in canonical order. `tables` is as in `unicode`."""
-
-    tables: str = ""
-
-
-@dataclass(frozen=True)
-class Compose:
-    """Canonical composition, of text that is decomposed and in order."""
-
-    tables: str = ""
-
-
-@dataclass(frozen=True)
-class Strip:
-    members: Ranges
-    left: bool
-    right: bool
-
-
-@dataclass(frozen=True)
-class ReplaceText:
-    old: str
-    new: str
-
-
-@dataclass(frozen=True)
-class ReplaceRun:
-    """Replaces each whole run of `least` or more `members`."""
-
-    members: Ranges
-    least: int
-    new: str
-
-
-@dataclass(frozen=True)
-class Charsmap:
-    """SentencePiece's rules: the longest key wins, or `by_grapheme` as `tokenizers` has it."""
-
-    rules: Mapping[str, str] = field(repr=False)
-    by_grapheme: bool
-
-
-@dataclass(frozen=True)
-class Prefix:
-    """Puts `text` before each piece, or only before those that come from the first character."""
-
-    text: str
-    unless_present: bool = False
-    only_at_origin: bool = False
-    unless_in_chat: str = ""
-    """In a conversation, a text that starts with this character gets no prefix."""
-
-
-@dataclass(frozen=True)
-class Suffix:
-    """Puts `character` after each text."""
-
-    character: str
-
-
-@dataclass(frozen=True)
-class Split:
-    """Splits at delimiters: the matches, or with `invert` the text between them.
-
-    The pattern is in the form that `dialects` gives, and the behaviours are those of `tokenizers`.
-    """
-
-    pattern: str
-    behaviour: str = "Isolated"
-    invert: bool = False
-
-
-@dataclass(frozen=True)
-class Bytes:
-    """Replaces each character by its UTF-8, as code points below 256."""
-
-
-PLACED = 0x40000
-LATER, LAST, UNPLACED = PLACED, 2 * PLACED, 4 * PLACED
-
-
-@dataclass(frozen=True)
-class MarkPlaces:
-    """Tells symbols apart by their place in a piece, as BPE's subword prefix and word suffix do.
-
-    It adds `LATER` to each code point but the first, or `LAST` to the last, or both. That leaves
-    room for code points below `PLACED`. All others become `UNPLACED`, which no token has.
-    """
-
-    later: bool
-    last: bool
-
-    def marked(self, text: str, *, starts: bool = True, ends: bool = True) -> str:
-        """`text` may be a part of a piece."""
-        codes = [ord(character) + LATER * self.later for character in text]
-        codes[0] -= LATER * (self.later and starts)
-        codes[-1] += LAST * (self.last and ends)
-        pairs = zip(text, codes, strict=True)
-        return "".join(chr(code if ord(old) < PLACED else UNPLACED) for old, code in pairs)
-
-    def unmarked(self, token: str) -> str:
-        """For people to read: the end of a piece shows as a space."""
-        text = "".join(chr(ord(symbol) % PLACED) for symbol in token)
-        return text + " " * bool(ord(token[-1]) & LAST)
-
-
-NormalizerStep = (
-    Map | SortMarks | Compose | Strip | ReplaceText | ReplaceRun | Charsmap | Prefix | Suffix
-)
-PreTokenizerStep = Map | Prefix | Split | Bytes | MarkPlaces
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -371,7 +265,7 @@ class Spec:
     offsets: bool = False
     alignment: Alignment = Alignment()
     stop_ids: tuple[int, ...] = ()
-    read_decoding: Callable[[], "Decoding"] | None = field(default=None, compare=False, repr=False)
+    read_decoding: Callable[[], Decoding] | None = field(default=None, compare=False, repr=False)
     """It is read only when it is wanted, since not every tokenizer's decoder is supported."""
 
     @property
