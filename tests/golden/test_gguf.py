@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from gguf import TokenType
+from gguf import GGUFWriter, TokenType
 
 import random_gguf as gguf_
 import random_tokenizers as random_
@@ -16,6 +16,7 @@ from tokrtl import TokrtlError
 from tokrtl.golden.decoder import Ids, decode
 from tokrtl.golden.document import Document
 from tokrtl.golden.model import Model
+from tokrtl.golden.readers.gguf.header import Header, vocabulary_of
 from tokrtl.golden.readers.gguf.patterns import SCHEMES
 from tokrtl.golden.spec import template_between
 from tokrtl.hdl.text.splitter.automaton import compile_split
@@ -244,6 +245,9 @@ def test_a_file_that_is_cut_short_or_damaged_is_refused(file):
         (struct.pack("<IQQQIIQ", 3, 0, 1, 0, 9, 8, 1 << 30), "claims .* values of STRING"),
         (struct.pack("<IQQQIIQ", 3, 0, 1, 0, 9, 0, 1 << 33), "claims .* values of UINT8"),
         (struct.pack("<IQQ", 3, 1 << 60, 0), "no vocabulary"),
+        (struct.pack("<IQQQI", 3, 0, 1, 0, 13), "damaged: 13 is no type of value"),
+        (struct.pack("<IQQQB", 3, 0, 1, 1, 0xFF), "damaged: one of its keys is not UTF-8"),
+        (struct.pack("<IQQ", 3, 0, 2), "damaged: it has the key '' twice"),
         (struct.pack("<I", 1), "GGUF version 1"),
         (struct.pack(">I", 3), "big-endian"),
     ],
@@ -255,6 +259,20 @@ def test_impossible_counts_in_a_huge_file(tmp_path, start, cause):
         huge.truncate(20 << 30)
     with pytest.raises(TokrtlError, match=cause):
         tokrtl.load_spec(tmp_path / "a.gguf")
+
+
+def test_the_header_is_read_as_the_gguf_package_writes_it(tmp_path):
+    values = {"string": "é", "bool": True, "float32": -1.5, "float64": 0.1, "array": [1, -2]}
+    for bits in (8, 16, 32, 64):
+        values |= {f"int{bits}": -(1 << bits - 1), f"uint{bits}": (1 << bits) - 1}
+    writer = GGUFWriter(tmp_path / "a.gguf", "llama")
+    for kind, value in values.items():
+        getattr(writer, f"add_{kind}")(f"tokenizer.ggml.{kind}", value)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    header = Header(vocabulary_of(tmp_path / "a.gguf"), "a.gguf")
+    assert {kind: header.get(kind, type(value)()) for kind, value in values.items()} == values
 
 
 def test_other_kinds_are_called_by_name(tmp_path):
