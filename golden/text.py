@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from . import spec
 from .errors import unknown_step
+from .symbols import as_bytes
 from .unicode import codes_in, compositions, mark_order, named_class, regex, spell_out
 
 SHORT_GRAPHEME = 6
@@ -169,7 +170,7 @@ class Step:
             case spec.Map(table):
                 return text.translate(table)
             case spec.Bytes():
-                return text.encode().decode("latin-1")
+                return as_bytes(text)
             case spec.SortMarks(tables):
                 order = mark_order(tables)
                 runs = groupby(text, order.__contains__)

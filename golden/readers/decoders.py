@@ -14,6 +14,7 @@ from ..decoder import piece_of_text
 from ..errors import UnsupportedError
 from ..reference import GoldenAlone, Reference, SentencePiece, Tiktoken
 from ..spec import Map
+from ..symbols import MARK
 from ..tokenizers_reference import Tokenizers
 from .classes import TEXT_RULES
 from .normalizers import read_replace
@@ -136,19 +137,20 @@ def of_sentencepiece(proto: Any, spelled: dict[int, str]) -> d.Decoding:
     """The library gives no text for a control token. One that text can spell has its own."""
     if proto.denormalizer_spec.precompiled_charsmap:
         raise UnsupportedError("SentencePiece's denormalizer")
-    if "▁" in (surface := proto.trainer_spec.unk_surface):
-        raise UnsupportedError("a ▁ in SentencePiece's unk_surface")
+    if MARK in (surface := proto.trainer_spec.unk_surface):
+        raise UnsupportedError(f"a {MARK} in SentencePiece's unk_surface")
     pieces = list(enumerate(proto.pieces))
     stand_ins = {Piece.CONTROL: "", Piece.UNKNOWN: surface}
     trims = proto.normalizer_spec.remove_extra_whitespaces
-    drops = [d.DropDummyPrefix("▁", trims)] * (trims or proto.normalizer_spec.add_dummy_prefix)
+    has_prefix = trims or proto.normalizer_spec.add_dummy_prefix
+    drops = [d.DropDummyPrefix(MARK, trims)] if has_prefix else []
     return d.Decoding(
         tokens={id_: stand_ins.get(piece.type, piece.piece) for id_, piece in pieces} | spelled,
         special=frozenset(
             {id_ for id_, piece in pieces if piece.type == Piece.CONTROL} | {*spelled}
         ),
         verbatim=frozenset(spelled),
-        steps=(*drops, d.MarkSpaces("▁", False)),
+        steps=(*drops, d.MarkSpaces(MARK, False)),
         joining="pieces",
         byte_of={id_: int(p.piece[3:5], 16) for id_, p in pieces if p.type == Piece.BYTE},
     )

@@ -8,6 +8,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
 from ..errors import TokrtlError
 from ..reference import SentencePiece
 from ..spec import Spec
+from ..symbols import MARK
 from .sentencepiece_model import Piece, read_sentencepiece
 from .vocabulary import SpecialTokens
 
@@ -47,7 +48,7 @@ def read_llama2_bin(data: bytes, name: str, special: SpecialTokens) -> tuple[Spe
         proto.pieces.add(piece=text, type=kind)
     for id_, (score, stored) in enumerate(tokens[len(FIXED) :], len(FIXED)):
         try:
-            proto.pieces.add(piece=stored.decode().replace(" ", "▁"), score=score)
+            proto.pieces.add(piece=stored.decode().replace(" ", MARK), score=score)
         except UnicodeDecodeError:
             raise TokrtlError(f"token {id_} of {name} is not UTF-8") from None
     return read_sentencepiece(proto.SerializeToString(), name, special)

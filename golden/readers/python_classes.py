@@ -29,6 +29,7 @@ from ..spec import (
     Template,
     Unigram,
 )
+from ..symbols import MARK, as_bytes
 from ..text import Keys
 from ..unicode import named_class
 from .decoders import of_sentencepiece
@@ -37,7 +38,6 @@ from .vocabulary import SpecialTokens, checked_ids
 
 MARIAN, BYT5 = "MarianTokenizer", "ByT5Tokenizer"
 BLANKS = "python_blank"
-MARK = "▁"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,8 +145,7 @@ def decoding_of(kept: PythonClass) -> Decoding:
     if kept.python_class == BYT5:
         texts = {*added.values()}
         tokens = {
-            id_: text.encode().decode("latin-1") if text in texts else text
-            for id_, text in (tokens | added).items()
+            id_: as_bytes(text) if text in texts else text for id_, text in (tokens | added).items()
         }
         return Decoding(tokens=tokens, special=special, joining="valid")
     return _marian_decoding(kept, tokens | added, special)

@@ -10,6 +10,7 @@ from ..errors import TokrtlError, UnsupportedError
 from ..files import parse_text
 from ..reference import ByGoldenModel
 from ..spec import MAX_TOKEN_CHARACTERS, AddedToken, Bytes, Greedy, Spec
+from ..symbols import as_bytes
 from .byte_level import UTF8_BYTES
 from .vocabulary import check_id
 
@@ -60,7 +61,7 @@ def read_rwkv(data: bytes, name: str, special: Mapping[str, int]) -> tuple[Spec,
         check_id(text, id_)
         if not text or id_ in tokens:
             raise TokrtlError(f"the special token {text!r} is empty, or its id {id_} is taken")
-        tokens[id_] = text.encode().decode("latin-1")
+        tokens[id_] = as_bytes(text)
     added = tuple(AddedToken(text, id_, special=True) for text, id_ in special.items())
     spec = replace(greedy_spec(ids, name), raw_tokens=added)
     return spec, World(spec, {END_OF_TEXT: ""} | tokens)

@@ -27,6 +27,7 @@ from ..spec import (
     Suffix,
     Unigram,
 )
+from ..symbols import MARK
 from .charsmap import read_charsmap
 from .models import UNKNOWN_PENALTY
 from .vocabulary import SpecialTokens, check_id
@@ -115,7 +116,7 @@ def keeping(rules: dict[str, str], pieces: Iterable[str]) -> dict[str, str]:
 
 
 def _space_of(proto: Any) -> str:
-    return "▁" if proto.normalizer_spec.escape_whitespaces else " "
+    return MARK if proto.normalizer_spec.escape_whitespaces else " "
 
 
 def _normalizer(proto: Any, *, for_offsets: bool = False) -> Iterator[NormalizerStep]:

@@ -16,6 +16,7 @@ from ..decoding import Decoding
 from ..errors import TokrtlError, UnsupportedError
 from ..files import parse_json, parse_text
 from ..spec import Bpe, Bytes, Prefix, PreTokenizerStep, Spec, Split
+from ..symbols import as_bytes
 from ..text import Keys
 from ..tokenizers_1 import Tokenizers1
 from ..unicode import TOKENIZERS_1, regex
@@ -208,13 +209,9 @@ def _refuse_what_differs(spec: Spec) -> None:
             raise UnsupportedError(f"rstrip, beside the token {blank[0]!r} with its leading blank,")
 
 
-def _bytes_of(text: str) -> str:
-    return text.encode().decode("latin-1")
-
-
 def _bytes_spelled_by(token: str) -> str:
     """To the library's 1.0, a character that spells no byte stands for its own bytes."""
-    return "".join(unspell(letter) or _bytes_of(letter) for letter in token)
+    return "".join(unspell(letter) or as_bytes(letter) for letter in token)
 
 
 def _refuse_unspelled_tokens(model: Root, spec: Spec) -> None:
@@ -238,6 +235,6 @@ def _decoding(root: Root, plain: Root, spec: Spec, ids: dict[str, int]) -> Decod
     if not root["model"].get("byte_level"):
         tokens |= {token.id: token.text for token in spec.added_tokens}
         return with_decoder(Decoding(tokens=tokens, special=special), plain["decoder"])
-    tokens = {token.id: _bytes_of(token.text) for token in spec.added_tokens}
+    tokens = {token.id: as_bytes(token.text) for token in spec.added_tokens}
     tokens |= {id_: _bytes_spelled_by(token) for token, id_ in vocab.items()}
     return Decoding(tokens=tokens, special=special, joining="raw")

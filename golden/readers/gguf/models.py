@@ -26,6 +26,7 @@ from ...spec import (
     Unigram,
     WordPiece,
 )
+from ...symbols import MARK
 from ...unicode import codes_in, mapping, named_class, spell_out
 from ..byte_level import UTF8_BYTES, over_bytes
 from ..charsmap import read_charsmap
@@ -35,7 +36,6 @@ from .header import Header
 from .patterns import ASCII_SIGN, P, Scheme
 from .tokens import Tokens, can_occur
 
-MARK = "▁"
 MARK_SPACES = Map({ord(" "): MARK})
 AT_MARKS = Alignment(word_mark=MARK)
 

@@ -12,12 +12,13 @@ from itertools import islice
 from ...errors import UnsupportedError
 from ...spec import MAX_TOKEN_CHARACTERS, AddedToken, Spec
 from ...text import Keys
-from ..vocabulary import check_id
+from .tokens import Tokens
 
 MAX_OVERLAPS = 1000
 
 
-def with_added_tokens(spec: Spec, tokens: tuple[AddedToken, ...], unused_id: int) -> Spec:
+def with_added_tokens(spec: Spec, vocabulary: Tokens) -> Spec:
+    tokens = vocabulary.added()
     _refuse_what_cannot_be_flagged(tokens)
     found = list(islice(_overlaps(tokens), MAX_OVERLAPS + 1))
     if len(found) > MAX_OVERLAPS:
@@ -27,14 +28,12 @@ def with_added_tokens(spec: Spec, tokens: tuple[AddedToken, ...], unused_id: int
     for text, special in found:
         is_special[text] = special and is_special.get(text, True)
     traps = [
-        AddedToken(text, unused_id, special, blanks=tokens[0].blanks)
+        AddedToken(text, vocabulary.unused_id, special, blanks=tokens[0].blanks)
         for text, special in is_special.items()
         if text not in taken
     ]
-    check_id("for overlaps", unused_id if traps else 0)
-    return replace(
-        spec, raw_tokens=(*tokens, *traps), lacking_id=unused_id if traps else spec.lacking_id
-    )
+    lacking_id = vocabulary.unused_id if traps else spec.lacking_id
+    return replace(spec, raw_tokens=(*tokens, *traps), lacking_id=lacking_id)
 
 
 def _refuse_what_cannot_be_flagged(tokens: tuple[AddedToken, ...]) -> None:

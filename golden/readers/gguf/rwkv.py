@@ -7,7 +7,7 @@ from ...decoding import Decoding
 from ...errors import TokrtlError
 from ...spec import Greedy, Spec
 from ..rwkv import greedy_spec
-from .tokens import Tokens
+from .tokens import Tokens, stored_bytes
 
 TEMPLATE_NAME = "rwkv-world"
 """Older files have this in place of a chat template."""
@@ -22,7 +22,7 @@ def _bytes_of(token: str) -> str:
             raise TokrtlError(f"the token {token!a:.60} has a damaged escape")
         return chr(int(code[1:], 16)) if len(code) == 3 else _CONTROLS.get(code, code)
 
-    return _ESCAPE.sub(unescaped, token.encode(errors="surrogateescape").decode("latin-1"))
+    return _ESCAPE.sub(unescaped, stored_bytes(token))
 
 
 def of_longest_matches(tokens: Tokens, name: str) -> Spec:

@@ -40,6 +40,11 @@ def can_occur(token: str) -> bool:
     return not re.search("[\udc80-\udcff]", token)
 
 
+def stored_bytes(token: str) -> str:
+    """Its bytes as code points, even if they are no UTF-8."""
+    return token.encode(errors="surrogateescape").decode("latin-1")
+
+
 class Tokens:
     def __init__(self, header: Header) -> None:
         self._header, name = header, header.name

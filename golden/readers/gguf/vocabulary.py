@@ -11,6 +11,7 @@ from ...errors import TokrtlError, UnsupportedError
 from ...llama_cpp import LlamaCpp
 from ...settings import Settings
 from ...spec import Bpe, Spec, Split, template_between
+from ...symbols import MARK
 from ..byte_level import unspell
 from ..presets import pattern_named
 from ..rwkv import CHAT_TEMPLATE
@@ -19,7 +20,7 @@ from .before_format_5 import EarlierTokens, earlier_scheme
 from .header import Header
 from .overlaps import with_added_tokens
 from .patterns import Scheme, scheme_named
-from .tokens import Tokens
+from .tokens import Tokens, stored_bytes
 
 DEFAULT_IDS = {
     "llama": {"bos": 1, "eos": 2},
@@ -47,7 +48,7 @@ def read_gguf(
     else:
         scheme = scheme_named(pre, has_pattern=pattern is not None)
     spec = _spec_of(header, tokens, kind, scheme, pattern)
-    spec = with_added_tokens(spec, tokens.added(), len(tokens.texts))
+    spec = with_added_tokens(spec, tokens)
     if kind == "rwkv" and settings.get("chat"):
         spec = rwkv.flagging_control_tokens(spec, tokens)
 
@@ -132,8 +133,8 @@ def _decoding(tokens: Tokens, spec: Spec, *, drops_space: bool) -> Decoding:
                 return ""
             if is_of_bytes and (unspelled := unspell(text)):
                 return unspelled
-            text = text if is_of_bytes else text.replace(models.MARK, " ")
-        return text.encode(errors="surrogateescape").decode("latin-1")
+            text = text if is_of_bytes else text.replace(MARK, " ")
+        return stored_bytes(text)
 
     byte_named = {f"<0x{byte:02X}>": chr(byte) for byte in range(256)}
     return Decoding(
