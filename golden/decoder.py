@@ -63,13 +63,14 @@ def piece_of_text(
                 if not first:
                     joined = prefix is not None and token.startswith(prefix)
                     token = token.removeprefix(prefix or "") if joined else f" {token}"
-                for old, new in _CLEAN_UP.items() if cleans_up else ():
-                    token = token.replace(old, new)
+                if cleans_up:
+                    token = _cleaned_up(token)
             case d.MarkSpaces(mark, drops_first):
                 token = token.replace(mark, "" if first and drops_first else " ")
             case d.DropDummyPrefix(mark, repeats):
                 if first:
-                    leaves_start = token not in ("", mark * repeats)
+                    is_empty = not token or (repeats and token == mark)
+                    leaves_start = not is_empty
                     token = token.removeprefix(mark)
             case d.Trim(character, start, stop):
                 for _ in range(start):
@@ -82,8 +83,21 @@ def piece_of_text(
                 raise unknown_step(step)
     if rules.joining == "runs" and re.fullmatch("<0x[+0-9A-Fa-f][0-9A-Fa-f]>", token):
         return Piece(bytes([int(token[3:5], 16)]), is_byte=True)
-    raw = {"raw": token, "valid": token, "spelled": unspell(token)}.get(rules.joining)
-    return Piece(token.encode() if raw is None else raw.encode("latin-1"), False, leaves_start)
+    return Piece(_bytes_of(token, rules), leaves_start=leaves_start)
+
+
+def _bytes_of(token: str, rules: d.Decoding) -> bytes:
+    if rules.joining in ("raw", "valid"):
+        return token.encode("latin-1")
+    if rules.joining == "spelled" and (unspelled := unspell(token)):
+        return unspelled.encode("latin-1")
+    return token.encode()
+
+
+def _cleaned_up(token: str) -> str:
+    for old, new in _CLEAN_UP.items():
+        token = token.replace(old, new)
+    return token
 
 
 def before_stop(rules: d.Decoding, packet: Ids) -> list[int]:

@@ -113,7 +113,8 @@ class _Translator:
                 self._repeat(out, text)
             elif text == "[":
                 negated, members = self._brackets(ignore_case)
-                out.append(f"[{'^' * negated}{members}]" if members else r"[^\s\S]")
+                opening = "[^" if negated else "["
+                out.append(f"{opening}{members}]" if members else r"[^\s\S]")
             elif text in self._anchors:
                 out.append(self._anchors[text])
             elif text in "|.":
@@ -147,7 +148,11 @@ class _Translator:
         return False, spell_out(complement(ranges) if negated else ranges)
 
     def _take(self, text: str) -> bool:
-        return bool(self._parts) and self._parts[-1][0] == text and bool(self._parts.pop())
+        """Reads the next part if it is `text`, and says whether it was."""
+        if not self._parts or self._parts[-1][0] != text:
+            return False
+        self._parts.pop()
+        return True
 
     def _union(self, ignore_case: bool) -> list[str]:
         """The members up to a closing bracket or an operation, which stays unread."""

@@ -55,23 +55,23 @@ def truncate(spec: Spec, halves: list[Half], template: bool) -> tuple[list[Half]
     if (rule := spec.truncation) is None:
         return halves, 0
     budget = rule.max_length - spec.template.added(pair=len(halves) == 2, with_ids=template)
-    first, second = (*map(len, halves), 0)[:2]
+    first, second = len(halves[0]), len(halves[1]) if len(halves) == 2 else 0
     if first + second <= budget:
         return halves, 0
-    refused = False
+    is_refused = False
     if rule.strategy == "only_second":
-        keep, refused = min(first, budget), first >= budget > 0
+        keep, is_refused = min(first, budget), first >= budget > 0
     elif rule.strategy == "only_first":
-        keep, refused = max(budget - second, 0), second >= budget > 0
+        keep, is_refused = max(budget - second, 0), second >= budget > 0
     elif 2 * min(first, second) <= budget:
         keep = first if first <= second else budget - second
-    else:
-        keep = (budget + (first > second)) // 2
+    else:  # each gets half, and the longer one gets what is left over
+        keep = (budget + 1) // 2 if first > second else budget // 2
     kept = [
         half[len(half) - count :] if rule.left else half[:count]
         for half, count in zip(halves, (keep, budget - keep), strict=False)
     ]
-    return kept, TRUNCATED | LIMIT_PASSED * refused
+    return kept, (TRUNCATED | LIMIT_PASSED if is_refused else TRUNCATED)
 
 
 def fill_template(spec: Spec, halves: Sequence[Half], template: bool) -> list[Token]:

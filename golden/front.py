@@ -17,15 +17,18 @@ from .text import with_origin
 
 WAS_BLANK = 1 << 7
 """In the status of a message, between the stages `trim` and `chat`."""
+ANOTHER_FOLLOWS, CONTINUES = 1 << 2, 1 << 3
+"""In the header of a message, above its role."""
 
 
 def headers_of(document: Document) -> list[int]:
     """For each message: its role, whether another follows, and whether it continues."""
-    last = len(document.messages) - 1
-    return [
-        message.role | (n < last) << 2 | (document.continues and n == 0) << 3
-        for n, message in enumerate(document.messages)
-    ]
+    headers = [message.role for message in document.messages]
+    for n in range(len(headers) - 1):
+        headers[n] |= ANOTHER_FOLLOWS
+    if headers and document.continues:
+        headers[0] |= CONTINUES
+    return headers
 
 
 def front_stages(spec: Spec, document: Document) -> Iterator[tuple[str, list[Output]]]:
@@ -47,7 +50,8 @@ def front_stages(spec: Spec, document: Document) -> Iterator[tuple[str, list[Out
     if spec.unescapes:
         for n, text in enumerate(texts):
             texts[n], is_sound = unescape(text)
-            statuses[n] |= 0 if is_sound else INVALID_UTF8
+            if not is_sound:
+                statuses[n] |= INVALID_UTF8
             if spec.offsets:
                 edges[n] = edges_once_unescaped(text, edges[n])
             if spec.trims_offsets and has_uneven_spaces(spanned(texts[n], between(edges[n]))):
@@ -57,19 +61,25 @@ def front_stages(spec: Spec, document: Document) -> Iterator[tuple[str, list[Out
         return
     roles = [message.role for message in document.messages]
     for n, role in enumerate(roles):
-        statuses[n] |= LIMIT_PASSED * chat.is_triggered(role, texts[n])
+        if chat.is_triggered(role, texts[n]):
+            statuses[n] |= LIMIT_PASSED
     yield "triggers", outputs()
     turns = []
     for n, place in enumerate(places_of(roles, continues=document.continues)):
         texts[n], content, is_flagged = trimmed(chat.trims.get(place, Trim()), texts[n])
-        statuses[n] |= LIMIT_PASSED * is_flagged | WAS_BLANK * (content == BLANK)
+        if is_flagged:
+            statuses[n] |= LIMIT_PASSED
+        if content == BLANK:
+            statuses[n] |= WAS_BLANK
         turns.append(Turn(place.role, place.is_last, content))
     yield "trim", outputs()
     if not turns:
         yield "chat", outputs()
         return
     parts, is_known = wrapped(chat, turns, texts, continues=document.continues)
-    status = reduce(or_, statuses) & ~WAS_BLANK | LIMIT_PASSED * (not is_known)
+    status = reduce(or_, statuses) & ~WAS_BLANK
+    if not is_known:
+        status |= LIMIT_PASSED
     yield "chat", [Output(_joined(parts, at_origin=not document.continues), status)]
 
 
@@ -80,5 +90,6 @@ def _joined(parts: list[str | int], *, at_origin: bool) -> list[Part]:
         if not is_text:
             joined += run
         elif text := "".join(map(str, run)):
-            joined.append(with_origin(text, at_origin and not joined))
+            starts_document = at_origin and not joined
+            joined.append(with_origin(text, 1) if starts_document else text)
     return joined

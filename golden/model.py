@@ -61,7 +61,9 @@ class Model:
     def _through(
         self, last: str | None, parts: Iterable[Part], document: Document
     ) -> Iterable[Part]:
-        for name in list(self.stages)[: [None, *self.stages].index(last)]:
+        names = list(self.stages)
+        count = 0 if last is None else names.index(last) + 1
+        for name in names[:count]:
             work = self.stages[name]
             if isinstance(work, AddedPass):
                 work = partial(
@@ -92,7 +94,8 @@ class Model:
         if spec.lacking_id is not None:
             for number, half in enumerate(ids):
                 ids[number] = [one for one in half if as_token(one).id != spec.lacking_id]
-                statuses[number] |= LIMIT_PASSED * (len(ids[number]) < len(half))
+                if len(ids[number]) < len(half):
+                    statuses[number] |= LIMIT_PASSED
             outputs["lacking"] = list(map(Output, ids, statuses))
         return outputs | finishing_stages(
             spec, ids, statuses, template=document.has_template, trim=self._trim
@@ -102,7 +105,8 @@ class Model:
 def _with_flags_in_status(output: Output) -> Output:
     parts = list(output.parts)
     kept = [part for part in parts if part != FLAG]
-    return Output(kept, output.status | LIMIT_PASSED * (len(kept) < len(parts)))
+    is_flagged = len(kept) < len(parts)
+    return Output(kept, output.status | LIMIT_PASSED if is_flagged else output.status)
 
 
 def _each_text(stage: Callable[[str], Iterable[Part]], parts: Iterable[Part]) -> Iterator[Part]:

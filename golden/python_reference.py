@@ -31,8 +31,9 @@ class PythonReference(ModelReference, WithoutFinish):
             "--stride": spec.stride is not None,
             "--pairs with --max-length": spec.pairs and spec.truncation,
         }
-        for option in filter(refused.get, refused):
-            raise UnsupportedError(f"{option}, for a class with no tokenizer.json,")
+        for option, is_given in refused.items():
+            if is_given:
+                raise UnsupportedError(f"{option}, for a class with no tokenizer.json,")
         super().follow(spec, read=read)
         self._finishes = spec.template == read.template
 

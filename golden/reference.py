@@ -21,7 +21,7 @@ from .errors import TokrtlError
 from .finish import LIMIT_PASSED, Half, Span, Token
 from .model import Model
 from .offsets.edges import Edges, edges_of, original_offsets
-from .spec import Spec
+from .spec import Padding, Spec, Truncation
 from .windows import finished
 
 ROLES = {
@@ -36,6 +36,11 @@ Offsets = Sequence[tuple[int, int]]
 
 def edges_of_halves(document: Document) -> Sequence[Edges]:
     return document.edges or list(map(edges_of, document.halves))
+
+
+def side_of(rule: Truncation | Padding) -> str:
+    """As `tokenizers` names it."""
+    return "left" if rule.left else "right"
 
 
 def usual_id(role: str, find: Callable[[str], int | None]) -> int | None:

@@ -112,16 +112,19 @@ class MarkPlaces:
 
     def marked(self, text: str, *, starts: bool = True, ends: bool = True) -> str:
         """`text` may be a part of a piece."""
-        codes = [ord(character) + LATER * self.later for character in text]
-        codes[0] -= LATER * (self.later and starts)
-        codes[-1] += LAST * (self.last and ends)
+        codes = list(map(ord, text))
+        if self.later:
+            first_later = 1 if starts else 0
+            codes[first_later:] = [code + LATER for code in codes[first_later:]]
+        if self.last and ends:
+            codes[-1] += LAST
         pairs = zip(text, codes, strict=True)
         return "".join(chr(code if ord(old) < PLACED else UNPLACED) for old, code in pairs)
 
     def unmarked(self, token: str) -> str:
         """For people to read: the end of a piece shows as a space."""
         text = "".join(chr(ord(symbol) % PLACED) for symbol in token)
-        return text + " " * bool(ord(token[-1]) & LAST)
+        return f"{text} " if ord(token[-1]) & LAST else text
 
 
 NormalizerStep = (

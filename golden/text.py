@@ -152,7 +152,7 @@ class Step:
             case spec.Prefix(prefix, unless_present, only_at_origin):
                 if (unless_present and text.startswith(prefix)) or (only_at_origin and not origin):
                     return [text]
-                new = with_origin(prefix + text, origin and origin + len(prefix))
+                new = with_origin(prefix + text, origin + len(prefix) if origin else 0)
             case spec.Suffix(character):
                 new = with_origin(text + character, origin)
             case spec.MarkPlaces() as places:
@@ -251,7 +251,8 @@ def _replace(text: str, pattern: str, content: str) -> str:
         if match.start() >= origin:
             break
         size -= min(match.end(), origin) - match.start()
-        size += len(content) * (match.end() <= origin)
+        if match.end() <= origin:
+            size += len(content)
     return with_origin(re.sub(pattern, lambda _: content, text), size)
 
 

@@ -19,11 +19,10 @@ from .decoding import Decoding
 from .document import Document, decode
 from .errors import TokrtlError
 from .finish import Token, shared_token
-from .reference import ByGoldenModel, named_or_usual_id
+from .reference import ByGoldenModel, named_or_usual_id, side_of
 from .spec import Spec
 
 VARIABLE = "TOKRTL_TOKENIZERS_1"
-SIDES = ("right", "left")
 
 
 class LibraryError(TokrtlError):
@@ -110,11 +109,11 @@ class Tokenizers1(ByGoldenModel):
             self._options["truncation"] = cut and {
                 "max_length": cut.max_length,
                 "strategy": cut.strategy,
-                "direction": SIDES[cut.left],
+                "direction": side_of(cut),
             }
         if (fill := spec.padding) != read.padding:
             self._options["padding"] = fill and {
-                "direction": SIDES[fill.left],
+                "direction": side_of(fill),
                 "pad_id": fill.id,
                 "pad_type_id": fill.type_id,
                 "length": fill.length or None,

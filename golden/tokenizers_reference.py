@@ -12,7 +12,7 @@ from .decoding import Decoding
 from .document import Document, decode
 from .errors import TokrtlError
 from .finish import LIMIT_PASSED, Span, Token, shared_token
-from .reference import Reference, edges_of_halves, usual_id
+from .reference import Reference, edges_of_halves, side_of, usual_id
 from .spec import Spec
 from .windows import finished
 
@@ -138,7 +138,7 @@ class Tokenizers(Reference):
         return int(max([self.tokenizer.get_vocab_size(False) - 1, *ids]))
 
     def follow(self, spec: Spec, *, read: Spec) -> None:
-        tokenizer, sides, self._spec = self.tokenizer, ("right", "left"), spec
+        tokenizer, self._spec = self.tokenizer, spec
         if spec.template != read.template:
             tokenizer.post_processor = post_processor_of(spec)
         if (spec.truncation, spec.stride) != (read.truncation, read.stride):
@@ -148,13 +148,13 @@ class Tokenizers(Reference):
                     cut.max_length,
                     stride=spec.stride or 0,
                     strategy=cut.strategy,
-                    direction=sides[cut.left],
+                    direction=side_of(cut),
                 )
         if (fill := spec.padding) != read.padding:
             tokenizer.no_padding()
             if fill:
                 tokenizer.enable_padding(
-                    direction=sides[fill.left],
+                    direction=side_of(fill),
                     pad_id=fill.id,
                     pad_type_id=fill.type_id,
                     length=fill.length or None,

@@ -25,8 +25,9 @@ OTHER_SOURCES = ("fast_tokenizer_files", "gguf_file", "init_inputs", "vocab", "m
 
 def copies_of(vocabulary: Mapping[str, bytes], configs: Configs) -> dict[str, bytes]:
     """The files as their user has them, but for paths, which could lead anywhere."""
-    for key in (key for key in OTHER_SOURCES if configs.tokenizer.get(key, []) != []):
-        raise UnsupportedError(f"{key} in {configs.folder / CONFIG}")
+    for key in OTHER_SOURCES:
+        if configs.tokenizer.get(key, []) != []:
+            raise UnsupportedError(f"{key} in {configs.folder / CONFIG}")
     files = {name: _without_paths(content) for name, content in configs.files.items()}
     if WORDS in vocabulary and configs.kind is None:
         files[CONFIG] = files.get(CONFIG, {}) | {"tokenizer_class": "BertTokenizer"}

@@ -74,9 +74,11 @@ def refuse_unread(variables: Iterable[str], program: Program) -> None:
         return
     with closing(Sandbox(program)) as sandbox:
         known = [NOW if name == "strftime_now" else name for name in sandbox.names]
-    for name in (name for name in names if name not in known):
-        hint = "".join(f": did you mean {one}?" for one in get_close_matches(name, known, n=1))
-        raise TokrtlError(f"--chat-var {name!s:.60} is no variable of this chat template{hint}")
+    for name in names:
+        if name not in known:
+            similar = get_close_matches(name, known, n=1)
+            hint = f": did you mean {similar[0]}?" if similar else ""
+            raise TokrtlError(f"--chat-var {name!s:.60} is no variable of this chat template{hint}")
 
 
 def _checked(variables: dict[str, Any]) -> dict[str, Any]:
@@ -84,8 +86,9 @@ def _checked(variables: dict[str, Any]) -> dict[str, Any]:
         plain = dict(json.loads(json.dumps(variables)))
     except (TypeError, ValueError):
         raise TokrtlError("the values of chat_var must be such as JSON can hold") from None
-    for name in filter(plain.__contains__, OUR_OWN):
-        raise TokrtlError(f"--chat-var cannot set {name}: the core does")
+    for name in OUR_OWN:
+        if name in plain:
+            raise TokrtlError(f"--chat-var cannot set {name}: the core does")
     try:
         datetime.fromisoformat(plain.get(NOW, "2000-01-01"))
     except (TypeError, ValueError):

@@ -40,8 +40,9 @@ def is_known_python_class(auto: Any) -> bool:
 def kept_of(auto: Any) -> PythonClass:
     """All that the class has loaded from its files."""
     added = auto.added_tokens_decoder
-    for token in (token for token in added.values() if token.single_word):
-        raise UnsupportedError(f"single_word on {token.content!r}, in {type(auto).__name__},")
+    for token in added.values():
+        if token.single_word:
+            raise UnsupportedError(f"single_word on {token.content!r}, in {type(auto).__name__},")
     if type(auto).__name__ == BYT5:
         decoded = {chr(byte): byte + auto.offset for byte in range(256)}
         own: dict[str, Any] = {"ids": decoded | auto.added_tokens_encoder, "decoded": decoded}

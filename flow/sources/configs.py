@@ -45,8 +45,12 @@ class Configs:
     @property
     def kind(self) -> str | None:
         """The tokenizer's class, or else the model's type."""
-        names = (*(c.get("tokenizer_class") for c in (self.tokenizer, self.model)),)
-        return next((str(name) for name in (*names, self.model.get("model_type")) if name), None)
+        name = (
+            self.tokenizer.get("tokenizer_class")
+            or self.model.get("tokenizer_class")
+            or self.model.get("model_type")
+        )
+        return str(name) if name else None
 
     def other_file(self, name: str) -> dict[str, Any] | None:
         """One that `AutoTokenizer` does not read."""
@@ -63,10 +67,11 @@ class Configs:
         return _template_in(self.other_file(PROCESSORS_TEMPLATE))
 
     def stop_ids(self) -> list[int]:
-        configs = (self.other_file(GENERATION) or {}, self.model)
-        given = (config.get("eos_token_id") for config in configs)
-        lists = (ids if isinstance(ids, list) else [ids] for ids in given if ids is not None)
-        return [id_ for id_ in next(lists, []) if type(id_) is int]
+        given = (self.other_file(GENERATION) or {}).get("eos_token_id")
+        if given is None:
+            given = self.model.get("eos_token_id")
+        ids = given if isinstance(given, list) else [given]
+        return [id_ for id_ in ids if type(id_) is int]
 
     def named_tokens(self) -> dict[str, str]:
         """Those with a role, such as `bos_token`."""

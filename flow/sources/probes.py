@@ -95,8 +95,9 @@ def _documents(spec: Spec) -> Iterator[Document]:
     texts = list(map(data_of, _texts(spec)))
     for text in texts:
         yield from (Document(text), Document(text, plain_text=True, template=False))
-    for first, second in product([*texts[:2], texts[-1]], repeat=2) if spec.pairs else ():
-        yield from (Document(first, template=wraps, pair=second) for wraps in (True, False))
+    if spec.pairs:
+        for first, second in product([*texts[:2], texts[-1]], repeat=2):
+            yield from (Document(first, template=wraps, pair=second) for wraps in (True, False))
     rng = random.Random(1)
     for number in range(CONVERSATIONS if spec.chat else 0):
         messages = (Message(role, data_of(text)) for role, text in random_conversation(rng))

@@ -93,7 +93,8 @@ def _asks_for_template(auto: Any, config: Mapping[str, Any], built: Root, file: 
     """These keys show nothing in a class with no vocabulary, or beside a tokenizer.json."""
     new, own = ((_template_of(root) or Template()).single for root in (built, file))
     for key, end in (("add_bos_token", 0), ("add_eos_token", -1)):
-        if config.get(key) == (new[end].id is not None) != (own[end].id is not None):
+        class_adds, file_adds = new[end].id is not None, own[end].id is not None
+        if class_adds != file_adds and config.get(key) == class_adds:
             return True
     named = {_plain(config[key]) for key in auto.special_tokens_map if config.get(key)}
     ids = set(map(auto.backend_tokenizer.token_to_id, named))

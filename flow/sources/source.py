@@ -204,8 +204,9 @@ def _read(found: Found, options: Options, *, checks: bool) -> Source:
     spec = apply_settings(read, reference, settings)
     if spec.stride is not None:
         options = options | {"stride": spec.stride}  # it shapes the core, wherever it came from
-    for name in ("offsets", "stride") if options.get("count_only") else ():
-        if options.get(name, False) is not False:
+    for name in ("offsets", "stride"):
+        is_given = options.get(name, False) is not False  # a stride may be 0
+        if is_given and options.get("count_only"):
             raise TokrtlError(f"--count-only cannot go with --{name}: it sends no ids")
     program = None
     if settings.get("chat"):

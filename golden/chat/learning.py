@@ -71,12 +71,16 @@ def learn_trims(probe: Probe) -> dict[Place, Trim]:
         conversation, at = example_of(place)
         if (plain := probe.script(conversation)) is None:
             continue
-        sides, text = ["", ""], marker(at)
-        for blank, side in product(BLANKS, (0, 1)):
-            conversation[at] = (place.role, text + blank if side else blank + text)
-            sides[side] += blank * (probe.script(conversation) == plain)
-        if any(sides):
-            trims[place] = Trim(sides[0], sides[1])
+        left = right = ""
+        for blank in BLANKS:
+            conversation[at] = (place.role, blank + marker(at))
+            if probe.script(conversation) == plain:
+                left += blank
+            conversation[at] = (place.role, marker(at) + blank)
+            if probe.script(conversation) == plain:
+                right += blank
+        if left or right:
+            trims[place] = Trim(left, right)
     return trims
 
 
@@ -105,9 +109,11 @@ class Learner:
         }
         table: list[dict[Turn, Move]] = []
         for beginning in beginnings:
-            table.append(dict(self._last_moves(beginning)) if beginning else {})
-            for turn, longer in self._longer(beginning) if beginning else ():
-                assert beginning
+            if beginning is None:  # no conversation can continue
+                table.append({})
+                continue
+            table.append(dict(self._last_moves(beginning)))
+            for turn, longer in self._longer(beginning):
                 state = states.setdefault(self._signature(longer), len(beginnings))
                 if state == len(beginnings):
                     beginnings.append(longer)
@@ -159,13 +165,15 @@ class Learner:
         own = marker(len(beginning.outline))
         for message in product(ALL_ROLES, (TEXT, EMPTY, BLANK)):
             outline = (*beginning.outline, message)
-            rests: dict[bool, list[str]] = {True: [], False: []}
+            usual, others = [], []
             for ending in ENDINGS:
-                if (rest := self._rest(beginning, (message, *ending))) is not None:
-                    rests[is_in_order(USUAL_ORDER, [role for role, _ in outline + ending])].append(
-                        rest
-                    )
-            if not (deciding := rests[True] or rests[False]):
+                if (rest := self._rest(beginning, (message, *ending))) is None:
+                    continue
+                if is_in_order(USUAL_ORDER, [role for role, _ in outline + ending]):
+                    usual.append(rest)
+                else:
+                    others.append(rest)
+            if not (deciding := usual or others):
                 continue
             if message[1] == TEXT:
                 written = deciding[0].partition(own)[0] + own

@@ -4,6 +4,8 @@ In that form, a *script*, each added token is one private character, and the bla
 are gone. To find where a content goes, it is given as a *marker*, another private character.
 """
 
+import re
+import sys
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
@@ -14,6 +16,7 @@ from .rules import Fixed
 from .sandbox import Conversation, Sandbox
 
 FIRST_TOKEN, FIRST_MARKER = 0xF0000, 0x100000
+_ANY_MARKER = re.compile(f"[{chr(FIRST_MARKER)}-{chr(sys.maxunicode)}]")
 
 
 def marker(number: int) -> str:
@@ -21,7 +24,7 @@ def marker(number: int) -> str:
 
 
 def markers_in(script: str) -> str:
-    return "".join(filter(marker(0).__le__, script)) if script and max(script) >= marker(0) else ""
+    return "".join(_ANY_MARKER.findall(script))
 
 
 class Probe:

@@ -51,7 +51,7 @@ class SpannedPass(AddedPass):
         took_space = False
         if self._spec.trims_offsets:
             took_space = start == own_start - 1
-            start, end = own_start - took_space, own_start + len(token.text)
+            start, end = start if took_space else own_start, own_start + len(token.text)
         span = span_over(text.spans[start:end], self._spec, starts_word=True)
         return Token(token.id, span=span._replace(took_space=took_space))
 
@@ -81,9 +81,11 @@ class SpannedModel:
         kept = self._kept(piece)
         if not spec.alignment.is_tiled and not piece.startswith(kept):
             yield FLAG  # the reference loses count of its characters here
+        if not kept:
+            return
         cuts = self._remembered(str(kept)) if len(kept) <= LONGEST_REMEMBERED else self._cut(kept)
         at = 0
-        for cut in cuts if kept else ():
+        for cut in cuts:
             for id_, start, spans in self._tokens(cut, kept.spans[at : at + len(cut[0])]):
                 starts_word = start is not None and (at + start == 0 or cut[0][start] == mark)
                 yield Token(id_, span=span_over(spans, spec, starts_word=starts_word))

@@ -34,7 +34,7 @@ class Trimmer:
 
     def _trimmed(self, token: Token, is_first: bool) -> Span:
         start, end, starts_word, first_size, took_space = token.span
-        text = " " * took_space + self._texts[token.id]
+        text = f" {self._texts[token.id]}" if took_space else self._texts[token.id]
         leading, trailing = len(text) - len(text.lstrip(" ")), len(text) - len(text.rstrip(" "))
         stays = self._spec.alignment.keeps_first_space and leading == 1 and (is_first or not start)
         if leading == len(text):

@@ -26,8 +26,9 @@ MAX_TRIM = 255
 
 def read_decoding(reference: Reference, stop_ids: Iterable[int]) -> d.Decoding:
     rules = _of_library(inner := reference.inner)
-    for name in inner.text_rules if isinstance(inner, ModelReference) else ():
-        rules = TEXT_RULES[name](rules)
+    if isinstance(inner, ModelReference):
+        for name in inner.text_rules:
+            rules = TEXT_RULES[name](rules)
     return replace(rules, stop_ids=frozenset(stop_ids))
 
 

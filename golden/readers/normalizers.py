@@ -65,7 +65,8 @@ def _bert(step: dict[str, Any], tables: str) -> Iterator[spec.NormalizerStep]:
         yield _each(named_class("bert_space"), " ")
     if step["handle_chinese_chars"]:
         yield spec.Map({code: f" {chr(code)} " for code in codes_in(named_class("bert_chinese"))})
-    if step["lowercase"] if step["strip_accents"] is None else step["strip_accents"]:
+    strips_accents = step["lowercase"] if step["strip_accents"] is None else step["strip_accents"]
+    if strips_accents:
         yield from read_normalizer({"type": "NFD"}, tables)
         yield _each(named_class("bert_accent"), "")
     if step["lowercase"]:

@@ -92,7 +92,8 @@ def read_padding(given: dict[str, Any] | None) -> Padding | None:
         return None
     if given["pad_type_id"] > 1:
         raise UnsupportedError("padding with a type id over 1")
-    length = -(-(given["length"] or 0) // multiple) * multiple
+    length = given["length"] or 0
+    length += -length % multiple  # up to the next multiple
     return Padding(
         length=length,
         multiple=1 if length else multiple,

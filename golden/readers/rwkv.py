@@ -41,8 +41,9 @@ def is_rwkv(data: bytes) -> bool:
 
 def greedy_spec(ids: Mapping[str, int], name: str) -> Spec:
     """`ids` has tokens of bytes, as code points."""
-    for byte in (byte for byte in UTF8_BYTES if chr(byte) not in ids):
-        raise UnsupportedError(f"{name}, with no token for the byte 0x{byte:02X},")
+    for byte in UTF8_BYTES:
+        if chr(byte) not in ids:
+            raise UnsupportedError(f"{name}, with no token for the byte 0x{byte:02X},")
     if (longest := max(map(len, ids))) > MAX_TOKEN_CHARACTERS:
         raise UnsupportedError(f"a token of {longest:,} bytes, over {MAX_TOKEN_CHARACTERS},")
     return Spec(pre_tokenizer=(Bytes(),), model=Greedy(ids=ids))

@@ -213,8 +213,8 @@ def _unigram(proto: Any, pieces: dict[int, dict[str, int]]) -> Unigram:
 
 def _bpe(proto: Any, pieces: dict[int, dict[str, int]]) -> Bpe:
     ids = pieces[Piece.NORMAL]
-    for text in pieces[Piece.UNUSED]:
-        raise UnsupportedError(f"the unused piece {text!r} in a BPE model")
+    if unused := list(pieces[Piece.UNUSED]):
+        raise UnsupportedError(f"the unused piece {unused[0]!r} in a BPE model")
     # The reference merges first, and only then sees what is unknown.
     for text in ids:
         if lacking := [c for c in text if c not in ids and c not in pieces[Piece.USER_DEFINED]]:

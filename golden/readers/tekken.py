@@ -70,6 +70,7 @@ def _control_tokens(listed: Any, count: int, name: str) -> dict[str, int]:
         texts = [None]
     texts = EARLY_CONTROL_TOKENS.split() if listed is None else texts
     texts += [f"<SPECIAL_{id_}>" for id_ in range(len(texts), count)]
-    if not all(isinstance(text, str) for text in texts) or not len({*texts}) == len(texts) == count:
+    different = {text for text in texts if isinstance(text, str)}
+    if len(texts) != count or len(different) != count:
         raise TokrtlError(f"{name} is damaged: it does not have {count:,} different special tokens")
     return {text: id_ for id_, text in enumerate(texts)}

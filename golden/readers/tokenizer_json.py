@@ -11,6 +11,7 @@ from ..files import parse_json, parse_text
 from ..spec import (
     MAX_TOKEN_CHARACTERS,
     AddedToken,
+    AnyModel,
     Bpe,
     Compose,
     Map,
@@ -86,17 +87,19 @@ def read_with_steps(
         bpe, pre_tokenizer = _over_symbols(bpe, models.read_affixes(root["model"]), pre_tokenizer)
     raw, normalized = _added_tokens(loaded, list(map(Step, normalizer)))
     processors = _steps(loaded, "post_processor")
+    model: AnyModel
+    if bpe:
+        model = bpe
+    elif kind == "WordPiece":
+        model = models.read_word_piece(root["model"])
+    else:
+        model = models.read_unigram(json.loads(loaded.model.__getstate__()))
     spec = Spec(
         raw_tokens=raw,
         normalizer=normalizer,
         normalized_tokens=normalized,
         pre_tokenizer=tuple(pre_tokenizer),
-        model=bpe
-        or (
-            models.read_word_piece(root["model"])
-            if kind == "WordPiece"
-            else models.read_unigram(json.loads(loaded.model.__getstate__()))
-        ),
+        model=model,
         template=read_template(processors),
         truncation=read_truncation(loaded.truncation),
         stride=read_stride(loaded.truncation),
@@ -131,8 +134,13 @@ def normalizer_of(root: dict[str, Any], name: str, tables: str = "") -> tuple[No
     parts = _steps(_loaded_alone(root, "normalizer", name), "normalizer")
     normalizer = tuple(new for part in parts for new in read_normalizer(part, tables))
     check_growth(normalizer, "normalizer or pre-tokenizer")
-    steps, tokens = list(map(Step, normalizer)), root.get("added_tokens")
-    for token in tokens if steps and isinstance(tokens, list) else ():
+    if normalizer and isinstance(tokens := root.get("added_tokens"), list):
+        _refuse_long_tokens(tokens, list(map(Step, normalizer)))
+    return normalizer
+
+
+def _refuse_long_tokens(tokens: list[Any], steps: Sequence[Step]) -> None:
+    for token in tokens:
         match token:
             case {"content": str(text), "normalized": True}:
                 longest = MAX_TOKEN_CHARACTERS
@@ -140,7 +148,6 @@ def normalizer_of(root: dict[str, Any], name: str, tables: str = "") -> tuple[No
                     raise UnsupportedError(
                         f"the token {text[:20]!r}..., normalized to over {longest} characters,"
                     )
-    return normalizer
 
 
 def _steps(loaded: Any, key: str) -> list[dict[str, Any]]:
@@ -168,8 +175,10 @@ def refuse_unsupported(root: dict[str, Any]) -> None:
         refused += [f"the {label} {type_}" for type_ in types if type_ not in known]
         if len(types) > MAX_STEPS:
             refused.append(f"a {label} of over {MAX_STEPS} steps")
+    if len(refused) > 1:
+        raise UnsupportedError(", with ".join(refused) + ",")
     if refused:
-        raise UnsupportedError(", with ".join(refused) + "," * (len(refused) > 1))
+        raise UnsupportedError(refused[0])
 
 
 def _over_symbols(
@@ -194,22 +203,24 @@ def _over_symbols(
 
 def _added_tokens(loaded: Any, normalizer: Sequence[Step]) -> list[tuple[AddedToken, ...]]:
     """Those of the raw pass and of the normalized one, with the ids that the reference gives."""
-    passes: list[dict[str, AddedToken]] = [{}, {}]
+    raw: dict[str, AddedToken] = {}
+    normalized: dict[str, AddedToken] = {}
     for id_, token in sorted(loaded.get_added_tokens_decoder().items()):
         check_id(token.content, id_)
         text = "".join(run_steps(normalizer if token.normalized else (), token.content))
         if not text:
             raise UnsupportedError(f"the added token {token.content!r}, normalized to nothing,")
-        if text in passes[token.normalized]:
+        tokens = normalized if token.normalized else raw
+        if text in tokens:
             raise UnsupportedError(f"a second added token that is normalized to {text!r}")
-        passes[token.normalized][text] = AddedToken(
+        tokens[text] = AddedToken(
             text, id_, token.special, token.lstrip, token.rstrip, token.single_word
         )
-    for tokens in passes:
+    for tokens in (raw, normalized):
         blank = [t for t in tokens.values() if t.lstrip and regex(r"\p{:space}+").fullmatch(t.text)]
         if blank and any(token.rstrip for token in tokens.values()):
             raise UnsupportedError(f"lstrip on the blank token {blank[0].text!r}, beside rstrip,")
-    return [tuple(tokens.values()) for tokens in passes]
+    return [tuple(raw.values()), tuple(normalized.values())]
 
 
 def _check_origin(spec: Spec) -> None:

@@ -43,8 +43,8 @@ def is_version_2(content: Any) -> bool:
 
 def read_version_2(data: bytes, name: str) -> tuple[Spec, Tokenizers1]:
     root, text = parse_json(data, name), parse_text(data, name)
-    for key in root.keys() - KEYS:
-        raise UnsupportedError(f"the key {key!r:.60} of a tokenizer.json")
+    if unknown := sorted(root.keys() - KEYS):
+        raise UnsupportedError(f"the key {unknown[0]!r:.60} of a tokenizer.json")
     try:
         refuse_unsupported(root)
         plain, splits = _as_version_1(root), list(_pre_tokenizer(root))

@@ -48,7 +48,8 @@ def _refuse_what_cannot_be_flagged(tokens: tuple[AddedToken, ...]) -> None:
     # In plain text a core passes over a special token, and over all that lies within it.
     ordinary = Keys(token.text for token in tokens if not token.special)
     for text in (token.text for token in tokens if token.special):
-        for start, end in ordinary.find(text):
+        if within := next(ordinary.find(text), None):
+            start, end = within
             raise UnsupportedError(
                 f"the user-defined token {text[start:end]!r}, within the control token {text!r},"
             )

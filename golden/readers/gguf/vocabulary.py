@@ -1,5 +1,6 @@
 """Puts a GGUF file's tokens, model and flags together."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +11,7 @@ from ...dialects import translate
 from ...errors import TokrtlError, UnsupportedError
 from ...llama_cpp import LlamaCpp
 from ...settings import Settings
-from ...spec import Bpe, Spec, Split, template_between
+from ...spec import Bpe, Spec, Split, Template, template_between
 from ...symbols import MARK
 from ..byte_level import unspell
 from ..presets import pattern_named
@@ -57,16 +58,7 @@ def read_gguf(
         tokens.id_of(key, defaults.get(key)) for key in ("bos", "eos", "seperator", "padding")
     )
     roles = {"bos": bos, "eos": separator if kind == "bert" else eos, "pad": pad}
-    wanted = {
-        "bos": header.get("add_bos_token", scheme.adds_bos) or scheme.insists_on_bos,
-        "eos": header.get("add_eos_token", kind == "t5") or kind == "bert",
-    }
-    ends: dict[str, list[int]] = {"bos": [], "eos": []}
-    for role in filter(wanted.get, ends) if kind != "rwkv" else ():  # there it heeds no flag
-        if (id_ := roles[role]) is None:
-            raise TokrtlError(f"{name} asks for a {role} token, and has none")
-        ends[role].append(id_)
-    spec = replace(spec, template=template_between(ends["bos"], ends["eos"]))
+    spec = replace(spec, template=_template_of(header, kind, scheme, roles))
 
     has_space = header.get("add_space_prefix", kind == "llama") or kind == "bert"
     read_decoding = partial(_decoding, tokens, spec, drops_space=has_space)
@@ -117,6 +109,22 @@ def _spec_of(
         return models.of_merges(header, tokens, scheme, scheme.splits)
     split = Split(translate(pattern_named(pattern), "rust"))
     return models.of_merges(header, tokens, scheme, [split])
+
+
+def _template_of(
+    header: Header, kind: str, scheme: Scheme, roles: Mapping[str, int | None]
+) -> Template:
+    adds_bos = header.get("add_bos_token", scheme.adds_bos) or scheme.insists_on_bos
+    adds_eos = header.get("add_eos_token", kind == "t5") or kind == "bert"
+    if kind == "rwkv":  # there llama.cpp heeds neither flag
+        return template_between([], [])
+
+    def id_of(role: str) -> int:
+        if (id_ := roles[role]) is None:
+            raise TokrtlError(f"{header.name} asks for a {role} token, and has none")
+        return id_
+
+    return template_between([id_of("bos")] if adds_bos else [], [id_of("eos")] if adds_eos else [])
 
 
 def _decoding(tokens: Tokens, spec: Spec, *, drops_space: bool) -> Decoding:
