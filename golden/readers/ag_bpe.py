@@ -7,7 +7,7 @@ from ..files import parse_json
 from ..reference import GoldenAlone
 from ..spec import Bpe, Compose, Map, ReplaceRun, SortMarks, Spec, Split, Strip, template_between
 from ..unicode import escaped_class, mapping
-from .byte_level import GPT2_PATTERN
+from .presets import GPT2_PATTERN
 from .vocabulary import checked_ids
 
 _DELETED = (

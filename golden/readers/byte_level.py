@@ -1,10 +1,8 @@
-"""What the byte-level formats share: GPT-2's pattern, and its spelling of bytes as letters."""
+"""What the byte-level formats share: GPT-2's spelling of bytes as letters."""
 
 from dataclasses import replace
 
 from ..spec import Bpe
-
-GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
 # A visible Latin-1 character spells its own byte; the other bytes are spelled from U+0100 up.
 _VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]

@@ -7,7 +7,8 @@ from typing import Any
 from ..dialects import translate
 from ..errors import UnsupportedError
 from ..spec import Bytes, Map, Prefix, PreTokenizerStep, Split
-from .byte_level import BYTE_OF_LETTER, GPT2_PATTERN
+from .byte_level import BYTE_OF_LETTER
+from .presets import GPT2_PATTERN
 
 PRE_TOKENIZERS = (
     *("BertPreTokenizer", "Whitespace", "WhitespaceSplit", "Punctuation", "Digits"),

@@ -6,7 +6,8 @@ from ..errors import TokrtlError, UnsupportedError
 from ..files import parse_json, parse_text
 from ..spec import Alignment, Bytes, Spec, Split
 from ..tokenizers_reference import Tokenizers
-from .byte_level import GPT2_PATTERN, over_bytes, unspell
+from .byte_level import over_bytes, unspell
+from .presets import GPT2_PATTERN
 from .vocabulary import read_merges
 
 
