@@ -81,6 +81,8 @@ LARGE_EVERY = 19
 
 LOWERED = sorted(LIMITS.keys() - {"piece_length"})
 BATCHES = 12
+MOST_PAIRINGS = 10_000
+"""With windows, the bytes of a pair's first half times those of its second."""
 
 
 class Interruption(NamedTuple):
@@ -133,6 +135,18 @@ def mostly_even(rng, events, spec, special):
         else event
         for event in events
     ]
+
+
+def with_few_pairings(event):
+    """A pair has a window for each pairing of its halves' windows: millions, if both are long.
+
+    So the shorter half is cut. The longer stays as it is, and may still pass `--window-hold`.
+    """
+    if not (isinstance(event, Document) and event.data and event.pair):
+        return event
+    if len(event.data) < len(event.pair):
+        return event._replace(data=event.data[: MOST_PAIRINGS // len(event.pair)])
+    return event._replace(pair=event.pair[: MOST_PAIRINGS // len(event.data)])
 
 
 def is_sound(document, unescapes):
@@ -261,6 +275,8 @@ def soak_round(seed, size, output):
         events = random_events(
             rng, special, size // BATCHES, pairs=vocabulary.spec.pairs, chat="chat" in front
         )
+        if vocabulary.spec.stride is not None:
+            events = list(map(with_few_pairings, events))
         if vocabulary.spec.trims_offsets:
             events = mostly_even(rng, events, vocabulary.spec, special)
         run = partial(judge, design, vocabulary, Verilator(traffic))
