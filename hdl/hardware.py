@@ -1,5 +1,6 @@
 """All the hardware of one folder: an encoder, a decoder or both, and how they are to be built."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -9,20 +10,23 @@ from ..golden.decoding import Decoding
 from ..golden.spec import Spec
 from .config import FLASH_BYTES, Build, Limits
 from .decoder.core import Detokenizer
-from .export.platform import Elaborated, Export
 from .fingerprint import fingerprint
 from .lanes.lanes import LANES_A_COPY, Lanes
+from .lib.links import Elaborated, elaborate, new_link
+from .lib.platform import Platform
 from .limits import with_defaults
 from .packing.contents import Contents, contents_in
 from .packing.image import ImageLayout, check_flash_room
 from .packing.shaping import Blocks
-from .packing.store import ROM, FlashStore, LoadedStore, Store, with_stage_store
+from .packing.store import FlashStore, LoadedStore, Store
 from .pipeline import Pipelines, encoder_sideband
 from .shell.front import Side
 from .shell.guard import Packeting
 from .shell.ports import DECODER
 from .shell.shell import Shell
 from .stage import Row, Stage, stages_of
+from .tables.outside import SharedRead
+from .tables.ram import write_layout
 
 
 class Hardware:
@@ -43,14 +47,13 @@ class Hardware:
         loaded = LoadedStore(uses_axi=build.uses_axi, headroom=build.headroom)
         rom = Store(blocks, is_small=build.is_small)
         store = FlashStore() if build.uses_flash else loaded if build.loads else rom
-        with with_stage_store(store if store.has_flash or store.is_small else ROM):
-            self._pipelines = Pipelines.of(spec, decoding, limits, build, store)
-            encoder, decoder = self._pipelines.encoder, self._pipelines.decoder
-            self.encoder = Row(encoder, sideband=encoder_sideband(spec, build)) if encoder else None
-            self.decoder = decoder.build() if decoder else None
+        self._pipelines = Pipelines.of(spec, decoding, limits, build, store)
+        encoder, decoder = self._pipelines.encoder, self._pipelines.decoder
+        self.encoder = Row(encoder, sideband=encoder_sideband(spec, build)) if encoder else None
+        self.decoder = decoder.build() if decoder else None
         self.build, self.spec, self.record = build, spec, loaded.record
         self.layout = self._pipelines.image_layout()
-        self.record.order = [table.name for table in self.layout.tables]
+        self.record.order = [table.name for table in self.layout.tables] if build.loads else []
         if build.uses_flash:  # the stages' own tables are there too
             self.layout = ImageLayout(contents_in(*self.parts))
             check_flash_room(
@@ -84,17 +87,24 @@ class Hardware:
         stage = stages_of(self.encoder).get("lanes") if self.encoder else None
         return stage if isinstance(stage, Lanes) else None
 
+    def platform(self, name: str) -> Platform:
+        """That of the stages of the core `name`."""
+        build, blocks, loaded = self.build, self._blocks, self.layout.loaded
+        logic_bits = blocks.logic_bits if blocks else 0
+        return Platform(
+            name=name,
+            is_small=build.is_small,
+            reads_are_dear=build.uses_flash,
+            has_lut_ram=blocks is None or blocks.has_lut_ram,
+            logic_bits=math.inf if build.uses_flash else logic_bits,  # the others are in flash
+            moving=new_link("moving", 1) if build.pauses else None,
+            write=new_link("write", write_layout(loaded)) if loaded else None,
+            loaded=tuple(table.name for table in loaded),
+        )
+
     def elaborate(self, name: str) -> "Elaboration":
         """Each stage as a module of the core `name`."""
-        build = self.build
-        platform = Export(
-            name,
-            self.layout.loaded,
-            is_small=build.is_small,
-            pauses=build.pauses,
-            has_flash=build.uses_flash,
-            blocks=self._blocks,
-        )
+        platform = self.platform(name)
         tops = []
         if self.encoder:
             tops.append(_top(name, self.encoder, stages_of(self.encoder), platform))
@@ -117,14 +127,14 @@ class Top(NamedTuple):
         return isinstance(self.core, Detokenizer)
 
 
-def _top(name: str, core: Stage, stages: Mapping[str, Stage], platform: Export) -> Top:
-    modules = {n: platform.elaborate(stage, f"{platform.name}_{n}") for n, stage in stages.items()}
+def _top(name: str, core: Stage, stages: Mapping[str, Stage], platform: Platform) -> Top:
+    modules = {n: elaborate(stage, f"{platform.name}_{n}", platform) for n, stage in stages.items()}
     return Top(name, core, modules)
 
 
 class Elaboration(NamedTuple):
     hardware: Hardware
-    platform: Export
+    platform: Platform
     tops: list[Top]
 
     @property
@@ -152,13 +162,13 @@ class Elaboration(NamedTuple):
         ]
         shell = Shell(sides, hardware.build, hardware.layout, (hardware.core_id, vocabulary_id))
         # It is the shell that pauses the stages, and it goes on itself.
-        return replace(self.platform, pauses=False).elaborate(shell, f"{module}_shell")
+        return elaborate(shell, f"{module}_shell", replace(self.platform, moving=None))
 
     def copies_of(self, table: Contents) -> int:
         """Every two lanes have their own of what they read without an arbiter."""
         stages = (module for top in self.tops for module in top.stages.values())
-        lanes = [lane for stage in stages for lane in stage.platform.instances]
-        is_copied = lanes and any(table is read.table for read in lanes[0].platform.shared)
+        lanes = [lane for stage in stages for lane in stage.inner_modules]
+        is_copied = lanes and any(table is read.table for read in lanes[0].parts(SharedRead))
         return -(-len(lanes) // LANES_A_COPY) if is_copied else 1
 
     def all_modules(self) -> list[Elaborated]:

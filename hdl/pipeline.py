@@ -50,7 +50,7 @@ from .spans.layout import sideband_of
 from .spans.runs import SpaceChecker
 from .spans.starts import ModelWithSpans, StartsBack, WordMarker
 from .spans.trimmer import offset_trimmer
-from .stage import Blueprint, Blueprints, Row, Stage, given
+from .stage import Blueprint, Blueprints, Row, Stage
 from .text.added import added_tokens
 from .text.affixes import PlaceMarker, Prefixer
 from .text.codes import code_finder
@@ -132,7 +132,7 @@ def _text_stages(spec: Spec, asked: Limits, store: Store, build: Build) -> Bluep
     """From bytes to the model's ids."""
     limits = with_defaults(asked)
     is_chat = spec.chat is not None
-    stages = {"utf8": Blueprint(Utf8Decoder, **given(takes_messages=is_chat))}
+    stages = {"utf8": Blueprint(Utf8Decoder, takes_messages=is_chat)}
     if spec.unescapes:
         stages["unescape"] = Blueprint(JsonUnescaper)
     if spec.unescapes and spec.trims_offsets:
@@ -152,9 +152,9 @@ def _text_stages(spec: Spec, asked: Limits, store: Store, build: Build) -> Bluep
     if spec.codes:
         stages["codes"] = code_finder(spec.codes, store, lookahead=limits["split_lookahead"])
     if spec.normalizer:
-        stages["normalizer"] = normalizer(spec, asked)
+        stages["normalizer"] = normalizer(spec, asked, store)
     add_tokens("added", spec.normalized_tokens)
-    can_occur = _add_pre_tokenizer(stages, spec, limits["split_lookahead"], build)
+    can_occur = _add_pre_tokenizer(stages, spec, limits["split_lookahead"], store, build)
     stages[spec.model_name] = _model(spec, limits, store, build, can_occur)
     if spec.offsets:
         steps = {"words": Blueprint(WordMarker, spec.alignment.word_mark)}
@@ -205,7 +205,7 @@ def _model(
 
 
 def _add_pre_tokenizer(
-    stages: Blueprints, spec: Spec, lookahead: int, build: Build
+    stages: Blueprints, spec: Spec, lookahead: int, store: Store, build: Build
 ) -> Callable[[str], bool]:
     """Gives a test of whether a piece could then hold a text."""
     is_split = False
@@ -214,26 +214,33 @@ def _add_pre_tokenizer(
         if isinstance(step, Split):
             machine = compile_split(step)
             stages[name] = splitter(
-                name, machine, refines=is_split, lookahead=lookahead, keeps_rate=build.is_steady
+                name,
+                machine,
+                store,
+                refines=is_split,
+                lookahead=lookahead,
+                keeps_rate=build.is_steady,
             )
             is_split = True
             starters |= machine.always_first() if isinstance(machine, Automaton) else set()
         else:
-            stages[name] = _respelling(name, step, _style_of(spec))
+            stages[name] = _respelling(name, step, store, _style_of(spec))
             starters.clear()
     return lambda text: starters.isdisjoint(text[1:])
 
 
-def _respelling(name: str, step: Map | Prefix | Bytes | MarkPlaces, style: str) -> Blueprint:
+def _respelling(
+    name: str, step: Map | Prefix | Bytes | MarkPlaces, store: Store, style: str
+) -> Blueprint:
     match step:
         case Map(table):
-            return mapper(name, code_map(table))
+            return mapper(name, code_map(table), store)
         case Prefix(text, unless_present, only_at_origin):
             return Blueprint(
                 Prefixer, ord(text), unless_present=unless_present, only_at_origin=only_at_origin
             )
         case Bytes():
-            return Blueprint(ByteSymbols, **given(style=style))
+            return Blueprint(ByteSymbols, style=style)
         case MarkPlaces():
             return Blueprint(PlaceMarker, step)
     raise unknown_step(step)

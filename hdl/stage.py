@@ -50,8 +50,9 @@ class Stage(wiring.Component):
 class Blueprint:
     """A stage that is not built yet: its class, and the arguments for it.
 
-    The arguments are plain data and packed tables, never a vocabulary or a store. So they are all
-    that can shape the stage's logic, and `fingerprint` can tell two stages apart without it.
+    The arguments are plain data and packed tables, never a vocabulary. So they are all that can
+    shape the stage's logic, and `fingerprint` can tell two stages apart without it. A stage that
+    has tables of its own, such as Unicode's classes, also gets the `store` for those.
     """
 
     def __init__(
@@ -68,11 +69,6 @@ class Blueprint:
 
     def build(self, sideband: data.Layout = NO_SIDEBAND) -> Stage:
         return self.kind(*self.args, **self.kwargs, sideband=sideband)
-
-
-def given(**arguments: Any) -> dict[str, Any]:
-    """Those that are set. A blueprint leaves the others out, so older cores keep their ids."""
-    return {name: value for name, value in arguments.items() if value}
 
 
 Blueprints = dict[str, Blueprint]

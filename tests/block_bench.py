@@ -11,8 +11,9 @@ from cocotb.triggers import FallingEdge
 from cocotb_tools.runner import get_results, get_runner
 
 from tokrtl.hdl.export.convert import to_verilog
-from tokrtl.hdl.export.platform import Export
 from tokrtl.hdl.export.top import primitives, rom_files
+from tokrtl.hdl.lib.links import elaborate
+from tokrtl.hdl.lib.platform import Platform
 
 
 @cocotb.test()
@@ -47,8 +48,8 @@ async def steps_with_rests(dut):
 
 
 def passes_its_bench(block, job, folder, change=lambda files: files):
-    platform = Export("block")
-    module = platform.elaborate(block, "block")
+    platform = Platform(name="block")
+    module = elaborate(block, "block", platform)
     texts = {
         f"{name}.v": text for name, text in (to_verilog([module]) | primitives(platform)).items()
     }

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from tokrtl.folder.manifest import Folder
 from tokrtl.hdl.export.convert import to_verilog
-from tokrtl.hdl.export.platform import Export
 from tokrtl.hdl.export.rendering import Templates
+from tokrtl.hdl.lib.links import elaborate
+from tokrtl.hdl.lib.platform import Platform
 from tokrtl.sim import backends
 from tokrtl.synth.boards import bridge_of
 
@@ -34,7 +35,7 @@ def simulated_board(core, scratch):
     folder = Folder.open(core)
     bridge = bridge_of(folder, DIVISOR, with_decoder=folder.has_module_for_both)
     name = "bridge" if folder.build.uses_flash else "board"
-    verilog = to_verilog([Export("none").elaborate(bridge, name)])[name]
+    verilog = to_verilog([elaborate(bridge, name, Platform(name="none"))])[name]
     if folder.build.uses_flash:
         verilog += Templates(backends.__name__).render("flash.v", memory={"module": "flash"})
         verilog += ON_FLASH.format(folder.image.stat().st_size, folder.build.flash_offset)

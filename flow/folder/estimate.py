@@ -10,10 +10,11 @@ from typing import NamedTuple, Self
 from ..constraints.flash import is_overlapped_on
 from ..constraints.targets import TARGETS, Target
 from ..hdl.config import Build
-from ..hdl.export.gates import MemoryShape
+from ..hdl.export.gates import MemoryShape, gates_in, working_memories
 from ..hdl.hardware import Elaboration
 from ..hdl.packing.contents import Contents, ExternalContents, contents_in
 from ..hdl.packing.words import is_large
+from ..hdl.tables.rom import is_logic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,14 +52,14 @@ class Needs(NamedTuple):
     @classmethod
     def of(cls, core: Elaboration) -> Self:
         modules, hardware = core.all_modules(), core.hardware
-        gates = sum((module.gates() for module in modules), Counter[str]())
+        gates = sum(map(gates_in, modules), Counter[str]())
         tables = []
         for table in contents_in(*hardware.parts):
-            if core.platform.is_logic(table):
+            if is_logic(table, core.platform):
                 gates["rom"] += table.bits * core.copies_of(table)
             elif not isinstance(table, ExternalContents):
                 tables += [table] * core.copies_of(table)
-        working = [one for module in modules for one in module.working_memories()]
+        working = [one for module in modules for one in working_memories(module)]
         return cls(gates, working, tables, hardware.build)
 
 

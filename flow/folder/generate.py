@@ -1,5 +1,6 @@
 """`generate`: from a source to a folder of Verilog."""
 
+from .identity import core_id_for
 import json
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -57,6 +58,7 @@ def generate(
         raise TokrtlError("--stop has no effect alone: add --decoder or --chat")
     log.info("Building the tables")
     hardware = vocabulary.hardware()
+    hardware.core_id = core_id_for(hardware, vocabulary, source)
     check_own_target(hardware.build, hardware.layout.size)
     log.info("Writing Verilog")
     core = hardware.elaborate(name)

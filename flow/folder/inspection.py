@@ -7,14 +7,12 @@ from typing import Unpack
 from ..golden.spec import Bpe, Spec
 from ..hdl.config import Options
 from ..hdl.hardware import Elaboration
-from ..hdl.packing.contents import Contents, ExternalContents, FlashContents, LoadedContents
+from ..hdl.packing.contents import Contents
 from ..paths import PathLike
 from ..sources.source import Source, load_source
 from .estimate import Fit, Needs, fits_of
 from .finishing import finishing_steps
 from .fitting import with_remedies
-
-HOMES = {LoadedContents: "ram", ExternalContents: "external", FlashContents: "flash"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,8 +85,7 @@ def describe(source: Source, core: Elaboration, names: Sequence[str] | None = No
 
 
 def _size_of(table: Contents) -> TableSize:
-    home = HOMES.get(type(table), "rom")
-    return TableSize(name=table.name, width=table.width, depth=len(table.words), home=home)
+    return TableSize(name=table.name, width=table.width, depth=len(table.words), home=table.home)
 
 
 def _ids_added_by(spec: Spec) -> list[int]:

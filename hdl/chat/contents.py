@@ -15,6 +15,7 @@ from ..lib.streams import skid_into
 from ..lib.structs import changed, struct
 from ..limits import flagged
 from ..packing.chat import PackedTrims
+from ..packing.store import ROM, Store
 from ..packing.trie import PackedMatches
 from ..stage import Stage
 from ..tables.paged import code_rom
@@ -69,10 +70,15 @@ class Trimmer(Stage):
     own_clocks = 7
 
     def __init__(
-        self, trims: PackedTrims, *, space_run: int, sideband: data.Layout = NO_SIDEBAND
+        self,
+        trims: PackedTrims,
+        *,
+        space_run: int,
+        store: Store = ROM,
+        sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._trims, self._size = trims, space_run if trims.trims_right else 0
-        self._blanks = code_rom("trim_blanks", {ord(c): n for n, c in enumerate(BLANKS, 1)})
+        self._blanks = code_rom(store, "trim_blanks", {ord(c): n for n, c in enumerate(BLANKS, 1)})
         limits = ["space_run"] if trims.trims_right else []
         super().__init__(trims, self._blanks, sideband=sideband, limits=limits)
 

@@ -140,5 +140,6 @@ def chat_stages(chat: Chat, store: Store, *, space_run: int) -> Blueprints:
     if store.has("triggers", bool(chat.triggers)):
         stages["triggers"] = Blueprint(TriggerWatch, pack_triggers(store, "triggers", chat))
     if store.allow_for(this=bool(chat.trims), every=True):
-        stages["trim"] = Blueprint(Trimmer, pack_trims(store, "trim", chat), space_run=space_run)
+        trims = pack_trims(store, "trim", chat)
+        stages["trim"] = Blueprint(Trimmer, trims, space_run=space_run, store=store.for_stages)
     return stages | {"chat": Blueprint(ChatWrapper, pack_chat(store, "chat", chat))}

@@ -12,7 +12,7 @@ from ..limits import with_defaults
 from ..packing.decoder import PackedTexts, pack_stop_ids, pack_texts
 from ..packing.store import ROM, Store
 from ..packing.words import Constants
-from ..stage import Blueprint, Stage, connect_in_a_row, given
+from ..stage import Blueprint, Stage, connect_in_a_row
 from .repair import Repair
 from .rewrite import rewriter
 from .spell import Speller
@@ -75,13 +75,15 @@ class Detokenizer(Stage):
 def detokenizer(rules: Decoding, limits: Limits, store: Store = ROM) -> Blueprint:
     texts, byte_run = pack_texts(store, "decoder", rules), with_defaults(limits)["byte_run"]
     stop_ids = pack_stop_ids(store, "stop_ids", rules) if rules.stop_ids else None
-    more = given(
+    return Blueprint(
+        Detokenizer,
+        texts,
+        joining=rules.joining,
+        trim=rules.trim,
+        byte_run=byte_run,
         returns_to_start=rules.returns_to_start,
         restarts=bool(rules.restarting),
         stop_ids=stop_ids,
         prompt=rules.prompt,
-        rewriter=rewriter(rules.text_steps, limits) if rules.text_steps else None,
-    )
-    return Blueprint(
-        Detokenizer, texts, joining=rules.joining, trim=rules.trim, byte_run=byte_run, **more
+        rewriter=rewriter(rules.text_steps, limits, store) if rules.text_steps else None,
     )

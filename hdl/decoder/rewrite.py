@@ -11,6 +11,7 @@ from ..config import Limits
 from ..items import BYTE_BEAT_OUT, NO_SIDEBAND, STATUS_BITS, is_end
 from ..lib.streams import Queue
 from ..limits import with_defaults
+from ..packing.store import Store
 from ..stage import Blueprint, Blueprints, Row, Stage
 from ..text.normalizer.folding import folded_rewriting
 from ..text.splitter.automaton import compile_split
@@ -65,13 +66,13 @@ class Rewriter(Stage):
         return m
 
 
-def rewriter(steps: Sequence[NormalizerStep | Split], limits: Limits) -> Blueprint:
+def rewriter(steps: Sequence[NormalizerStep | Split], limits: Limits, store: Store) -> Blueprint:
     """A `Split` takes its matches out of the text, and is the only step."""
     match steps:
         case [Split() as rule]:
             lookahead, machine = with_defaults(limits)["split_lookahead"], compile_split(rule)
-            remover = splitter("remove", machine, refines=False, lookahead=lookahead)
+            remover = splitter("remove", machine, store, refines=False, lookahead=lookahead)
             return Blueprint(Rewriter, {"remove": remover})
     rules = [step for step in steps if not isinstance(step, Split)]
     assert len(rules) == len(steps)
-    return Blueprint(Rewriter, folded_rewriting(rules, limits))
+    return Blueprint(Rewriter, folded_rewriting(rules, limits, store))

@@ -15,10 +15,10 @@ from amaranth.hdl._ir import PortDirection
 from amaranth.lib.wiring import In, Out
 
 from ...golden.errors import TokrtlError
+from ..lib.links import Elaborated
 from ..lib.naming import name_signals
 from .legends import Legend, component_of, legends_of, with_relative_sources
 from .memories import prepare_memories, with_known_start, without_initial_words
-from .platform import Elaborated
 from .readable import readable
 
 DIRECTIONS = {In: PortDirection.Input, Out: PortDirection.Output}
@@ -74,7 +74,7 @@ def _prepared(module: Elaborated) -> Any:
         "__".join(map(str, path)): (Value.cast(value), DIRECTIONS[member.flow])
         for path, member, value in component.signature.flatten(component)
     }
-    ports |= {name: (Value.cast(link), None) for name, link in module.platform.links.items()}
+    ports |= {name: (link, None) for name, link in module.links.items()}
     return module.fragment.prepare(ports, hierarchy=(module.name,))
 
 

@@ -8,6 +8,8 @@ from amaranth import Const, Shape, Value
 from amaranth.hdl import MemoryInstance
 from amaranth.hdl._ast import Assign, Concat, Operator, Part, Slice, Switch, SwitchValue
 
+from ..lib.links import Elaborated, fragments_in
+
 
 class MemoryShape(NamedTuple):
     width: int
@@ -17,28 +19,28 @@ class MemoryShape(NamedTuple):
     read_ports: int = 1
 
 
-def _fragments(top: Any) -> Iterator[Any]:
-    yield top
-    for child, *_ in top.subfragments:
-        yield from _fragments(child)
+def working_memories(module: Elaborated) -> Iterator[MemoryShape]:
+    """Every memory in `module` that is not a table."""
+    for memory in fragments_in(module.fragment):
+        if isinstance(memory, MemoryInstance):
+            ports, shape = memory._read_ports, Shape.cast(memory._data.shape)
+            has_no_clock = any(port._domain == "comb" for port in ports)
+            is_ordered = module.platform.insists_on_lut_ram and "ram_style" in memory._attrs
+            yield MemoryShape(
+                shape.width, memory._data.depth, has_no_clock or is_ordered, len(ports)
+            )
+    for inner in module.inner_modules:
+        yield from working_memories(inner)
 
 
-def memories_in(top: Any, *, insists_on_lut_ram: bool) -> Iterator[MemoryShape]:
-    for memory in (one for one in _fragments(top) if isinstance(one, MemoryInstance)):
-        ports = memory._read_ports
-        in_luts = any(port._domain == "comb" for port in ports)
-        in_luts |= insists_on_lut_ram and "ram_style" in memory._attrs
-        yield MemoryShape(
-            Shape.cast(memory._data.shape).width, memory._data.depth, in_luts, len(ports)
-        )
-
-
-def gates_in(top: Any) -> Counter[str]:
+def gates_in(module: Elaborated) -> Counter[str]:
     """The bits of `choices`, `sums`, `logic` and `registers`, before any is optimized away."""
     counter = _Counter()
-    for fragment in _fragments(top):
+    for fragment in fragments_in(module.fragment):
         for domain, statements in fragment.statements.items():
             counter.add_block(statements, has_clock=domain != "comb")
+    for inner, copies in Counter(module.inner_modules).items():
+        counter.gates.update({kind: bits * copies for kind, bits in gates_in(inner).items()})
     return counter.gates
 
 

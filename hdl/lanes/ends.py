@@ -6,6 +6,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 
 from ..items import BYTE_BEAT, NO_SIDEBAND, STATUS_BITS, Kind, is_end, item_layout, text_beat
+from ..lib.links import linked, new_link
 from ..lib.streams import Queue, new_stream, registered, skid_into
 from ..output.rows import ids_of, row_width
 from ..shell.widths import one_by_one
@@ -31,7 +32,7 @@ class Inbox(Stage):
         # The queue lies by the dealer. The long way to its lane is then between two registers.
         one_by_one(m, registered(m, queue.o, "beats"), skid_into(m, self.o))
         if self._low:
-            m.d.sync += platform.hungry().eq(queue.level < self._low)
+            m.d.sync += linked(m, new_link("hungry", 1)).eq(queue.level < self._low)
         return m
 
 

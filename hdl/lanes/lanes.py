@@ -1,22 +1,24 @@
 """Copies of one pipeline. Every two read the same memories, and all may share some parts."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from amaranth import Cat, ClockSignal, Instance, Module, ResetSignal, Signal
+from amaranth import Cat, ClockSignal, Module, ResetSignal, Signal, Value
 from amaranth.lib import data, wiring
 
 from ...golden.spec import Spec
 from ..config import BLOCK_ROWS, MANY_LANES, Build
-from ..export.platform import Elaborated, Export, SharedRead
 from ..items import NO_SIDEBAND, text_beat
+from ..lib.links import Borrowed, Copy, Elaborated, elaborate, linked, new_link
+from ..lib.platform import Platform
 from ..lib.registers import own_register, reset_after, with_own_reset
 from ..lib.streams import Queue, registered
 from ..output.rows import row_width
-from ..packing.contents import LoadedContents
+from ..packing.contents import Contents, LoadedContents
 from ..packing.store import Store
 from ..packing.words import Constants
-from ..stage import Blueprint, Blueprints, Row, Stage, connect_in_a_row, given, stages_of
+from ..stage import Blueprint, Blueprints, Row, Stage, connect_in_a_row, stages_of
+from ..tables.outside import SharedRead
 from ..tables.ram import read_ram
 from ..tables.rom import read_rom
 from ..tables.words import read_constants
@@ -43,7 +45,7 @@ LANES_A_COPY = 2
 class Lane(Row):
     """One of several pipelines, between two queues. Its tables lie outside it."""
 
-    def elaborate(self, platform: Export) -> Module:
+    def elaborate(self, platform: Platform) -> Module:
         m, stages = Module(), stages_of(self)
         inbox, *others = stages.values()
         for name in list(stages)[1:-1]:  # the two queues have the lane's own reset
@@ -51,7 +53,9 @@ class Lane(Row):
         o = connect_in_a_row(m, wiring.flipped(self.i), stages)
         wiring.connect(m, o, wiring.flipped(self.o))
         refusals = (stage.i.valid & ~stage.i.ready for stage in others)
-        m.d.comb += platform.waits(len(others)).eq(Cat(~inbox.o.valid, *refusals))
+        # For simulation: whether it has no text, and which stages refuse an item.
+        waits = linked(m, new_link("waits", len(stages)))
+        m.d.comb += waits.eq(Cat(~inbox.o.valid, *refusals))
         return m
 
 
@@ -115,7 +119,7 @@ class Lanes(Stage):
         """Those of one lane, without its queues."""
         return {name: stages_of(self.lane)[name] for name in self._names}
 
-    def elaborate(self, platform: Export) -> Module:
+    def elaborate(self, platform: Platform) -> Module:
         m = Module()
         m.submodules.dealer = dealer = Dealer(
             self.count, len(self.i.p.keep), self._turn, **self._dealing
@@ -130,13 +134,13 @@ class Lanes(Stage):
         self._add_lanes(m, platform, dealer, join)
         return m
 
-    def _add_lanes(self, m: Module, platform: Export, dealer: Dealer, join: Join) -> None:
+    def _add_lanes(self, m: Module, platform: Platform, dealer: Dealer, join: Join) -> None:
         """The lane is one Verilog module, with an instance for each input.
 
         That module holds no table. For each one it sends an address out, and gets a word back.
         """
-        lane = replace(platform, in_lane=True).elaborate(self.lane, f"{platform.name}_{LANE}")
-        shared = _add_shared(m, platform, lane, join) if lane.platform.borrowed else None
+        lane = elaborate(self.lane, f"{platform.name}_{LANE}", replace(platform, in_lane=True))
+        shared = _add_shared(m, platform, lane, join) if lane.parts(Borrowed) else None
         reads = [
             _instantiate(m, platform, lane, number, dealer, join, shared)
             for number in range(self.count)
@@ -147,9 +151,17 @@ class Lanes(Stage):
             )
 
 
-def _add_shared(m: Module, platform: Export, lane: Elaborated, join: Join) -> Any:
+class _Read(NamedTuple):
+    """One lane's end of a `SharedRead`."""
+
+    table: Contents
+    address: Signal
+    word: Signal
+
+
+def _add_shared(m: Module, platform: Platform, lane: Elaborated, join: Join) -> Any:
     """What the lanes borrow. It is reset with them, a clock late."""
-    [borrowed] = lane.platform.borrowed
+    [borrowed] = lane.parts(Borrowed)
     shared = borrowed.make(len(join.i))
     m.submodules.shared = reset_after(m, platform, shared, "shared", ResetSignal())
     m.d.comb += [shared.oldest.eq(join.oldest), shared.leaves.eq(join.leaves)]
@@ -158,19 +170,18 @@ def _add_shared(m: Module, platform: Export, lane: Elaborated, join: Join) -> An
 
 def _instantiate(
     m: Module,
-    platform: Export,
+    platform: Platform,
     lane: Elaborated,
     number: int,
     dealer: Dealer,
     join: Join,
     shared: Any,
-) -> list[SharedRead]:
+) -> list[_Read]:
     """Adds one instance of `lane`, between the dealer and the join. Gives its reads of tables."""
-    inner, i, o = lane.platform, dealer.o[number], join.i[number]
+    i, o = dealer.o[number], join.i[number]
     ports = [
         ("i", "clk", ClockSignal()),
         ("i", "rst", own_register(m, platform, ResetSignal(), name=f"reset_{number}")),
-        ("i", inner.reset_next.name, ResetSignal()),
         ("i", "i__payload", i.p.as_value()),
         ("i", "i__valid", i.valid),
         ("o", "i__ready", i.ready),
@@ -178,30 +189,32 @@ def _instantiate(
         ("o", "o__valid", o.valid),
         ("i", "o__ready", o.ready),
     ]
-    if (hungry := inner.links.get("link_hungry")) is not None:
-        ports.append(("o", hungry.name, dealer.hungry[number]))
     # For `tokrtl stalls`: the lane's own bits, and then those of what it borrows.
-    own_waits = inner.links["link_waits"]
-    waits = Signal(len(own_waits) + 2, name=f"lane{number}_{WAITS}")
-    ports.append(("o", own_waits.name, waits[:-2]))
-    for _, out, back in inner.borrowed:
-        ports.append(("o", out.as_value().name, shared.outs[number].as_value()))
-        ports.append(("i", back.as_value().name, shared.backs[number].as_value()))
+    waits = Signal(len(lane.links["link_waits"]) + 2, name=f"lane{number}_{WAITS}")
     m.d.comb += waits[-2:].eq(shared.waits[number] if shared else 0)
-    if platform.loaded:
-        ports.append(("i", inner.write.as_value().name, platform.write.as_value()))
+    ends = {
+        "link_reset_next": ("i", ResetSignal()),
+        "link_hungry": ("o", dealer.hungry[number]),
+        "link_waits": ("o", waits[:-2]),
+    }
+    if shared:
+        ends |= {"link_out": ("o", shared.outs[number]), "link_back": ("i", shared.backs[number])}
+    if platform.write is not None:
+        ends["link_write"] = ("i", linked(m, platform.write))
     reads = []
-    for table, address, word in inner.shared:
-        own_address = Signal.like(address, name=f"lane{number}__{table.name}_address")
-        own_word = Signal.like(word, name=f"lane{number}__{table.name}_word")
-        ports += [("o", address.name, own_address), ("i", word.name, own_word)]
-        reads.append(SharedRead(table, own_address, own_word))
-    m.submodules[f"lane{number}"] = Instance(lane.name, *ports)
-    platform.instances.append(lane)
+    for read in lane.parts(SharedRead):
+        address = Signal.like(read.address, name=f"lane{number}__{read.table.name}_address")
+        word = Signal.like(read.word, name=f"lane{number}__{read.table.name}_word")
+        ends |= {read.address.name: ("o", address), read.word.name: ("i", word)}
+        reads.append(_Read(read.table, address, word))
+    for name in lane.links:
+        direction, value = ends[name]
+        ports.append((direction, name, Value.cast(value)))
+    m.submodules[f"lane{number}"] = Copy(lane, *ports)
     return reads
 
 
-def _copy_of_tables(platform: Export, lanes: list[list[SharedRead]]) -> Module:
+def _copy_of_tables(platform: Platform, lanes: list[list[_Read]]) -> Module:
     """Each table once, with a port for each of `lanes`."""
     m = Module()
     for readers in zip(*lanes, strict=True):
@@ -225,10 +238,8 @@ def in_lanes(
         width=build.bus_bytes,
         buffer=build.lane_bytes,
         tallies=tallies,
-        **given(
-            takes_messages=spec.chat is not None,
-            has_escapes=spec.unescapes,
-            id_bits=id_bits,
-            holds_documents=build.lanes_hold_documents,
-        ),
+        takes_messages=spec.chat is not None,
+        has_escapes=spec.unescapes,
+        id_bits=id_bits,
+        holds_documents=build.lanes_hold_documents,
     )

@@ -6,7 +6,7 @@ from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..export.platform import in_lane, is_small
+from .platform import in_lane, is_small
 from .streams import Queue
 
 

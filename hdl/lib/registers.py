@@ -4,7 +4,8 @@ from typing import Any
 
 from amaranth import ClockDomain, ClockSignal, DomainRenamer, Instance, Module, Signal, Value
 
-from ..export.platform import Export, in_lane
+from .links import linked
+from .platform import Platform, in_lane
 
 
 def own_register(m: Module, platform: Any, value: Any, *, name: str) -> Any:
@@ -13,7 +14,7 @@ def own_register(m: Module, platform: Any, value: Any, *, name: str) -> Any:
     Each of several far-apart loads can then have its own, placed beside it.
     """
     copy = Signal(value.shape(), name=name, reset_less=True)
-    if isinstance(platform, Export):
+    if isinstance(platform, Platform):
         bits = Value.cast(copy)
         m.submodules[f"{name}_register"] = Instance(
             f"{platform.name}_register",
@@ -21,7 +22,7 @@ def own_register(m: Module, platform: Any, value: Any, *, name: str) -> Any:
             i_clk=ClockSignal(),
             i_d=Value.cast(value),
             o_q=bits,
-            **platform.enable_port(),
+            **platform.enable_port,
         )
     else:
         m.d.sync += copy.eq(value)
@@ -32,7 +33,7 @@ def with_own_reset(m: Module, platform: Any, part: Any, name: str) -> Any:
     """`part`; in a lane, with a copy of the lane's reset register, to be placed beside it."""
     if not in_lane(platform):
         return part
-    return reset_after(m, platform, part, name, platform.reset_next)
+    return reset_after(m, platform, part, name, linked(m, platform.reset_next))
 
 
 def reset_after(m: Module, platform: Any, part: Any, name: str, early: Any) -> Any:

@@ -7,8 +7,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
-from ..export.platform import is_small
 from ..items import stage_members
+from .platform import is_small
 
 LUT_QUEUE_DEPTH = 32
 

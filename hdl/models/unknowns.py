@@ -7,16 +7,16 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data
 
 from ...golden.spec import ID_BITS
-from ..export.platform import has_flash
 from ..items import NO_SIDEBAND, Kind, is_text
 from ..lib.annotate import looked_up, with_next
+from ..lib.platform import reads_are_dear
 from ..lib.streams import skid_into
 from ..limits import flagged
 from ..packing.sparse import SparseTable, pack_sparse
 from ..packing.store import Store
 from ..packing.words import Constants, pack_constants
 from ..spans.layout import has_spans, since_first
-from ..stage import Blueprint, Blueprints, Stage, given
+from ..stage import Blueprint, Blueprints, Stage
 from ..tables.sparse import sparse_table
 from ..tables.words import read_constants
 from ..text.symbols import ByteSymbols
@@ -120,7 +120,7 @@ class ByteIds(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         key = self.i.p.value
-        if has_flash(platform):  # a key that stays the same is not read again
+        if reads_are_dear(platform):  # a key that stays the same is not read again
             key = Mux(self.i.p.kind == self._kind, key, 0)
         i, o = looked_up(m, self.i, "id", self._ids, key=key), skid_into(m, self.o)
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid)]
@@ -157,5 +157,5 @@ def byte_fallback(byte_ids: Mapping[int, int], kind: Any, store: Store, style: s
     """Spells each item of `kind` in UTF-8, and gives each byte its id. `style` is for offsets."""
     width = store.bits("byte_ids", "id", max(byte_ids.values()))
     ids = pack_sparse(store, "byte_ids", byte_ids, width=width, keys=256)
-    symbols = Blueprint(ByteSymbols, kind, **given(style=style))
+    symbols = Blueprint(ByteSymbols, kind, style=style)
     return {"bytes": symbols, "byte_ids": Blueprint(ByteIds, ids, kind)}

@@ -18,7 +18,7 @@ from ..packing.trie import PackedMatches
 from ..packing.wordpiece import pack_wordpiece
 from ..packing.words import Constants, pack_constants
 from ..spans.layout import has_spans, since_first
-from ..stage import Blueprint, Stage, given
+from ..stage import Blueprint, Stage
 from ..tables.trie import LongestMatch
 from ..tables.words import read_constants
 
@@ -119,5 +119,10 @@ def wordpiece_matcher(
         raise UnsupportedError(f"WordPiece's max_input_chars_per_word, over {MAX_WORD:,},")
     tokens = pack_wordpiece(store, "wordpiece", model, can_occur, longest_word)
     unknown = pack_constants(store, "wordpiece_unknown", [model.unknown], ID_BITS)
-    flags = given(flags_long_words=model.longest_word is None)
-    return Blueprint(WordPieceMatcher, tokens, unknown, longest_word=longest_word, **flags)
+    return Blueprint(
+        WordPieceMatcher,
+        tokens,
+        unknown,
+        longest_word=longest_word,
+        flags_long_words=model.longest_word is None,
+    )

@@ -11,7 +11,7 @@ from ..lib.bits import select
 from ..lib.streams import skid_into
 from ..packing.store import ROM, Store
 from ..packing.template import PASS_HALF, SEND_END, PackedTemplate, pack_template
-from ..stage import Blueprint, Stage, given
+from ..stage import Blueprint, Stage
 from ..tables.words import read_constants
 
 
@@ -77,5 +77,8 @@ def template_filler(spec: Spec, store: Store = ROM) -> Blueprint:
     programs = (spec.template.slots(pair=pair, with_ids=False) for pair in (False, spec.pairs))
     is_odd = any(slot.type_id != n for slots in programs for n, slot in enumerate(slots))
     matters = spec.stride is not None and late_types != "never" and is_odd
-    late = given(late_types=late_types if matters else "")
-    return Blueprint(TemplateFiller, pack_template(store, "template", spec), **late)
+    return Blueprint(
+        TemplateFiller,
+        pack_template(store, "template", spec),
+        late_types=late_types if matters else "",
+    )

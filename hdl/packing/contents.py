@@ -1,7 +1,7 @@
 """The words of one memory."""
 
 from dataclasses import dataclass, field, is_dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,10 @@ class Contents:
     name: str
     width: int
     words: list[int] = field(repr=False)
+
+    home: ClassVar[str] = "rom"
+    is_replaceable: ClassVar[bool] = False
+    """Another vocabulary's image may bring other words."""
 
     @property
     def bits(self) -> int:
@@ -25,6 +29,8 @@ class Contents:
 class LoadedContents(Contents):
     """The rows of one RAM, or a few registers, which an image fills."""
 
+    home, is_replaceable = "ram", True
+
 
 @dataclass(frozen=True)
 class ExternalContents(Contents):
@@ -33,10 +39,14 @@ class ExternalContents(Contents):
     ports: int
     latency: int
 
+    home, is_replaceable = "external", True
+
 
 @dataclass(frozen=True)
 class FlashContents(ExternalContents):
     """Words in SPI flash. The core is built for these very words, as it is for a ROM's."""
+
+    home, is_replaceable = "flash", False
 
 
 def contents_in(*parts: Any) -> list[Any]:

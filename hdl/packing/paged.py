@@ -79,7 +79,7 @@ def _smallest(
 def cheapest_pages(store: Store, name: str, values: Values) -> PackedPages:
     choices = {}
     # In flash a level is read when its page changes, which with large ones is seldom.
-    for leaf_bits in (7,) if store.has_flash else (3, 4, 5, 6):
+    for leaf_bits in (7,) if store.reads_are_dear else (3, 4, 5, 6):
         index, leaves = _share_pages(_as_array(values), leaf_bits)
         for middle_bits in (4, 5, 6, 7):
             choices[middle_bits, leaf_bits] = (*_share_pages(index, middle_bits), leaves)

@@ -30,9 +30,6 @@ class Blocks:
     logic_bits: int
     has_lut_ram: bool = True
 
-    def is_logic(self, table: Contents) -> bool:
-        return type(table) is Contents and table.bits <= self.logic_bits
-
     def shape_for(self, depth: int, width: int) -> BlockShape:
         """The cheapest that holds a bank with no multiplexer."""
         deep_enough = (shape for shape in self.shapes if shape.depth >= depth)

@@ -121,7 +121,7 @@ def _ranked_or_dense_1(
 ) -> SparseTable:
     depth = store.allow_for(this=max(entries, default=0) + 1, every=keys)
     latency = external_latency(store, name, depth * width, NEAR, main=main)
-    is_sparse = (depth - len(entries)) * width > DENSE_BITS + 2 * depth and not store.has_flash
+    is_sparse = (depth - len(entries)) * width > DENSE_BITS + 2 * depth and not store.reads_are_dear
     if not latency and store.choice(name, "ranked", is_sparse):
         return pack_ranked(store, name, entries, width=width, depth=depth)
     words = [entries.get(key) for key in range(depth)]

@@ -5,9 +5,7 @@ it knows of the vocabulary in tables. Two vocabularies that get the same answers
 logic, and differ only in what is loaded into it.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
@@ -53,11 +51,19 @@ class Packer(Generic[Arguments, Packed]):
 class Store:
     """ROMs, perhaps shaped for `blocks`, and logic that is just large enough for one vocabulary."""
 
-    has_flash = False
-    """Reads are dear, and room is not."""
+    reads_are_dear = False
+    """The tables lie in SPI flash, where room is cheap."""
 
     def __init__(self, blocks: Blocks | None = None, *, is_small: bool = False) -> None:
         self.blocks, self.is_small = blocks, is_small
+
+    @property
+    def for_stages(self) -> "Store":
+        """Where tables go that belong to a stage and not to the vocabulary, as Unicode's do.
+
+        No image changes them. They are plain ROMs, unless room on the chip is short.
+        """
+        return self if self.is_small or self.reads_are_dear else ROM
 
     def version_of(self, table: str, packer: Packer[..., Any]) -> Callable[..., Any]:
         return packer.rom
@@ -109,25 +115,7 @@ ROM = Store()
 class FlashStore(Store):
     """As for ROMs, but all tables that are too large for logic lie in SPI flash."""
 
-    has_flash = True
-
-
-_stage_store: ContextVar[Store] = ContextVar("stage_store", default=ROM)
-
-
-def stage_store() -> Store:
-    """For tables that belong to a stage and not to the vocabulary, such as Unicode's classes."""
-    return _stage_store.get()
-
-
-@contextmanager
-def with_stage_store(store: Store) -> Iterator[None]:
-    """Stages pack their own tables as they are built. Inside this block, they go to `store`."""
-    token = _stage_store.set(store)
-    try:
-        yield
-    finally:
-        _stage_store.reset(token)
+    reads_are_dear = True
 
 
 class LoadedStore(Store):

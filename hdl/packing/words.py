@@ -84,7 +84,7 @@ def _in_rom(
     ports: int = 1,
     external_latency: int = 0,
 ) -> Words:
-    if store.has_flash and len(words) * width > FLASH_LOGIC_BITS:
+    if store.reads_are_dear and len(words) * width > FLASH_LOGIC_BITS:
         contents = FlashContents(name, width, list(words), ports, latency=1)
         return FlashWords(width=width, depth=len(words), ports=ports, contents=contents)
     if (blocks := store.blocks) is None:

@@ -9,12 +9,12 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
-from ..export.platform import question_layout
 from ..lib.bits import any_below, any_of
 from ..lib.streams import pulses
 from ..lib.structs import struct
 from ..packing.contents import ExternalContents
 from ..packing.image import ImageLayout, entry_bytes
+from ..tables.outside import question_layout
 from .ports import FLASH_PINS, pass_pins
 
 READ, WAKE = 0x03, 0xAB

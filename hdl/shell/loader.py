@@ -7,10 +7,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
-from ..export.platform import write_layout
 from ..lib.bits import select
 from ..lib.streams import delay, pulses
 from ..packing.image import HEADER, MAGIC, ImageLayout, entry_bytes
+from ..tables.ram import write_layout
 
 IMAGE_WORD = data.StructLayout({"data": 32, "last": 1})
 

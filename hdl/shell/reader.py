@@ -8,12 +8,12 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from ..export.platform import question_layout
 from ..lib.bits import lowest_set, select
 from ..lib.streams import Queue, delay, pulses
 from ..lib.structs import struct
 from ..packing.contents import ExternalContents
 from ..packing.image import BURST_BYTES, ImageLayout, entry_bytes
+from ..tables.outside import question_layout
 from .loader import IMAGE_WORD
 from .ports import EPOCH_BITS, axi_reads
 

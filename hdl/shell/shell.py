@@ -1,23 +1,26 @@
 """Joins the parts that a core's options ask for."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeVar
 
 from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
 from ..config import Build
-from ..export.platform import Export, TableRead
 from ..lib.bits import first_set
+from ..lib.links import linked, new_link
 from ..lib.structs import struct
 from ..packing.contents import ExternalContents
 from ..packing.image import ImageLayout
+from ..tables.outside import external_read
 from .flash import FlashClient, FlashReader
 from .front import Front, Side, stream_members
 from .loader import IMAGE_WORD, ImageLoader
 from .ports import FLASH_PINS, added_ports, own_ports, pass_pins
 from .reader import Client, Reader
+
+AnyClient = TypeVar("AnyClient", Client, FlashClient)
 
 
 class Shell(wiring.Component):
@@ -42,7 +45,7 @@ class Shell(wiring.Component):
         added = added_ports(build, of_both=len(sides) > 1)
         super().__init__({**streams, "held": Out(1), **added.members})
 
-    def elaborate(self, platform: Export) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         fronts = [self._add_front(m, side) for side in self._sides]
         if not self._build.has_image:
@@ -50,12 +53,14 @@ class Shell(wiring.Component):
         held = Signal(init=1, reset_less=True)
         m.d.comb += [self.held.eq(held), self.tables_ready.eq(~held)]
         m.d.comb += [front.usable.eq(~held) for front in fronts]
+        moving = new_link("moving", 1)
         if self._build.uses_flash:
-            self._add_flash(m, platform, fronts, held)
+            self._add_flash(m, fronts, held, moving)
         else:
-            self._add_loader(m, platform, fronts, held)
+            self._add_loader(m, fronts, held, moving)
         if self._build.pauses:
-            m.d.comb += [front.moving.eq(platform.moving) for front in fronts]
+            linked(m, moving)
+            m.d.comb += [front.moving.eq(moving) for front in fronts]
         return m
 
     def _add_front(self, m: Module, side: Side) -> Front:
@@ -69,38 +74,35 @@ class Shell(wiring.Component):
                 m.d.comb += outer.eq(inner) if member.flow == Out else inner.eq(outer)
         return front
 
-    def _reads(self, platform: Export) -> Iterator[tuple[ExternalContents, TableRead]]:
-        """Each port of each table that is off the chip."""
-        for table in (table for side in self._sides for table in side.core.contents):
-            if isinstance(table, ExternalContents):
-                for port in range(table.ports):
-                    yield table, platform.external_read(table, port)
-
-    def _clients(self, m: Module, platform: Export, kind: Any) -> list[Any]:
+    def _clients(self, m: Module, kind: type[AnyClient]) -> list[AnyClient]:
+        """One for each port of each table that is off the chip."""
+        tables = (table for side in self._sides for table in side.core.contents)
         clients = []
-        for table, (question, answer) in self._reads(platform):
-            clients.append(client := kind(table))
-            m.d.comb += [client.question.eq(question), answer.eq(client.answer)]
+        for table in (table for table in tables if isinstance(table, ExternalContents)):
+            for port in range(table.ports):
+                client, read = kind(table), external_read(m, table, port)
+                m.d.comb += [client.question.eq(read.question), read.answer.eq(client.answer)]
+                clients.append(client)
         return clients
 
-    def _add_flash(self, m: Module, platform: Export, fronts: list[Front], held: Any) -> None:
+    def _add_flash(self, m: Module, fronts: list[Front], held: Signal, moving: Signal) -> None:
         """Documents wait while the image is verified."""
         image = self._layout.image(self._core_id, self._vocabulary_id)
-        clients = self._clients(m, platform, FlashClient)
+        clients = self._clients(m, FlashClient)
         reader = FlashReader(self._layout, clients, image, offset=self._build.flash_offset)
         m.submodules.flash = reader
         pass_pins(m, FLASH_PINS, inner=reader, outer=self)
         is_judged = Signal()
         m.d.sync += [held.eq(~reader.good), is_judged.eq(~reader.busy)]
-        m.d.comb += platform.moving.eq(reader.moving)
+        m.d.comb += moving.eq(reader.moving)
         m.d.comb += [front.closed.eq(~is_judged) for front in fronts]
 
-    def _add_loader(self, m: Module, platform: Export, fronts: list[Front], held: Any) -> None:
+    def _add_loader(self, m: Module, fronts: list[Front], held: Signal, moving: Signal) -> None:
         """An image waits for the documents inside to leave, and new ones wait for the image."""
         m.submodules.loader = loader = ImageLoader(self._layout, self._core_id)
         closed = Signal()
         m.d.sync += held.eq(~loader.good)
-        m.d.comb += platform.write.eq(loader.write)
+        m.d.comb += linked(m, new_link("write", loader.write.shape())).eq(loader.write)
         for front in fronts:
             m.d.comb += [front.closed.eq(closed), front.vocabulary_id.eq(loader.vocabulary_id)]
         may_load = closed & Cat(front.empty for front in fronts).all()
@@ -114,7 +116,7 @@ class Shell(wiring.Component):
             ]
             return
 
-        clients = self._clients(m, platform, Client)
+        clients = self._clients(m, Client)
         m.submodules.reader = reader = Reader(self._layout, clients, self._build.memory_width)
         wiring.connect(m, reader.bus, wiring.flipped(self.m_axi))
         wiring.connect(m, reader.words, loader.i)
@@ -128,7 +130,7 @@ class Shell(wiring.Component):
             image.ready.eq(reader.load.ready & may_load),
             loader.spoil.eq(reader.spoil),
             reader.usable.eq(~held),
-            platform.moving.eq(reader.moving),
+            moving.eq(reader.moving),
         ]
         for number, command in enumerate(commands, 1):
             m.d.comb += command.ready.eq(image.ready & ~offers[:number].any())

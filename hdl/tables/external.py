@@ -2,10 +2,10 @@
 
 from amaranth import Cat, Module, Signal
 
-from ..export.platform import Export
 from ..lib.structs import struct
 from ..packing.contents import contents_in
 from ..packing.words import ExternalWords, FlashWords
+from .outside import external_read
 from .table import Table
 
 
@@ -25,14 +25,14 @@ class ExternalTable(Table):
         self.skip = Signal(words.ports)
         super().__init__(words.key_bits, words.width, words.ports)
 
-    def elaborate(self, platform: Export) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         values = []
         for port, key in enumerate(self.request.p):
             asks = self.request.valid & ~self.skip[port] & (key < self._words.depth)
-            reads = [platform.external_read(column, port) for column in self._words.columns]
-            for question, _ in reads:
-                m.d.comb += question.eq(struct(question.shape(), asks=asks, key=key))
+            reads = [external_read(m, column, port) for column in self._words.columns]
+            for read in reads:
+                m.d.comb += read.question.eq(struct(read.question.shape(), asks=asks, key=key))
             values.append(Cat(read.answer for read in reads))
         self.answer(m, values)
         return m
@@ -49,10 +49,10 @@ class FlashTable(Table):
         self._table, self.skip = words.contents, Signal(words.ports)
         super().__init__(words.key_bits, words.width, words.ports)
 
-    def elaborate(self, platform: Export) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        reads = [platform.external_read(self._table, port) for port in range(self.ports)]
-        for (question, _), key, skips in zip(reads, self.request.p, self.skip, strict=True):
-            m.d.comb += question.eq(struct(question.shape(), asks=~skips, key=key))
+        reads = [external_read(m, self._table, port) for port in range(self.ports)]
+        for read, key, skips in zip(reads, self.request.p, self.skip, strict=True):
+            m.d.comb += read.question.eq(struct(read.question.shape(), asks=~skips, key=key))
         self.answer(m, [read.answer for read in reads])
         return m

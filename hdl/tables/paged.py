@@ -10,7 +10,7 @@ from ..lib.bits import within
 from ..lib.streams import delay
 from ..packing.contents import contents_in
 from ..packing.paged import CodeTable, PackedPages, PackedRuns, Values, pack_codes
-from ..packing.store import stage_store
+from ..packing.store import Store
 from ..packing.words import width_of
 from .table import Table
 from .words import word_table
@@ -66,6 +66,6 @@ def code_table(packed: CodeTable) -> Table:
     return RangeTable(packed) if isinstance(packed, PackedRuns) else PagedTable(packed)
 
 
-def code_rom(name: str, values: Values | Mapping[int, int]) -> Table:
+def code_rom(store: Store, name: str, values: Values | Mapping[int, int]) -> Table:
     """For a table that belongs to its stage and not to the vocabulary, and so is never loaded."""
-    return code_table(pack_codes(stage_store(), name, values))
+    return code_table(pack_codes(store, name, values))

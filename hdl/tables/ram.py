@@ -1,23 +1,39 @@
 """Tables in RAM, which an image fills after synthesis. They exist only as Verilog."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Cat, ClockSignal, Instance, Module, Signal
+from amaranth.lib import data
 
-from ..export.platform import Export
 from ..lib.bits import select
+from ..lib.links import linked
+from ..lib.platform import Platform
 from ..lib.registers import own_register
 from ..lib.streams import delay
 from ..lib.structs import resized
 from ..packing.contents import LoadedContents, contents_in
 from ..packing.words import RamWords, is_large
+from .outside import shared_read
 from .table import Table
 
 
-def written(m: Module, platform: Export, contents: LoadedContents) -> tuple[Any, Any, Any]:
+def write_layout(tables: Sequence[LoadedContents]) -> data.StructLayout:
+    """How the loader writes. `valid` and `table` come a clock before `row` and `data`."""
+    return data.StructLayout(
+        {
+            "valid": 1,
+            "table": range(max(2, len(tables))),
+            "row": range(max([2, *(len(table.words) for table in tables)])),
+            "data": max([1, *(table.width for table in tables)]),
+        }
+    )
+
+
+def written(m: Module, platform: Platform, contents: LoadedContents) -> tuple[Any, Any, Any]:
     """Whether the loader writes a row of `contents` in this clock, the row, and its bits."""
-    bus = platform.write
-    is_ours = bus.valid & (bus.table == platform.number_of(contents))
+    bus = linked(m, platform.write)
+    is_ours = bus.valid & (bus.table == platform.loaded.index(contents.name))
     row = bus.row[: contents.key_bits]
     return delay(m, is_ours, name="loads"), row, bus.data[: contents.width]
 
@@ -38,7 +54,7 @@ class RamTable(Table):
         self.latency = (4 if self._has_registers else 3) if self._is_deep else 2
         super().__init__(words.key_bits, words.width, words.ports)
 
-    def elaborate(self, platform: Export) -> Module:
+    def elaborate(self, platform: Platform) -> Module:
         m = Module()
         keys = list(self.request.p)
         if not self._is_deep:
@@ -65,15 +81,15 @@ class RamTable(Table):
         return m
 
 
-def _read(m: Module, platform: Export, bank: Any, addresses: list[Any]) -> list[Any]:
+def _read(m: Module, platform: Platform, bank: Any, addresses: list[Any]) -> list[Any]:
     """The row at each address, two clocks later."""
     return [delay(m, row, name="row") for row in read_ram(m, platform, bank, addresses)]
 
 
-def read_ram(m: Module, platform: Export, bank: Any, addresses: list[Any]) -> list[Any]:
+def read_ram(m: Module, platform: Platform, bank: Any, addresses: list[Any]) -> list[Any]:
     """The row at each address, one clock later."""
     if platform.in_lane:
-        return [platform.shared_read(m, bank, *addresses)]
+        return [shared_read(m, bank, *addresses)]
     writes, row, word = written(m, platform, bank)
     rows = [Signal(bank.width, name=f"{bank.name}_row") for _ in addresses]
     m.submodules[bank.name] = Instance(
@@ -88,6 +104,6 @@ def read_ram(m: Module, platform: Export, bank: Any, addresses: list[Any]) -> li
         i_write_word=word,
         i_address=Cat(resized(address, len(row)) for address in addresses),
         o_word=Cat(rows),
-        **platform.enable_port(),
+        **platform.enable_port,
     )
     return rows

@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from amaranth import Cat, ClockSignal, Instance, Module, Signal
+from amaranth import Cat, ClockSignal, Elaboratable, Instance, Module, Signal, Value
 from amaranth.lib.memory import Memory
 
-from ..export.platform import Export
 from ..lib.bits import select
+from ..lib.platform import Platform
 from ..lib.registers import own_register
 from ..lib.streams import delay
 from ..packing.contents import Contents, contents_in
 from ..packing.words import RomWords, SideBySide
+from .outside import shared_read
 from .table import Table
 
 
@@ -77,29 +78,41 @@ class Strips(Table):
 
 def read_rom(m: Module, platform: Any, contents: Contents, addresses: list[Any]) -> list[Any]:
     """The word at each address, one clock later."""
-    depth = len(contents.words)
-    if not isinstance(platform, Export):
-        memory = Memory(shape=contents.width, depth=depth, init=contents.words)
+    if not isinstance(platform, Platform):
+        memory = Memory(shape=contents.width, depth=len(contents.words), init=contents.words)
         m.submodules[contents.name] = memory
         ports = [memory.read_port() for _ in addresses]
         m.d.comb += [port.addr.eq(address) for port, address in zip(ports, addresses, strict=True)]
         return [port.data for port in ports]
-
     if platform.in_lane:
-        return [platform.shared_read(m, contents, *addresses)]
-    platform.roms.append(contents)
-    address_bits = contents.key_bits
-    words = [Signal(contents.width, name=f"{contents.name}_word") for _ in addresses]
-    m.submodules[contents.name] = Instance(
-        f"{platform.name}_{'logic_rom' if platform.is_logic(contents) else 'rom'}",
-        p_FILE=f"{platform.name}_{contents.name}.mem",
-        p_WIDTH=contents.width,
-        p_DEPTH=depth,
-        p_ADDRESS_BITS=address_bits,
-        p_PORTS=len(addresses),
-        i_clk=ClockSignal(),
-        i_address=Cat(address[:address_bits] for address in addresses),
-        o_word=Cat(words),
-        **platform.enable_port(),
-    )
-    return words
+        return [shared_read(m, contents, *addresses)]
+    m.submodules[contents.name] = rom = RomFromFile(contents, addresses)
+    return rom.words
+
+
+def is_logic(table: Contents, platform: Platform) -> bool:
+    """Whether it is a ROM that goes into LUTs."""
+    return type(table) is Contents and table.bits <= platform.logic_bits
+
+
+class RomFromFile(Elaboratable):
+    """An instance of the core's module for ROMs, which reads `contents` from a .mem file."""
+
+    def __init__(self, contents: Contents, addresses: list[Value]) -> None:
+        self.contents, self._addresses = contents, addresses
+        self.words = [Signal(contents.width, name=f"{contents.name}_word") for _ in addresses]
+
+    def elaborate(self, platform: Platform) -> Instance:
+        contents = self.contents
+        return Instance(
+            f"{platform.name}_{'logic_rom' if is_logic(contents, platform) else 'rom'}",
+            p_FILE=f"{platform.name}_{contents.name}.mem",
+            p_WIDTH=contents.width,
+            p_DEPTH=len(contents.words),
+            p_ADDRESS_BITS=contents.key_bits,
+            p_PORTS=len(self._addresses),
+            i_clk=ClockSignal(),
+            i_address=Cat(address[: contents.key_bits] for address in self._addresses),
+            o_word=Cat(self.words),
+            **platform.enable_port,
+        )

@@ -18,7 +18,7 @@ from ..packing.added import PackedTokens, pack_added_tokens
 from ..packing.paged import members_of
 from ..packing.store import ROM, Store
 from ..spans.layout import as_first, joined, with_fields_of
-from ..stage import Blueprint, Stage, given
+from ..stage import Blueprint, Stage
 from ..tables.paged import code_rom
 from ..tables.trie import LongestMatch
 
@@ -52,6 +52,7 @@ class AddedTokens(Stage):
         as_text: bool = False,
         blanks: str = "space",
         spans: str = "",
+        store: Store = ROM,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._tokens, self._as_text, self._spans = tokens, as_text, spans
@@ -65,7 +66,7 @@ class AddedTokens(Stage):
         classes = {name: members_of(named_class(names[name])) for name in wanted if wanted[name]}
         self._classes = None
         if classes:
-            self._classes = code_rom(f"{tokens.name}_classes", pack(CLASSES, **classes))
+            self._classes = code_rom(store, f"{tokens.name}_classes", pack(CLASSES, **classes))
         limits = ["space_run"] if tokens.uses_lstrip else []
         super().__init__(self._matches, self._classes, sideband=sideband, limits=limits)
 
@@ -183,6 +184,13 @@ def added_tokens(
     spans: str = "",
 ) -> Blueprint:
     packed = pack_added_tokens(store, name, tokens, guards=guards)
-    blanks = next((token.blanks for token in tokens if token.blanks != "space"), "")
-    rare = given(blanks=blanks, spans=spans)
-    return Blueprint(AddedTokens, packed, space_run=space_run, as_text=as_text, **rare)
+    blanks = next((token.blanks for token in tokens if token.blanks != "space"), "space")
+    return Blueprint(
+        AddedTokens,
+        packed,
+        space_run=space_run,
+        as_text=as_text,
+        blanks=blanks,
+        spans=spans,
+        store=store.for_stages,
+    )

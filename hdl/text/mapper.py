@@ -16,7 +16,7 @@ from ..lib.bits import select
 from ..lib.streams import delay, new_stream, registered, skid_into
 from ..lib.structs import pack, struct
 from ..packing.sparse import pack_dense
-from ..packing.store import stage_store
+from ..packing.store import ROM, Store
 from ..spans.layout import has_takes
 from ..stage import Blueprint, Stage
 from ..tables.paged import code_rom
@@ -108,6 +108,7 @@ class Mapper(Stage):
         table: CodeMap,
         *,
         aligns_as_charsmap: bool = False,
+        store: Store = ROM,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._aligns_as_charsmap = aligns_as_charsmap
@@ -123,10 +124,8 @@ class Mapper(Stage):
             code: pack(self._rule, more=len(rule) - 1, start=starts[rule])
             for code, rule in rules.items()
         }
-        self._rules = code_rom(f"{name}_rules", places)
-        self._words = sparse_table(
-            pack_dense(stage_store(), f"{name}_words", words, width=WORD.size)
-        )
+        self._rules = code_rom(store, f"{name}_rules", places)
+        self._words = sparse_table(pack_dense(store, f"{name}_words", words, width=WORD.size))
         self._syllables = Syllables() if _word(JAMO) in words else None
         super().__init__(self._rules, self._words, sideband=sideband)
 
@@ -192,6 +191,10 @@ class Mapper(Stage):
         return registered(m, o, "expanded")
 
 
-def mapper(name: str, table: CodeMap, *, aligns_as_charsmap: bool = False) -> Blueprint:
+def mapper(
+    name: str, table: CodeMap, store: Store = ROM, *, aligns_as_charsmap: bool = False
+) -> Blueprint:
     in_order = dict(sorted(check_expansion(table).items()))
-    return Blueprint(Mapper, name, in_order, aligns_as_charsmap=aligns_as_charsmap)
+    return Blueprint(
+        Mapper, name, in_order, aligns_as_charsmap=aligns_as_charsmap, store=store.for_stages
+    )

@@ -15,9 +15,10 @@ from jinja2 import Template
 
 from formal.subjects import SUBJECTS
 from tokrtl.hdl.export.convert import to_verilog
-from tokrtl.hdl.export.platform import Export
 from tokrtl.hdl.export.top import primitives, rom_files
 from tokrtl.hdl.items import Kind
+from tokrtl.hdl.lib.links import elaborate
+from tokrtl.hdl.lib.platform import Platform
 
 TASKS = ("stream", "packets", "cover")
 SCRIPT = """\
@@ -84,8 +85,8 @@ def conditions(subject, i, o):
 def write(subject, folder):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    stage, platform = subject.make(), Export("small", is_small=subject.is_small)
-    module = platform.elaborate(stage, "stage")
+    stage, platform = subject.make(), Platform(name="small", is_small=subject.is_small)
+    module = elaborate(stage, "stage", platform)
     files = {f"{n}.v": text for n, text in (to_verilog([module]) | primitives(platform)).items()}
     sources = " ".join(files)
     files |= rom_files(module)

@@ -10,6 +10,7 @@ from ....golden.errors import TokrtlError
 from ....golden.spec import Bpe, Spec
 from ...config import Limits
 from ...items import NO_SIDEBAND
+from ...lib.links import Borrowed
 from ...lib.registers import with_own_reset
 from ...limits import with_defaults
 from ...packing.banks import PORTS, PackedBanks, pack_for_lanes
@@ -26,7 +27,7 @@ from ...packing.merges import Sizes, number_merges
 from ...packing.perfect_hash import PackedHash
 from ...packing.store import ROM, Store
 from ...packing.words import ExternalWords, FlashWords
-from ...stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row, given
+from ...stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row
 from ...tables.perfect_hash import PerfectHash
 from .barrel import Barrel
 from .cutter import Cutter
@@ -113,7 +114,9 @@ class Engine(Stage):
         self, m: Module, platform: Any
     ) -> tuple[PerfectHash | BankPort, LongPieces]:
         if isinstance(sharing := self._table, Sharing):
-            out, back = platform.borrow(partial(SharedParts, sharing), sharing.out, sharing.back)
+            borrowed = Borrowed(partial(SharedParts, sharing), sharing.out, sharing.back)
+            m.submodules += borrowed
+            out, back = borrowed.out, borrowed.back
             port = BankPort(m, sharing.table, out, back)
             if sharing.unit:
                 return port, BorrowedUnit(sharing.unit, out, back)
@@ -148,9 +151,16 @@ def merge_engine(
     front["cutter"] = Blueprint(Cutter, merges.sizes, neighbours, dropped)
     units = _units_for(store, table, lanes, is_large=len(merges.pairs) > LARGE_VOCABULARY)
     memo, ids = memo_rows(store, is_large=False), pack_ids(store, "ids", merges)
-    shorter = given(positions=positions if positions < POSITIONS else None)
     return Blueprint(
-        Engine, merges.sizes, front, table, memo, ids, lookahead=lookahead, units=units, **shorter
+        Engine,
+        merges.sizes,
+        front,
+        table,
+        memo,
+        ids,
+        lookahead=lookahead,
+        units=units,
+        positions=positions,
     )
 
 

@@ -18,7 +18,7 @@ from ...packing.store import Store
 from ...packing.trie import PackedMatches, pack_matches
 from ...spans.layout import has_spans, since_first
 from ...spans.starts import StartsAhead
-from ...stage import Blueprint, Blueprints, Stage, given
+from ...stage import Blueprint, Blueprints, Stage
 from ...tables.paged import code_table
 from ...tables.trie import LongestMatch
 from ..lacking_bytes import UnspelledCharacters, pack_spelled_bytes
@@ -116,5 +116,5 @@ def front_steps(model: Bpe, merges: Merges, store: Store, style: str) -> Bluepri
 
 def dropping_steps(dropped: DroppedSymbols, style: str) -> Blueprints:
     """The last of the front, where the engine cannot drop symbols itself."""
-    stages = {"dropper": Blueprint(Dropper, dropped, **given(flags=style == "characters"))}
+    stages = {"dropper": Blueprint(Dropper, dropped, flags=style == "characters")}
     return stages | {"ahead": Blueprint(StartsAhead)} if style else stages

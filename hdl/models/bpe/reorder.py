@@ -6,10 +6,10 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...export.platform import in_lane
 from ...items import Kind, carried, is_text
 from ...lib.bits import first_set, only
 from ...lib.memory import Ram
+from ...lib.platform import in_lane
 from ...lib.streams import Queue, Skid, delay, pulses, skid_into
 from ...lib.structs import fields_of, struct
 from ...packing.merges import Sizes

@@ -21,7 +21,7 @@ from ...packing.unigram import PackedUnigram, pack_unigram
 from ...packing.words import pack_constants
 from ...spans.runs import SharedRuns
 from ...spans.starts import StartsAhead, StartsBack
-from ...stage import Blueprint, Blueprints, Row, Stage, given
+from ...stage import Blueprint, Blueprints, Row, Stage
 from ...tables.trie import character_of
 from ...text.mapper import code_map, mapper
 from ..bpe.front import WholePieces
@@ -92,11 +92,13 @@ def scorer_steps(
         stages["known_runs"] = Blueprint(WholePieces, runs)
     spares_ids = model.runs is not None
     if model.byte_ids is None:
-        unknown, spares = unknown_id(model.unknown, store), given(spares_ids=spares_ids)
-        return stages | {"fuse": Blueprint(UnknownIds, unknown, Kind.TEXT, fuses=True, **spares)}
+        unknown = unknown_id(model.unknown, store)
+        return stages | {
+            "fuse": Blueprint(UnknownIds, unknown, Kind.TEXT, fuses=True, spares_ids=spares_ids)
+        }
     for text in (t for t, id_ in model.ids.items() if id_ == model.unknown and not spares_ids):
         stages["as_text"] = Blueprint(UnknownAsText, unknown_id(model.unknown, store), CODE_POINTS)
-        stages["spell"] = mapper("unigram_unknown", code_map({CODE_POINTS: text}))
+        stages["spell"] = mapper("unigram_unknown", code_map({CODE_POINTS: text}), store)
     if model.lacks_bytes:
         spelled = pack_spelled_bytes(store, model.byte_ids)
         id_ = pack_constants(store, "unspelled_id", [model.unknown], ID_BITS)

@@ -13,10 +13,10 @@ from ....golden.text import SHORT_GRAPHEME
 from ....golden.unicode import CODE_POINTS, mark_order
 from ...config import Limits
 from ...limits import with_defaults
-from ...packing.store import stage_store
+from ...packing.store import Store
 from ...spans.realigned import Realigned
 from ...spans.runs import SpaceChecker, Tiler
-from ...stage import Blueprint, Blueprints, given
+from ...stage import Blueprint, Blueprints
 from ..added import added_tokens
 from ..affixes import Prefixer, Suffixer
 from ..mapper import CodeMap, check_expansion, code_map, mapper
@@ -26,18 +26,24 @@ from .marks import BARRIER, Composer, MarkSorter
 from .runs import RunReplacer, Stripper
 
 
-def folded_steps(tokenizer: spec.Spec, limits: Limits) -> Blueprints:
+def folded_steps(tokenizer: spec.Spec, limits: Limits, store: Store) -> Blueprints:
     if not tokenizer.offsets:
-        folding = _Folding(with_defaults(limits), needs_origin=tokenizer.needs_origin)
+        folding = _Folding(
+            with_defaults(limits), store.for_stages, needs_origin=tokenizer.needs_origin
+        )
         return folding.of(tokenizer.normalizer)
-    spanned = _FoldingWithSpans(with_defaults(limits), joins_spans=tokenizer.alignment.is_tiled)
+    spanned = _FoldingWithSpans(
+        with_defaults(limits), store.for_stages, joins_spans=tokenizer.alignment.is_tiled
+    )
     stages = spanned.of(planned_normalizer(tokenizer))
     return stages | {"spaces": Blueprint(SpaceChecker)} if tokenizer.trims_offsets else stages
 
 
-def folded_rewriting(steps: Iterable[spec.NormalizerStep], limits: Limits) -> Blueprints:
+def folded_rewriting(
+    steps: Iterable[spec.NormalizerStep], limits: Limits, store: Store
+) -> Blueprints:
     """The same for a decoder's text. Its tables have names of their own."""
-    return _Folding(with_defaults(limits), name="rewrite").of(steps)
+    return _Folding(with_defaults(limits), store.for_stages, name="rewrite").of(steps)
 
 
 def _fold(first: CodeMap, second: CodeMap) -> CodeMap:
@@ -67,12 +73,13 @@ class _Folding:
     def __init__(
         self,
         limits: dict[str, int],
+        store: Store,
         *,
         needs_origin: bool = False,
         joins_spans: bool = False,
         name: str = "normalize",
     ) -> None:
-        self._limits, self._first_name = limits, name
+        self._limits, self._store, self._first_name = limits, store, name
         self._needs_origin, self._joins_spans = needs_origin, joins_spans
         self._stages: Blueprints = {}
         # These two wait, in this order, for maps that can be folded in.
@@ -92,29 +99,33 @@ class _Folding:
             self._sorts = step
             return
         self.finish()
-        name = self._name()
+        name, limits, store = self._name(), self._limits, self._store
         match step:
             case spec.Compose(tables):
-                self._stages[name] = Blueprint(
-                    Composer, name, tables, mark_run=self._limits["mark_run"]
-                )
+                stage = Blueprint(Composer, name, tables, mark_run=limits["mark_run"], store=store)
+                self._append("compose", stage)
             case spec.Strip():
-                self._stages[name] = Blueprint(
-                    Stripper, name, step, space_run=self._limits["space_run"]
-                )
+                stage = Blueprint(Stripper, name, step, space_run=limits["space_run"], store=store)
+                self._append("strip", stage)
             case spec.Prefix(text):
-                code, in_chat = self._code_for(text), given(unless_in_chat=step.unless_in_chat)
-                self._stages[name] = Blueprint(
-                    Prefixer, code, unless_present=False, only_at_origin=False, **in_chat
+                stage = Blueprint(
+                    Prefixer,
+                    self._code_for(text),
+                    unless_present=False,
+                    only_at_origin=False,
+                    unless_in_chat=step.unless_in_chat,
                 )
+                self._append("prefix", stage)
             case spec.Suffix(character):
-                self._stages[name] = Blueprint(Suffixer, ord(character))
+                self._append("suffix", Blueprint(Suffixer, ord(character)))
             case spec.ReplaceRun(members, least, new):
-                code, joins = self._code_for(new), given(joins_spans=self._joins_spans)
-                self._stages[name] = Blueprint(RunReplacer, name, members, least, code, **joins)
+                code, joins = self._code_for(new), self._joins_spans
+                stage = Blueprint(
+                    RunReplacer, name, members, least, code, joins_spans=joins, store=store
+                )
+                self._append("replace_runs", stage)
             case spec.ReplaceText(old, new):
-                token = spec.AddedToken(old, self._code_for(new))
-                self._stages[name] = self._replacer([token])
+                self._replace([spec.AddedToken(old, self._code_for(new))])
             case spec.Charsmap():
                 self._charsmap(step)
             case _:
@@ -122,20 +133,27 @@ class _Folding:
 
     def finish(self) -> Blueprints:
         if self._table:
-            self._stages[self._name()] = mapper(self._name(), self._table)
+            self._append("map", mapper(self._name(), self._table, self._store))
         if self._sorts:
-            self._stages[self._name()] = Blueprint(
-                MarkSorter, self._name(), self._sorts.tables, mark_run=self._limits["mark_run"]
+            tables, mark_run = self._sorts.tables, self._limits["mark_run"]
+            stage = Blueprint(
+                MarkSorter, self._name(), tables, mark_run=mark_run, store=self._store
             )
+            self._append("sort_marks", stage)
         self._table, self._sorts = {}, None
         return self._stages
 
     def _name(self) -> str:
+        """What the tables of the next stage are named after."""
         return f"{self._first_name}{len(self._stages) + 1}"
 
-    def _replacer(self, tokens: list[spec.AddedToken]) -> Blueprint:
+    def _append(self, does: str, stage: Blueprint) -> None:
+        self._stages[f"{does}{len(self._stages) + 1}"] = stage
+
+    def _replace(self, tokens: list[spec.AddedToken]) -> None:
         spans = "joined" if self._joins_spans else ""
-        return added_tokens(self._name(), tokens, stage_store(), as_text=True, spans=spans)
+        stage = added_tokens(self._name(), tokens, self._store, as_text=True, spans=spans)
+        self._append("replace", stage)
 
     def _map(self, table: CodeMap) -> None:
         if (
@@ -171,18 +189,20 @@ class _Folding:
             codes[new], table[code] = code, new
 
         aligns = step.by_grapheme and self._needs_origin
+        store = self._store
         if step.by_grapheme:
-            self._stages[self._name()] = Blueprint(Splitter, self._name(), grapheme_automaton())
+            stage = Blueprint(Splitter, self._name(), grapheme_automaton(), store=store)
+            self._append("graphemes", stage)
             keys = {key: codes[new] for key, new in longer.items()}
-            stage = Blueprint(ShortGraphemes, self._name(), singles, keys, marks_replaced=aligns)
-            self._stages[self._name()] = stage
-        elif longer:
-            tokens = [spec.AddedToken(key, codes[new]) for key, new in longer.items()]
-            self._stages[self._name()] = self._replacer(tokens)
-        if aligns:
-            self._stages[self._name()] = mapper(
-                self._name(), code_map(table), aligns_as_charsmap=True
+            stage = Blueprint(
+                ShortGraphemes, self._name(), singles, keys, marks_replaced=aligns, store=store
             )
+            self._append("short_graphemes", stage)
+        elif longer:
+            self._replace([spec.AddedToken(key, codes[new]) for key, new in longer.items()])
+        if aligns:
+            stage = mapper(self._name(), code_map(table), store, aligns_as_charsmap=True)
+            self._append("map", stage)
         else:
             self._table = code_map(table)
 
@@ -194,7 +214,7 @@ class _FoldingWithSpans(_Folding):
         match step:
             case Tile(keeps_last):
                 self.finish()
-                self._stages[self._name()] = Blueprint(Tiler, keeps_last=keeps_last)
+                self._append("tile", Blueprint(Tiler, keeps_last=keeps_last))
             case NormalForm():
                 self._realign(step.steps, held=2 * self._limits["mark_run"], span_run=0)
             case spec.Charsmap(rules, by_grapheme=True):
@@ -205,5 +225,5 @@ class _FoldingWithSpans(_Folding):
 
     def _realign(self, steps: list[spec.NormalizerStep], *, held: int, span_run: int) -> None:
         self.finish()
-        inner = _Folding(self._limits, name=f"{self._name()}_step").of(steps)
-        self._stages[self._name()] = Blueprint(Realigned, inner, held=held, span_run=span_run)
+        inner = _Folding(self._limits, self._store, name=f"{self._name()}_step").of(steps)
+        self._append("realign", Blueprint(Realigned, inner, held=held, span_run=span_run))

@@ -14,7 +14,7 @@ from ...lib.annotate import ends_piece, looked_up, with_next
 from ...lib.draft import Draft
 from ...lib.structs import changed
 from ...packing.paged import members_of
-from ...packing.store import stage_store
+from ...packing.store import ROM, Store
 from ...packing.trie import pack_matches
 from ...spans.layout import has_takes
 from ...stage import Stage
@@ -94,12 +94,13 @@ class ShortGraphemes(Stage):
         longer: Mapping[str, int],
         *,
         marks_replaced: bool,
+        store: Store = ROM,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._marks_replaced = marks_replaced
-        self._singles = code_rom(f"{name}_singles", dict.fromkeys(singles, 1))
+        self._singles = code_rom(store, f"{name}_singles", dict.fromkeys(singles, 1))
         self._longer = LongestMatch(
-            pack_matches(stage_store(), name, [longer], value=ID_BITS), in_pieces=True
+            pack_matches(store, name, [longer], value=ID_BITS), in_pieces=True
         )
         super().__init__(self._singles, self._longer, sideband=sideband)
 

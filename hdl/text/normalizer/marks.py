@@ -15,7 +15,7 @@ from ...lib.streams import Reservoir, delay, registered, skid_into
 from ...lib.structs import changed
 from ...limits import flagged
 from ...packing.double_array import lay_out, pack_double_array
-from ...packing.store import stage_store
+from ...packing.store import ROM, Store
 from ...spans.layout import has_takes
 from ...stage import Stage
 from ...tables.double_array import DoubleArray
@@ -42,10 +42,16 @@ class MarkSorter(Stage):
     own_clocks = 38
 
     def __init__(
-        self, name: str, tables: str, *, mark_run: int, sideband: data.Layout = NO_SIDEBAND
+        self,
+        name: str,
+        tables: str,
+        *,
+        mark_run: int,
+        store: Store = ROM,
+        sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._size = mark_run
-        self._places = code_rom(f"{name}_places", _places(tables))
+        self._places = code_rom(store, f"{name}_places", _places(tables))
         super().__init__(self._places, sideband=sideband, limits=["mark_run"])
 
     def elaborate(self, platform: Any) -> Module:
@@ -108,7 +114,13 @@ class Composer(Stage):
     own_clocks = 12
 
     def __init__(
-        self, name: str, tables: str, *, mark_run: int, sideband: data.Layout = NO_SIDEBAND
+        self,
+        name: str,
+        tables: str,
+        *,
+        mark_run: int,
+        store: Store = ROM,
+        sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._mark_run = mark_run
         seconds = sorted({ord(pair[1]) for pair in compositions(tables)})
@@ -134,11 +146,13 @@ class Composer(Stage):
             for slot, (letter, (step, rest)) in slots.items()
         }
         widths = {"difference": ID_BITS, "base": max(placed).bit_length()}
-        self._pairs = DoubleArray(pack_double_array(stage_store(), f"{name}_pairs", pairs, widths))
+        self._pairs = DoubleArray(pack_double_array(store, f"{name}_pairs", pairs, widths))
         simple = trees.keys() - set(map(ord, compositions(tables).values()))
-        self._bases = code_rom(f"{name}_bases", {code: bases[trees[code]] for code in simple})
-        self._letters = code_rom(f"{name}_letters", letters)
-        self._places = code_rom(f"{name}_places", _places(tables))
+        self._bases = code_rom(
+            store, f"{name}_bases", {code: bases[trees[code]] for code in simple}
+        )
+        self._letters = code_rom(store, f"{name}_letters", letters)
+        self._places = code_rom(store, f"{name}_places", _places(tables))
         super().__init__(
             self._pairs,
             self._bases,

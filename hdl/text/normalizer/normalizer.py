@@ -5,6 +5,7 @@ from typing import Unpack
 
 from ....golden.spec import Spec
 from ...config import Limits
+from ...packing.store import ROM, Store
 from ...stage import Blueprint, Row
 from .folding import folded_steps
 
@@ -13,8 +14,8 @@ class NormalizerSteps(Row):
     """Normalizes each text. Ids and ends pass through, and the text between them is on its own."""
 
 
-def normalizer(spec: Spec, limits: Limits) -> Blueprint:
-    return Blueprint(NormalizerSteps, folded_steps(spec, limits))
+def normalizer(spec: Spec, limits: Limits, store: Store) -> Blueprint:
+    return Blueprint(NormalizerSteps, folded_steps(spec, limits, store))
 
 
 class Normalizer(NormalizerSteps):
@@ -40,4 +41,4 @@ class Normalizer(NormalizerSteps):
     """
 
     def __init__(self, spec: Spec, **limits: Unpack[Limits]) -> None:
-        super().__init__(folded_steps(replace(spec, offsets=False), limits))
+        super().__init__(folded_steps(replace(spec, offsets=False), limits, ROM))

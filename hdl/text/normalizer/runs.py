@@ -13,6 +13,7 @@ from ...lib.draft import Draft
 from ...lib.structs import changed
 from ...limits import flagged
 from ...packing.paged import members_of
+from ...packing.store import ROM, Store
 from ...spans.layout import since_first
 from ...stage import Stage
 from ...tables.paged import code_rom
@@ -31,11 +32,17 @@ class Stripper(Stage):
     own_clocks = 7
 
     def __init__(
-        self, name: str, strip: Strip, *, space_run: int, sideband: data.Layout = NO_SIDEBAND
+        self,
+        name: str,
+        strip: Strip,
+        *,
+        space_run: int,
+        store: Store = ROM,
+        sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._strip = strip
         self._size = space_run if strip.right else 0
-        self._members = code_rom(f"{name}_members", members_of(strip.members))
+        self._members = code_rom(store, f"{name}_members", members_of(strip.members))
         limits = ["space_run"] if strip.right else []
         super().__init__(self._members, sideband=sideband, limits=limits)
 
@@ -77,11 +84,12 @@ class RunReplacer(Stage):
         code: int,
         *,
         joins_spans: bool = False,
+        store: Store = ROM,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._least, self._joins_spans = least, joins_spans
         self._code = code
-        self._members = code_rom(f"{name}_members", members_of(members))
+        self._members = code_rom(store, f"{name}_members", members_of(members))
         super().__init__(self._members, sideband=sideband)
 
     def elaborate(self, platform: Any) -> Module:

@@ -13,7 +13,7 @@ from ...lib.rewind import Rewind
 from ...lib.streams import Skid, skid_into
 from ...lib.structs import pack, struct
 from ...limits import flagged
-from ...packing.store import stage_store
+from ...packing.store import ROM, Store
 from ...stage import Blueprint, Stage
 from ...tables.paged import code_rom
 from ...tables.searched import SearchedTable
@@ -35,9 +35,9 @@ def _run(m: Module, steps: Steps, column: Any, moves: Any, output: Any, encode: 
                             m.d.sync += state.eq(step[0])
 
 
-def _class_table(name: str, classes: Any) -> Table:
+def _class_table(store: Store, name: str, classes: Any) -> Table:
     """In the small profile, pages of Unicode's classes may outweigh the whole vocabulary."""
-    paged, store = code_rom(name, classes), stage_store()
+    paged = code_rom(store, name, classes)
     if not (store.is_small and paged.contents):
         return paged
     tables = (paged, SearchedTable(store, name, classes))
@@ -50,6 +50,7 @@ class _Classifying(Stage):
         name: str,
         machine: Automaton | Lineage,
         refines: bool,
+        store: Store,
         sideband: data.Layout,
         limits: Sequence[str] = (),
     ) -> None:
@@ -57,7 +58,7 @@ class _Classifying(Stage):
         if refines:
             rows = zip(machine.steps, machine.restarts(), strict=True)
             self._steps = [row + restarts for row, restarts in rows]
-        self._classes = _class_table(f"{name}_classes", machine.classes)
+        self._classes = _class_table(store, f"{name}_classes", machine.classes)
         super().__init__(self._classes, sideband=sideband, limits=limits)
 
     def _columns(self, m: Module) -> Any:
@@ -94,10 +95,11 @@ class Splitter(_Classifying):
         automaton: Automaton,
         *,
         refines: bool = False,
+        store: Store = ROM,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._held = max(1, automaton.held)
-        super().__init__(name, automaton, refines, sideband)
+        super().__init__(name, automaton, refines, store, sideband)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -156,10 +158,11 @@ class FarSplitter(_Classifying):
         refines: bool,
         split_lookahead: int,
         keeps_rate: bool = False,
+        store: Store = ROM,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self._lookahead, self._keeps_rate = split_lookahead, keeps_rate
-        super().__init__(name, lineage, refines, sideband, ["split_lookahead"])
+        super().__init__(name, lineage, refines, store, sideband, ["split_lookahead"])
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -223,13 +226,14 @@ class FarSplitter(_Classifying):
 def splitter(
     name: str,
     machine: Automaton | Lineage,
+    store: Store = ROM,
     *,
     refines: bool,
     lookahead: int,
     keeps_rate: bool = False,
 ) -> Blueprint:
     if isinstance(machine, Automaton):
-        return Blueprint(Splitter, name, machine, refines=refines)
+        return Blueprint(Splitter, name, machine, refines=refines, store=store.for_stages)
     return Blueprint(
         FarSplitter,
         name,
@@ -237,4 +241,5 @@ def splitter(
         refines=refines,
         split_lookahead=lookahead,
         keeps_rate=keeps_rate,
+        store=store.for_stages,
     )

@@ -1,5 +1,11 @@
 """An image is right for its core, or is refused, whatever later happens to the packers."""
 
+from tokrtl.hdl.text.utf8 import Utf8Decoder
+from tokrtl.hdl.text.normalizer.marks import Composer
+from tokrtl.hdl.packing.trie import PackedTrie
+from tokrtl.hdl.packing.record import LayoutRecord
+from tokrtl.hdl.packing.contents import LoadedContents
+from tokrtl.folder.identity import core_id_for
 import json
 import random
 import shutil
@@ -111,13 +117,37 @@ def core_id(source, **options):
     return load_source(source, options).hardware().core_id
 
 
+def test_the_core_id_does_not_hang_on_the_names_of_classes(monkeypatch, tmp_path):
+    source = saved(tiny_wordpiece(normalizer={"type": "NFC"}), tmp_path)
+    before = core_id(source, tables="load")
+    for kind in (Utf8Decoder, Composer, LoadedContents, LayoutRecord, PackedTrie):
+        monkeypatch.setattr(kind, "__name__", "Other")
+        monkeypatch.setattr(kind, "__qualname__", "Other")
+    assert core_id(source, tables="load") == before
+
+
 @pytest.mark.parametrize(
     ("version", "name"), [(3, "bpe-load"), (3, "unigram-axi"), (4, "wordpiece-lanes")]
 )
-def test_a_source_gives_the_core_id_that_it_gave_under_another_python(version, name, released):
-    """The archives were written under Python 3.14. Each case is from its layout's latest format."""
+def test_a_core_that_is_generated_again_keeps_its_id_and_its_images(version, name, released):
+    """Each case is from its layout's latest format."""
     core = released(f"format_{version}_cores") / name / "core"
-    assert core_id(core, **CASES[name][2]) == Folder.open(core).core_id
+
+    def id_with(**options):
+        source = load_source(core, options)
+        return core_id_for(source.hardware(), source, core)
+
+    assert id_with() == id_with(tag_bits=5) == Folder.open(core).core_id
+    assert id_with(max_length=9) != Folder.open(core).core_id != id_with(headroom=77)
+
+
+def test_a_stored_image_loads_into_the_core_that_is_generated_again(released, tmp_path):
+    folder = released("format_4_cores") / "wordpiece-lanes"
+    tokrtl.generate(folder / "core", tmp_path)
+    known = json.loads((folder / "ids.json").read_text())
+    how = {"image": folder / "other.img", "simulator": "icarus"}
+    packets = tokrtl.encode(tmp_path, known["documents"][:3], **how).documents
+    assert [packet.ids for packet in packets] == known["other"][:3]
 
 
 def test_the_core_id_follows_what_an_image_cannot_change(tmp_path):
@@ -131,6 +161,7 @@ def test_the_core_id_follows_what_an_image_cannot_change(tmp_path):
         id_of(headroom=200),
         id_of(pre_tokenizer={"type": "Whitespace"}),
         id_of(normalizer={"type": "Lowercase"}),
+        *(id_of(normalizer={"type": form}) for form in ("NFC", "NFD", "NFKC", "NFKD")),
         id_of(added_tokens=[added_token("<s>")]),
     ]
     assert len(set(different)) == len(different)

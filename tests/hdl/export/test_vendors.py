@@ -15,8 +15,9 @@ import tokrtl
 from support import saved, tiny_wordpiece
 from tokrtl.folder.manifest import Folder
 from tokrtl.hdl.export.convert import to_verilog
-from tokrtl.hdl.export.platform import Export
+from tokrtl.hdl.lib.links import elaborate
 from tokrtl.hdl.lib.memory import Ram
+from tokrtl.hdl.lib.platform import Platform
 
 KNOWN_ATTRIBUTES = {"keep", "syn_preserve", "no_rw_check", "ram_style", "ramstyle", "syn_ramstyle"}
 
@@ -112,7 +113,7 @@ def test_a_memory_is_cleared_in_loops_that_gowin_can_finish():
             m.d.comb += self.word.eq(ram.read(self.address))
             return m
 
-    [verilog] = to_verilog([Export("core").elaborate(Cache(), "cache")]).values()
+    [verilog] = to_verilog([elaborate(Cache(), "cache", Platform(name="core"))]).values()
     bounds = re.findall(r"for \(\w+ = (\d+); \w+ <= (\d+);", for_synthesis(verilog))
     loops = [range(int(first), int(last) + 1) for first, last in bounds]
     assert [row for loop in loops for row in loop] == list(range(4100))

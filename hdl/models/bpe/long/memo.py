@@ -33,7 +33,7 @@ def small_memo_bits(store: Store, merges: int) -> int:
 
     It is to stay small beside the tables on the chip. An image clears one of a fixed size.
     """
-    entries = 0 if store.has_flash else merges // MERGES_AN_ENTRY
+    entries = 0 if store.reads_are_dear else merges // MERGES_AN_ENTRY
     fitting = entries.bit_length() - 1 if entries >= LEAST_ENTRIES else 0
     return store.allow_for(this=min(fitting, LARGE_ADDRESS_BITS), every=LARGE_ADDRESS_BITS)
 

@@ -6,8 +6,8 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ....export.platform import has_flash, is_small
 from ....lib.memory import Ram
+from ....lib.platform import is_small, reads_are_dear
 from ....lib.streams import Queue, Skid, delay, pulses
 from ....lib.structs import struct
 from .layouts import SpineLayouts, merge_table_members
@@ -76,7 +76,7 @@ class Rounds(wiring.Component):
         parity = Signal()
         question = data.StructLayout({"entry": self._layouts.entry, "parity": 1})
         # Flash answers no sooner for being asked ahead, and a needless question costs a read.
-        asks_ahead = not (has_flash(platform) and is_small(platform))
+        asks_ahead = not (reads_are_dear(platform) and is_small(platform))
         m.submodules.asked = asked = Queue(question, IN_FLIGHT) if asks_ahead else Skid(question)
         entry, is_candidate = self._read_spine(m, self.request.ready & asked.i.ready)
         asks = is_candidate & asked.i.ready & ~(recalls if asks_ahead else self.o.valid)
