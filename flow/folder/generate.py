@@ -1,6 +1,5 @@
 """`generate`: from a source to a folder of Verilog."""
 
-from .identity import core_id_for
 import json
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -18,6 +17,7 @@ from ..paths import PathLike
 from ..sim.progress import log
 from ..sources.source import Source, load_source
 from .changes import hashes_of
+from .identity import core_id_for
 from .inspection import Inspection, describe
 from .keeping import backup_of, check_inputs_stay, check_no_edit_is_lost
 from .manifest import FORMAT_VERSION, MANIFEST, Folder

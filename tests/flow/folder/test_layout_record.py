@@ -1,26 +1,26 @@
 """An image is right for its core, or is refused, whatever later happens to the packers."""
 
-from tokrtl.hdl.text.utf8 import Utf8Decoder
-from tokrtl.hdl.text.normalizer.marks import Composer
-from tokrtl.hdl.packing.trie import PackedTrie
-from tokrtl.hdl.packing.record import LayoutRecord
-from tokrtl.hdl.packing.contents import LoadedContents
-from tokrtl.folder.identity import core_id_for
 import json
 import random
 import shutil
+from functools import partial
 
 import pytest
 from amaranth.hdl import Fragment
 
 import tokrtl
-from released.record import CASES
 from support import added_token, saved, tiny_wordpiece
 from tokrtl import TokrtlError
+from tokrtl.folder.identity import core_id_for
 from tokrtl.folder.manifest import Folder
 from tokrtl.hdl.packing import double_array, perfect_hash
+from tokrtl.hdl.packing.contents import LoadedContents
+from tokrtl.hdl.packing.record import LayoutRecord
 from tokrtl.hdl.packing.store import LoadedStore
+from tokrtl.hdl.packing.trie import PackedTrie
 from tokrtl.hdl.stage import Stage
+from tokrtl.hdl.text.normalizer.marks import Composer
+from tokrtl.hdl.text.utf8 import Utf8Decoder
 from tokrtl.sources.source import load_source
 
 
@@ -117,12 +117,12 @@ def core_id(source, **options):
     return load_source(source, options).hardware().core_id
 
 
-def test_the_core_id_does_not_hang_on_the_names_of_classes(monkeypatch, tmp_path):
+def test_the_core_id_does_not_hang_on_the_names_of_classes(request, tmp_path):
     source = saved(tiny_wordpiece(normalizer={"type": "NFC"}), tmp_path)
     before = core_id(source, tables="load")
     for kind in (Utf8Decoder, Composer, LoadedContents, LayoutRecord, PackedTrie):
-        monkeypatch.setattr(kind, "__name__", "Other")
-        monkeypatch.setattr(kind, "__qualname__", "Other")
+        request.addfinalizer(partial(setattr, kind, "__name__", kind.__name__))
+        kind.__name__ = "Other"
     assert core_id(source, tables="load") == before
 
 
