@@ -5,8 +5,10 @@ A spec is made of them, and so is a part of its decoder. `spec` has all of these
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from .unicode import Ranges
+if TYPE_CHECKING:  # it brings numpy, which `--help` should not wait for
+    from .unicode import Ranges
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Compose:
 
 @dataclass(frozen=True)
 class Strip:
-    members: Ranges
+    members: "Ranges"
     left: bool
     right: bool
 
@@ -47,7 +49,7 @@ class ReplaceText:
 class ReplaceRun:
     """Replaces each whole run of `least` or more `members`."""
 
-    members: Ranges
+    members: "Ranges"
     least: int
     new: str
 
