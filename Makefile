@@ -7,7 +7,7 @@ CHAT ?= HuggingFaceTB/SmolLM2-135M-Instruct
 STOP_ID ?= 2
 SEEDS ?= 3
 LINUX_DOC ?= /usr/share/doc/linux-doc
-ROUTED ?= openai-community/gpt2 google-bert/bert-base-uncased
+ROUTE := $(BIN)/python -m scripts.route --seeds $(SEEDS)
 
 .PHONY: demo test test-all docs lint simulators measure bench benchmark route formal soak
 .PHONY: install-check unicode chat route-lanes route-boards measure-training folders mutations spines
@@ -50,7 +50,7 @@ test-all: $(TORCH) simulators
 	$(TESTS) $(PYTEST)
 
 docs: $(READY)
-	$(BIN)/python -m scripts.write_options
+	$(BIN)/python -m scripts.write_docs $(CHECK)
 
 # mypy cannot follow the mapping from folders to packages, so it checks an installed copy.
 lint: $(READY)
@@ -68,50 +68,19 @@ measure-training: $(TORCH) simulators
 
 bench: $(READY) simulators
 	$(BIN)/pip install --quiet --editable '.[peers]'
-	$(BIN)/python -m scripts.measure.race $(CORPUS) $(LINUX_DOC) $(PARTS:%=--part %) $(MHZ:%=--mhz %)
+	$(BIN)/python -m scripts.measure.race $(CORPUS) $(LINUX_DOC) $(PARTS:%=--part %)
 
 benchmark: $(READY) simulators
 	$(BIN)/python -m scripts.measure.benchmark $(TEXT) $(PARTS:%=--part %)
 
 route: $(READY)
-	for source in $(ROUTED); do \
-	    $(BIN)/tokrtl generate $$source -o build/routed && \
-	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
-	$(BIN)/tokrtl generate openai-community/gpt2 --decoder-only -o build/routed
-	$(BIN)/tokrtl synth build/routed --target ecp5-85f
-	$(BIN)/tokrtl generate $$($(BIN)/python -m scripts.measure.sources) -o build/routed
-	$(BIN)/tokrtl synth build/routed --target ecp5-85f
-	for chat in --no-chat --chat; do \
-	    $(BIN)/tokrtl generate $(CHAT) $$chat -o build/routed && \
-	    $(BIN)/tokrtl synth build/routed --target ecp5-85f || exit; done
-	$(BIN)/tokrtl generate sentence-transformers/all-MiniLM-L6-v2 -o build/routed \
-	    --max-length 256 --stride 32 --offsets
-	$(BIN)/tokrtl synth build/routed --target ecp5-85f
-	$(BIN)/tokrtl generate google-t5/t5-small --target ecp5-85f -o build/routed
-	$(BIN)/tokrtl synth build/routed --target ecp5-85f
-	$(BIN)/tokrtl generate openai-community/gpt2 --profile steady -o build/routed
-	$(BIN)/tokrtl synth build/routed --target ecp5-85f
-	$(BIN)/tokrtl generate openai-community/gpt2 --profile small -o build/routed
-	$(BIN)/tokrtl synth build/routed --target ecp5-85f
-	$(BIN)/tokrtl generate openai-community/gpt2 -o build/routed
-	$(BIN)/tokrtl build build/routed --board ulx3s
+	$(ROUTE) $(PARTS)
 
 route-lanes: $(READY)
-	$(BIN)/tokrtl generate openai-community/gpt2 -o build/routed \
-	    --lanes 4 --out-ids 2 --in-bytes 7 --fragment-length 48 --target ecp5-85f
-	$(BIN)/tokrtl synth build/routed --target ecp5-85f --seeds $(SEEDS)
-	$(BIN)/tokrtl generate $$($(BIN)/python -m scripts.measure.sources $(CORPUS)/english.txt) \
-	    -o build/routed --lanes 6 --out-ids 4 --tables load --fragment-length 32
-	$(BIN)/tokrtl synth build/routed --target ecp5-85f --seeds $(SEEDS)
-	$(BIN)/tokrtl synth build/measured/o200k_base.16-lanes --target xcu55c
-	$(BIN)/tokrtl synth build/measured/llama-3.4-lanes --target xck26
+	$(ROUTE) lanes xilinx
 
 route-boards: $(READY)
-	$(BIN)/tokrtl build build/measured/mistral.flash --board icebreaker
-	$(BIN)/tokrtl synth build/measured/SmolLM2.flash --target gw2a-18
-	$(BIN)/tokrtl synth build/measured/SmolLM2.flash --target ecp5-25f
-	$(BIN)/tokrtl build build/measured/llama-3.flash --board tang-primer-20k
-	$(BIN)/tokrtl synth build/measured/rwkv.flash --target ice40-up5k --seeds $(SEEDS)
+	$(ROUTE) boards
 
 formal: $(READY)
 	PYTHONPATH=tests $(BIN)/python -m formal.prove $(SUBJECTS)

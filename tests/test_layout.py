@@ -6,7 +6,6 @@ import tomllib
 import pytest
 
 import tokrtl
-from scripts import write_options
 from support import ROOT
 
 LAYERS = {"golden": ["golden"], "hdl": ["golden", "hdl"], "sim": ["golden", "hdl", "sim"]}
@@ -41,11 +40,6 @@ def test_every_package_is_installed():
         for path in (ROOT / folder).rglob("__init__.py")
     ]
     assert sorted(found) == tools["packages"]
-
-
-def test_the_docs_list_the_options_as_they_are_declared():
-    page = write_options.PAGE.read_text(encoding="utf-8")
-    assert page == write_options.with_current_table(page), "run `make docs`"
 
 
 def test_links_in_the_docs_lead_somewhere():

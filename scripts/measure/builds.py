@@ -6,7 +6,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 
 from . import sources
-from .exactness import FILES, check, generate
+from .exactness import FILES, check, generate, generate_from, rate, record
 
 
 def check_loaded(corpus: Path) -> None:
@@ -17,38 +17,43 @@ def check_loaded(corpus: Path) -> None:
         (sources.WORDPIECE[2], sources.WORDPIECE[1], {"headroom": 10}),
     )
     for own, other, options in pairs:
-        core = generate(f"{Path(own).name}.load", own, tables="load", **options)
+        core = generate_from(f"{Path(own).name}.load", own, tables="load", **options)
         check(core, "every 5th line", lines)
         check(core, f"the same, as {Path(other).name}", lines, source=other)
-    llama = sources.from_wheel("llama-3")
-    core = generate("llama-3.load", llama, pattern="llama3", bos=True, tables="load", in_band=True)
-    _on_each_file(core, texts)
+    _on_each_file(generate("llama-3.load"), texts)
 
 
 def check_external(corpus: Path) -> None:
     texts = [(corpus / f"{name}.txt").read_bytes() for name in FILES]
-    core = generate("o200k_base.axi", "o200k_base", tables="axi")
-    _on_each_file(core, texts)
-    for latency in (20, 100):
-        check(core, f"english, latency {latency}", [texts[0][:200_000]], memory_latency=latency)
-    for model in (sources.WORDPIECE[0], sources.T5):
-        core = generate(f"{Path(model).name}.axi", model, tables="axi")
-        check(core, "english, 100 kB", [texts[0][:100_000]])
+    _on_each_file(core := generate("o200k_base.axi"), texts)
+    record("external", core, _at_latencies(core, texts[0], 200, [20, 100]))
+    for core in map(generate, ("bert-base-uncased.axi", "t5-small.axi")):
         check(core, "every 50th line", b"".join(texts).split(b"\n")[::50], gaps=0.2, stalls=0.6)
+        record("external", core, _at_latencies(core, texts[0], 100, [40]))
 
 
 def check_small(corpus: Path) -> None:
     texts = [(corpus / f"{name}.txt").read_bytes() for name in FILES]
-    _on_each_file(generate("gpt2.small", sources.GPT2, profile="small"), texts)
-    mistral = sources.from_wheel("mistral")
-    _on_each_file(generate("mistral.small", mistral, profile="small", decoder=True), texts)
+    for name in ("gpt2.small", "mistral.small"):
+        _on_each_file(generate(name), texts)
+
+
+def _at_latencies(
+    core: Path, english: bytes, kilobytes: int, latencies: list[int]
+) -> dict[str, float]:
+    rates = {}
+    for latency in latencies:
+        label = f"{kilobytes} kB of english, at a latency of {latency}"
+        rates[label] = rate(core, label, [english[: kilobytes * 1000]], memory_latency=latency)
+    return rates
 
 
 def _on_each_file(core: Path, texts: list[bytes]) -> None:
-    for name, text in zip(FILES, texts, strict=True):
-        check(core, f"{name}, whole", [text])
+    named = zip(FILES, texts, strict=True)
+    rates = {name: rate(core, f"{name}, whole", [text]) for name, text in named}
     lines = b"".join(texts).split(b"\n")[::7]
     check(core, "every 7th line, gaps and stalls", lines, gaps=0.2, stalls=0.6)
+    record("builds", core, rates)
 
 
 def _roberta_as_gpt2() -> Path:

@@ -23,7 +23,7 @@ from tokrtl.sim.framing import DecoderFraming
 from tokrtl.sources.source import load_source
 
 from . import sources
-from .exactness import FILES, failures
+from .exactness import FILES, failures, generate, record, table_bits
 
 ROUGH = Traffic(gaps=0.3, stalls=0.3)
 
@@ -52,16 +52,8 @@ def first_byte_clocks(core: Path, id_: int, size: int, simulator: str) -> int:
 
 def check_decoders(corpus: Path) -> None:
     texts = [(corpus / f"{name}.txt").read_bytes() for name in FILES]
-    models = {
-        "gpt2": sources.GPT2,
-        "bert-base-uncased": sources.WORDPIECE[0],
-        "t5-small": sources.T5,
-        "mistral": str(sources.from_wheel("mistral")),
-        "o200k_base": "o200k_base",
-    }
-    for name, model in models.items():
-        core = Path("build/measured", f"{name}.decoder")
-        bits = tokrtl.generate(model, core, decoder_only=True).decoder_table_bits
+    for name in ("gpt2", "bert-base-uncased", "t5-small", "mistral", "o200k_base"):
+        core = generate(f"{name}.decoder")
         source = load_source(core, {})
         rules = source.decoding
         assert rules
@@ -80,13 +72,16 @@ def check_decoders(corpus: Path) -> None:
             if data and is_valid(data) and not rules.text_steps:  # else bytes wait for later ones
                 by_width[len(data.decode()[0].encode())] = (id_, len(data))
         latencies = [first_byte_clocks(core, *by_width[n], "verilator") for n in sorted(by_width)]
-        print(
-            f"{name:<20} {bits:>11,} bits, {results[0] and results[0].bytes_per_clock:.3f} bytes a "
-            f"clock, {wrong} differ or are flagged, first byte after {latencies} clocks",
-            flush=True,
-        )
+        assert results[0]
+        values = {
+            "table_bits": table_bits(core, "decoder_table_bits"),
+            "english": results[0].bytes_per_clock,
+            "first_byte_clocks": latencies[0] if latencies else None,
+        }
+        print(f"{name}: {values}, {wrong} differ or are flagged; latencies {latencies}", flush=True)
         if wrong:
-            failures.append(f"{name}: {[result.differences for result in results if result]}")
+            failures.append(f"{core.name}: {[result.differences for result in results if result]}")
+        record("decoders", core, values)
 
     core = Path("build/measured/gpt2.both")
     tokrtl.generate(sources.GPT2, core, decoder=True)

@@ -9,6 +9,10 @@ from typing import Any
 
 import tokrtl
 
+from ..figures import store
+from ..figures.cores import CORES
+
+FOLDER = Path("build/measured")
 FILES = ("english", "code", "multilingual")
 RUN_LENGTHS = (*range(1, 301), 511, 512, 513, 1023, 1024, 1025, 2047, 2048, 2049, 4097, 32768)
 TIMED_ALONE = (1, 64, 65, 80, 100, 128, 200, 300, 512, 1024, 2048, 32768)
@@ -17,14 +21,38 @@ CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE0
 failures: list[str] = []
 
 
-def generate(name: str, source: str | Path, **options: Any) -> Path:
-    core = Path("build/measured", name)
-    sizes = tokrtl.generate(source, core, **options)
+def generate(name: str) -> Path:
+    """A core of the catalogue."""
+    _print_sizes(name, CORES[name].generate(FOLDER / name))
+    return FOLDER / name
+
+
+def generate_from(name: str, source: str | Path, **options: Any) -> Path:
+    """A core that is only checked, and has no published figure."""
+    _print_sizes(name, tokrtl.generate(source, FOLDER / name, **options))
+    return FOLDER / name
+
+
+def _print_sizes(name: str, sizes: tokrtl.Inspection) -> None:
     print(
         f"{name}: {sizes.table_bits:,} bits of tables, {sizes.external_bits:,} external, "
         f"{sizes.working_bits:,} of working memory"
     )
-    return core
+
+
+def table_bits(core: Path, kind: str = "table_bits") -> int:
+    return int(json.loads((core / "manifest.json").read_bytes())[kind])
+
+
+def record(subject: str, core: Path, values: store.Values) -> None:
+    """A core that has failed a check gets no figures."""
+    if not any(failure.startswith((f"{core.name},", f"{core.name}:")) for failure in failures):
+        store.record(subject, core, values)
+
+
+def rate(core: Path, label: str, documents: Sequence[Any], **options: Any) -> float:
+    """Checks the documents, and gives their bytes a clock."""
+    return check(core, label, documents, **options).bytes_per_clock
 
 
 def check(core: Path, label: str, documents: Sequence[Any], **options: Any) -> tokrtl.Comparison:
@@ -43,12 +71,11 @@ def report(core: Path, label: str, result: tokrtl.Comparison) -> tokrtl.Comparis
     return result
 
 
-def check_corpus(core: Path, corpus: Path, cases: Path | None) -> None:
-    texts = [(corpus / f"{name}.txt").read_bytes() for name in FILES]
-    for name, text in zip(FILES, texts, strict=True):
-        check(core, f"{name}, whole", [text])
-    lines = b"".join(texts).split(b"\n")
-    check(core, "by line", lines)
+def check_corpus(core: Path, corpus: Path, cases: Path | None) -> store.Values:
+    texts = {name: (corpus / f"{name}.txt").read_bytes() for name in FILES}
+    rates = {name: rate(core, f"{name}, whole", [text]) for name, text in texts.items()}
+    lines = b"".join(texts.values()).split(b"\n")
+    rates["by_line"] = rate(core, "by line", lines)
     check(core, "every 7th line, gaps and stalls", lines[::7], gaps=0.2, stalls=0.6)
     rows = map(json.loads, cases.read_text().splitlines()) if cases else ()
     own = ["", *(row["text"] for row in rows if core.name.split(".")[0] in row["models"])]
@@ -56,6 +83,7 @@ def check_corpus(core: Path, corpus: Path, cases: Path | None) -> None:
     check(
         core, "the same as plain text", own, plain_text=True, template=False, gaps=0.5, stalls=0.5
     )
+    return {"table_bits": table_bits(core), **rates}
 
 
 def check_ties(core: Path) -> None:
@@ -82,26 +110,34 @@ def check_random_bytes(core: Path) -> None:
 def check_short_documents(core: Path, corpus: Path) -> None:
     text = (corpus / "english.txt").read_bytes()
     documents = [text[start : start + 64] for start in range(0, len(text) - 64, 64)]
-    check(core, "64-byte documents", documents)
+    together = rate(core, "64-byte documents", documents)
     clocks = sorted(tokrtl.encode(core, [one]).clocks for one in documents[::155])
-    print(f"latency of one: {clocks[0]} to {clocks[-1]} clocks, median {clocks[len(clocks) // 2]}")
+    alone = {"fewest": clocks[0], "median": clocks[len(clocks) // 2], "most": clocks[-1]}
+    print(f"the clocks of one alone: {alone}")
+    record("short", core, {"back_to_back": together, **alone})
 
 
 def check_runs(core: Path) -> None:
+    """Records clocks a byte, of whichever character is the slowest."""
+    together, alone = 0.0, dict.fromkeys(TIMED_ALONE, 0.0)
     for unit in ("-", " ", "a", "7", "*", "=-"):
-        documents = ["Hello" + (unit * length)[:length] for length in RUN_LENGTHS]
-        check(core, f"runs of {unit!r}", documents)
-        costs = {
-            length: tokrtl.encode(core, [one]).clocks / len(one)
-            for length, one in zip(RUN_LENGTHS, documents, strict=True)
-            if length in TIMED_ALONE
-        }
-        print("clocks a byte, each alone:", *(f"{n}: {cost:.1f}," for n, cost in costs.items()))
+        documents = {length: "Hello" + (unit * length)[:length] for length in RUN_LENGTHS}
+        together = max(together, 1 / rate(core, f"runs of {unit!r}", list(documents.values())))
+        for length in TIMED_ALONE:
+            run = tokrtl.encode(core, [documents[length]])
+            alone[length] = max(alone[length], run.clocks / run.bytes)
+    print("clocks a byte, each alone:", *(f"{n}: {cost:.1f}," for n, cost in alone.items()))
+    # The shortest run only shows the latency of the pipeline.
+    worst = max(TIMED_ALONE[1:], key=alone.__getitem__)
+    values = {f"alone_{length}": alone[length] for length in (1024, 2048, 32768)}
+    values |= {"back_to_back": together, "worst": alone[worst], "worst_length": worst}
+    record("runs", core, values)
 
 
-def check_added_tokens(count: int, source: Path) -> None:
-    core = generate(f"added-{count}", source)
+def check_added_tokens(core: Path) -> None:
+    source = Path(CORES[core.name].source.fetch())
     added = [token["content"] for token in json.loads(source.read_bytes())["added_tokens"][5:]]
     rng = random.Random(1)
     text = " ".join(rng.choices(added, k=100_000)).encode()[:400_000].rpartition(b" ")[0]
-    print(f"{check(core, 'text made of them', [text]).clocks:,} clocks")
+    label = "400 kB made of those tokens"
+    record("added", core, {label: rate(core, label, [text])})

@@ -17,17 +17,25 @@ from tokrtl.golden.readers.presets import PATTERNS
 from tokrtl.golden.tokenizers_1 import VARIABLE
 from tokrtl.speed.hard_texts import hard_texts
 
+from ..figures.cores import LARGE
 from . import sources
-from .boards import report_times
-from .exactness import FILES, check, check_corpus, failures, generate, report
+from .boards import record_times
+from .exactness import (
+    FILES,
+    check,
+    check_corpus,
+    failures,
+    generate,
+    generate_from,
+    record,
+    report,
+    table_bits,
+)
 from .steady import check_worst_case
 
-SIGLIP_2 = "google/siglip2-base-patch16-224"
 RESAVED = (sources.GPT2, sources.WORDPIECE[0], sources.T5, sources.BYTE_LEVEL[2])
-WORLD = "rwkv_vocab_v20230424.txt"
+SIGLIP_2, WORLD = sources.SIGLIP_2, sources.RWKV_WORLD
 FROM_THE_RIGHT = r"\d{1,3}(?=(?:\d{3})*\b)"
-LARGE: dict[str, Any] = {"target": "xcu55c"}
-"""Naming a target that a core fits spares the search for options that would fit the others."""
 
 
 def _lines(corpus: Path) -> list[bytes]:
@@ -46,9 +54,9 @@ def _check_own_texts(core: Path) -> None:
 
 
 def check_siglip_2(corpus: Path) -> None:
-    core = generate("siglip2", SIGLIP_2, **LARGE)
+    core = generate("siglip2")
     _expect(core, "a red\tboat", [235250, 3118, 226, 29045, 1])
-    check_corpus(core, corpus, None)
+    record("corpus", core, check_corpus(core, corpus, None))
 
 
 def check_version_2(corpus: Path) -> None:
@@ -58,7 +66,7 @@ def check_version_2(corpus: Path) -> None:
         original = Path(hf_hub_download(model, "tokenizer.json")).read_bytes()
         path = sources.DOWNLOADS / f"{Path(model).name}.v2.json"
         path.write_bytes(sources.saved_by_tokenizers_1(original, python) or b"")
-        core = generate(path.stem, path, decoder=True, **LARGE)
+        core = generate_from(path.stem, path, decoder=True, target=LARGE)
         if model in known:
             _expect(core, "Hello, world", known[model])
         check(core, "by line", _lines(corpus))
@@ -75,7 +83,7 @@ def check_rwkv(corpus: Path) -> None:
     package = sources.from_wheel("rwkv")
     theirs, lines = world_encoder(package), _lines(corpus)
 
-    def against_its_own(core: Path, label: str, texts: list[bytes]) -> None:
+    def against_its_own(core: Path, label: str, texts: list[bytes]) -> float:
         run = tokrtl.encode(core, texts)
         pairs = zip(run.documents, texts, strict=True)
         wrong = sum(one.flagged or one.ids != theirs.encodeBytes(text) for one, text in pairs)
@@ -83,20 +91,20 @@ def check_rwkv(corpus: Path) -> None:
         print(f"{core.name}, {label}: {rate:.4f} bytes a clock, {wrong} unlike RWKV's encoder")
         if wrong:
             failures.append(f"{core.name}, {label}: {wrong} documents")
+        return rate
 
-    core = generate("rwkv", package / WORLD, chat=True, decoder=True, **LARGE)
-    against_its_own(core, "by line", lines)
-    for name in FILES:
-        against_its_own(core, name, [(corpus / f"{name}.txt").read_bytes()])
+    core = generate("rwkv")
+    texts = {name: (corpus / f"{name}.txt").read_bytes() for name in FILES}
+    rates = {name: against_its_own(core, name, [text]) for name, text in texts.items()}
+    rates["by_line"] = against_its_own(core, "by line", lines)
     against_its_own(core, "the hard texts", [text.encode() for text in hard_texts(1).values()])
     check(core, "by line", lines)
     _check_own_texts(core)
-    check_worst_case(generate("rwkv.steady", package / WORLD, profile="steady", **LARGE), corpus)
+    record("corpus", core, {"table_bits": table_bits(core), **rates})
+    check_worst_case(generate("rwkv.steady"), corpus)
 
-    small: dict[str, Any] = {"profile": "small", "tables": "flash", "target": "ice40-up5k"}
-    core = generate("rwkv.flash", package / WORLD, chat=True, decoder=True, **small)
-    against_its_own(core, "every 10th line", lines[::10])
-    report_times(core, [(corpus / f"{name}.txt").read_bytes() for name in FILES], 12, is_chat=True)
+    against_its_own(core := generate("rwkv.flash"), "every 10th line", lines[::10])
+    record_times(core, list(texts.values()))
 
 
 def marian_folder(source_text: Path, target_text: Path, folder: Path, pieces: int) -> Path:
@@ -132,8 +140,8 @@ def check_python_classes(corpus: Path) -> None:
     texts = (corpus / "english.txt", corpus / "multilingual.txt")
     marian = marian_folder(*texts, sources.DOWNLOADS / "marian", pieces=8000)
     for folder in (marian, byt5_folder(sources.DOWNLOADS / "byt5")):
-        check_corpus(core := generate(folder.name, folder, decoder=True), corpus, None)
-        _check_own_texts(core)
+        _check_own_texts(core := generate(folder.name))
+        record("corpus", core, check_corpus(core, corpus, None))
 
 
 def grouping_bpe(texts: list[Path], tokens: int) -> Tokenizer:
@@ -155,8 +163,9 @@ def check_digit_groups(corpus: Path) -> None:
     tokenizer = grouping_bpe([corpus / f"{name}.txt" for name in FILES], 16_000)
     sources.DOWNLOADS.mkdir(parents=True, exist_ok=True)
     tokenizer.save(str(path := sources.DOWNLOADS / "digit-groups.json"))
-    check_corpus(core := generate(path.stem, path), corpus, None)
+    core = generate(path.stem)
     groups = [tokenizer.get_vocab()[piece] for piece in ("48", "210")]
     _expect(core, "fare 48210", tokenizer.encode("fare ").ids + groups)
     runs = "1234567" * 572
     check(core, "runs of digits", [runs[:n] + end for n in (*range(40), 4000) for end in " a"])
+    record("corpus", core, check_corpus(core, corpus, None))

@@ -16,7 +16,7 @@ def check_vocabularies(corpus: Path) -> None:
         if not (vectors := sources.vectors_of(path)):
             continue
         # Naming a target that it fits spares the search for options that would fit the others.
-        core = exactness.generate(path.stem, path, target="xcu55c")
+        core = exactness.generate_from(path.stem, path, target="xcu55c")
         given = [text for text, _ in vectors]
         packets = tokrtl.encode(core, given, plain_text=True, template=False).documents
         pairs = zip(packets, vectors, strict=True)

@@ -19,7 +19,7 @@ from tokrtl.run.inputs import design_of
 from tokrtl.sim.backends.verilator import Verilator
 from tokrtl.sources.source import load_source
 
-from .exactness import CHARACTERS, failures, generate
+from .exactness import CHARACTERS, failures, generate_from
 from .sources import T5
 
 SEPARATOR = 0xD800
@@ -69,7 +69,7 @@ def _random_runs(keys: list[str]) -> list[str]:
 
 def check_normalizers() -> None:
     for name, path in _sources():
-        core = generate(f"normalizer-{name}", path)
+        core = generate_from(f"normalizer-{name}", path)
         source = load_source(core, {})
         rules = (step.rules for step in source.spec.normalizer if isinstance(step, Charsmap))
         keys = [key for key in itertools.chain(*rules) if len(key) > 1]

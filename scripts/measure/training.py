@@ -1,4 +1,4 @@
-"""`make measure-training`: the figures of docs/training.md."""
+"""`make measure-training`: the figures of `train` in docs/results.md."""
 
 import sys
 from pathlib import Path
@@ -15,7 +15,7 @@ from tokrtl.training.models import MODELS
 
 from .affixes import share_on_borders, words_in
 from .benchmark import MEGABYTE, measure
-from .exactness import check, failures, generate
+from .exactness import check, failures, generate_from
 from .sources import kernel_text
 
 FOLDER = Path("build/trained")
@@ -35,7 +35,7 @@ def check_fit(text: str, target: str) -> None:
     print(f"{found.tokens:,} tokens, {found.bytes_per_token:.3f} bytes a token; {found.fit}")
     tokrtl.train([text], larger, vocab_size=round(1.25 * found.tokens))
     for path in (chosen, larger):
-        core = generate(f"trained.{path.stem}", path, **options)
+        core = generate_from(f"trained.{path.stem}", path, **options)
         if path == chosen:
             check(core, "held out", corpus_of([text], [], seed=1).held_out)
         result = tokrtl.synthesize(core, target)
