@@ -97,16 +97,10 @@ def out_user(*, offsets: bool) -> data.StructLayout:
     return USER_WITH_OFFSETS if offsets else OUT_USER
 
 
-def id_beat(*, offsets: bool) -> data.StructLayout:
-    user = out_user(offsets=offsets)
-    return data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": user.size})
-
-
-def wide_id_beat(ids: int) -> data.StructLayout:
+def id_beat(*, offsets: bool, ids: int = 1) -> data.StructLayout:
     """Each id has its own part of `user`. The status is in the lowest."""
-    return data.StructLayout(
-        {"data": 32 * ids, "keep": ids, "last": 1, "user": OUT_USER.size * ids}
-    )
+    user = out_user(offsets=offsets)
+    return data.StructLayout({"data": 32 * ids, "keep": ids, "last": 1, "user": user.size * ids})
 
 
 def text_beat(width: int) -> data.StructLayout:

@@ -40,7 +40,6 @@ from .output.pad import padder
 from .output.rows import row_sideband
 from .output.template import template_filler
 from .output.truncate import truncator
-from .output.wide_packets import WidePackets
 from .output.windows import window_cutter
 from .packing.contents import contents_in
 from .packing.image import ImageLayout
@@ -50,7 +49,7 @@ from .spans.layout import sideband_of
 from .spans.runs import SpaceChecker
 from .spans.starts import ModelWithSpans, StartsBack, WordMarker
 from .spans.trimmer import offset_trimmer
-from .stage import Blueprint, Blueprints, Row, Stage
+from .stage import Blueprint, Blueprints, Row
 from .text.added import added_tokens
 from .text.affixes import PlaceMarker, Prefixer
 from .text.codes import code_finder
@@ -114,8 +113,7 @@ def encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> Bl
     if spec.padding:
         longest = spec.truncation.max_length if spec.truncation else 0
         stages["pad"] = padder(spec.padding, spec.padding.length or longest, store)
-    packets: Callable[..., Stage] = WidePackets if build.sends_rows else Packets
-    return stages | {"packets": Blueprint(packets, after_template=spec.has_template)}
+    return stages | {"packets": Blueprint(Packets, after_template=spec.has_template)}
 
 
 def _tallies(spec: Spec, build: Build) -> bool:

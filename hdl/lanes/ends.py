@@ -6,10 +6,10 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 
 from ..items import BYTE_BEAT, NO_SIDEBAND, STATUS_BITS, Kind, is_end, item_layout, text_beat
+from ..lib.beats import one_by_one
 from ..lib.links import linked, new_link
 from ..lib.streams import Queue, new_stream, registered, skid_into
 from ..output.rows import ids_of, row_width
-from ..shell.widths import one_by_one
 from ..stage import Stage
 
 

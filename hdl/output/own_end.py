@@ -14,7 +14,7 @@ from ..packing.store import Store
 from ..packing.words import Constants, pack_constants
 from ..stage import Blueprint, Stage
 from ..tables.words import read_constants
-from .rows import ids_of, row_width, size_of
+from .rows import extra_of, ids_of, size_of
 
 
 class OwnEndDropper(Stage):
@@ -31,8 +31,7 @@ class OwnEndDropper(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         [end], item = read_constants(m, platform, self._end), self.i.p
-        has_rows = row_width(self._sideband) > 1
-        last_id = select(item.sideband.extra, ids_of(item)) if has_rows else item.value
+        last_id = select(extra_of(item), ids_of(item))
         may_go = ~is_end(item) & (last_id == end) & ~item.options.no_template
         i = with_fields(m, self.i, may_go=may_go)
         i = with_next(m, i, "is_last", is_end(i.p.item), waits=i.p.may_go)
@@ -40,8 +39,7 @@ class OwnEndDropper(Stage):
         o, item, goes = skid_into(m, self.o), i.p.item, i.p.may_go & i.p.is_last
         is_left_empty = goes & (size_of(item) == 1)
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~is_left_empty), o.p.eq(item)]
-        if has_rows:
-            m.d.comb += o.p.sideband.extra.eq(item.sideband.extra - goes)
+        m.d.comb += extra_of(o.p).eq(extra_of(item) - goes)
         return m
 
 

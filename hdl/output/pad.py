@@ -14,7 +14,7 @@ from ..packing.store import ROM, Store
 from ..packing.words import Constants, pack_constants
 from ..stage import Blueprint, Stage
 from ..tables.words import read_constants
-from .rows import least, row_width
+from .rows import extra_of, ids_of, next_size, row_width
 
 
 class Padder(Stage):
@@ -43,7 +43,7 @@ class Padder(Stage):
         with m.If(i.valid & i.ready):
             # Past a whole number of `multiple`, the count starts again.
             wrapped = [Const(-past % rule.multiple) for past in range(1, width + 1)]
-            extra = i.p.sideband.extra if width > 1 else Const(0, 0)
+            extra = extra_of(i.p)
             again = select((extra - missing)[: len(extra)], wrapped)
             m.d.sync += missing.eq(Mux(missing <= extra, again, missing - extra - 1))
             with m.If(is_end(i.p)):
@@ -52,12 +52,10 @@ class Padder(Stage):
         def send(source: Any, owed: Any, pads: Any) -> None:
             m.d.comb += [o.valid.eq(source.valid), o.p.eq(source.p)]
             with m.If(pads):
-                m.d.comb += [o.p.value.eq(id_), o.p.kind.eq(Kind.ID), o.p.sideband.eq(0)]
+                step = next_size(owed, width)
+                m.d.comb += [o.p.kind.eq(Kind.ID), o.p.sideband.eq(0), extra_of(o.p).eq(step - 1)]
+                m.d.comb += [own.eq(id_) for own in ids_of(o.p)]
                 m.d.comb += [o.p.type_id.eq(rule.type_id), o.p.padding.eq(1)]
-                step = least(owed, width) if width > 1 else 1
-                if width > 1:
-                    m.d.comb += [other.eq(id_) for other in o.p.sideband.others]
-                    m.d.comb += o.p.sideband.extra.eq(step - 1)
                 with m.If(o.valid & o.ready):
                     m.d.sync += owed.eq(owed - step)
             with m.Else():

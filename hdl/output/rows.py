@@ -1,12 +1,11 @@
 """Rows: items that stand for several ids, between the lanes and a wide output.
 
-A row is an item whose sideband has `extra` more ids, the first of `others`. Any other item has a
-sideband of 0, and so is a row of one.
+A row is an item whose sideband has `extra` more ids, the first of `others`. Any other item is a
+row of one. The stages that work on ids are written for rows, and have no second, narrow path.
 """
 
-from typing import Any
-
-from amaranth import Const, Mux
+from amaranth import Const, Mux, Value
+from amaranth.hdl import ValueLike
 from amaranth.lib import data
 
 from ...golden.spec import ID_BITS
@@ -21,14 +20,27 @@ def row_width(sideband: data.StructLayout) -> int:
     return int(1 + sideband["others"].shape.length) if "extra" in sideband.members else 1
 
 
-def size_of(item: Any) -> Any:
-    """How many it does stand for."""
-    return item.sideband.extra + 1 if row_width(item.sideband.shape()) > 1 else Const(1)
+def _is_wide(row: data.View) -> bool:
+    return row_width(row.sideband.shape()) > 1
 
 
-def ids_of(row: Any) -> list[Any]:
-    return [row.value, *row.sideband.others]
+def extra_of(row: data.View) -> Value:
+    """The field that counts its ids after the first. In a row of one it has no bits."""
+    return row.sideband.extra if _is_wide(row) else row.value[:0]
 
 
-def least(a: Any, b: Any) -> Any:
+def size_of(row: data.View) -> Value:
+    return extra_of(row) + 1 if _is_wide(row) else Const(1)
+
+
+def ids_of(row: data.View) -> list[Value]:
+    return [row.value, *row.sideband.others] if _is_wide(row) else [row.value]
+
+
+def least(a: ValueLike, b: ValueLike) -> Value:
     return Mux(a < b, a, b)
+
+
+def next_size(left: Value, width: int) -> Value:
+    """That of the next row of up to `width` ids, when one or more are `left` to be sent."""
+    return least(left, width) if width > 1 else Const(1)

@@ -15,8 +15,8 @@ from ..lib.structs import struct
 from ..packing.store import ROM, Store
 from ..packing.template import template_sizes
 from ..stage import Blueprint, Stage
-from .held import HeldIds, HeldRows
-from .rows import least, row_width, size_of
+from .held import HeldIds
+from .rows import extra_of, least, next_size, row_width, size_of
 
 LEAD_BITS = 48
 """Enough to tell the longer of two halves that take a week to arrive."""
@@ -73,15 +73,12 @@ class KeepFirst(Stage):
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~over)]
         value = i.p.value | Mux(is_end(i.p), status, 0)
         m.d.comb += o.p.eq(struct(self._item, value=value, kind=i.p.kind, **carried(i.p)))
-        is_cut, counted = over, Mux(over, count, count + 1)
-        if row_width(self._sideband) > 1:
-            room = (budget - count)[: len(count)]
-            is_cut = i.p.sideband.extra >= room
-            counted = Mux(is_cut, budget, count + size_of(i.p))
-            with m.If(is_cut & ~is_end(i.p)):
-                m.d.comb += o.p.sideband.extra.eq(room - 1)
+        room = (budget - count)[: len(count)]
+        is_cut = extra_of(i.p) >= room
+        with m.If(is_cut & ~is_end(i.p)):
+            m.d.comb += extra_of(o.p).eq(room - 1)
         with m.If(i.valid & i.ready):
-            m.d.sync += count.eq(counted)
+            m.d.sync += count.eq(Mux(is_cut, budget, count + size_of(i.p)))
             with m.If(is_end(i.p)):
                 m.d.sync += [count.eq(0), status.eq(0)]
             with m.Elif(is_cut):
@@ -121,8 +118,7 @@ class HoldAndCut(Stage):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         rule, i = self._rule, self.i
-        memory = HeldRows if self._width > 1 else HeldIds
-        ids = memory(m, self._item, self._id_bits, self._banks, self._place_bits)
+        ids = HeldIds(m, self._item, self._id_bits, self._banks, self._place_bits)
         m.submodules.halves = halves = Queue(self._half, self._banks)
         filled, emptied = (Signal(range(2 * self._banks), name=n) for n in ("filled", "emptied"))
         m.d.comb += i.ready.eq((filled ^ emptied) != self._banks)
@@ -139,11 +135,10 @@ class HoldAndCut(Stage):
             )
         with m.If(ends):
             m.d.sync += [half.eq(0), filled.eq(filled + 1)]
-        given = halves.i.p
         ended = struct(self._half, count=half.count, end=half.end, status=i.p.value, **carried(i.p))
-        m.d.comb += [halves.i.valid.eq(ends), given.eq(ended)]
+        m.d.comb += [halves.i.valid.eq(ends), halves.i.p.eq(ended)]
         if self._pairs and rule.strategy == "longest_first":
-            m.d.comb += given.shorter.eq(self._is_shorter(m, takes_id, ends))
+            m.d.comb += halves.i.p.shorter.eq(self._is_shorter(m, takes_id, ends))
         self._send(m, halves.o, ids, emptied)
         return m
 
@@ -163,7 +158,7 @@ class HoldAndCut(Stage):
             m.d.sync += [in_second.eq(has_second), lead.eq(Mux(has_second, lead, 0))]
         return lead != 0
 
-    def _send(self, m: Module, halves: Any, ids: HeldIds | HeldRows, emptied: Any) -> None:
+    def _send(self, m: Module, halves: Any, ids: HeldIds, emptied: Any) -> None:
         o = skid_into(m, self.o)
         first = Signal(self._half)
         second = Signal(self._half)
@@ -188,10 +183,10 @@ class HoldAndCut(Stage):
 
         end_status = Signal(8, reset_less=True)
         end_sideband = Signal(self._sideband, reset_less=True)
-        step = least(left, self._width) if self._width > 1 else 1
-        id_, sideband = ids.read(emptied[:-1], place, step, o.ready)
-        m.d.comb += o.p.value.eq(Mux(is_end(o.p), end_status, id_))
-        m.d.comb += o.p.sideband.eq(Mux(is_end(o.p), end_sideband, sideband))
+        step = next_size(left, self._width)
+        row = ids.read(emptied[:-1], place, step, o.ready)
+        m.d.comb += o.p.value.eq(Mux(is_end(o.p), end_status, row.value))
+        m.d.comb += o.p.sideband.eq(Mux(is_end(o.p), end_sideband, row.sideband))
         with m.If(o.ready):
             m.d.sync += o.valid.eq(0)
         with m.FSM():

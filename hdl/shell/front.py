@@ -13,7 +13,7 @@ from ..output.counts import COUNT_BITS
 from ..stage import Stage
 from .flows import FlowSeparator
 from .guard import Guard, Packeting, marked, tagged, with_tag, without_tag
-from .in_band import OptionsInBand, StatusInBand, StatusInWideBeats
+from .in_band import OptionsInBand, StatusInBand
 from .ports import beats_of, own_ports
 from .registers import STATUS_COUNTS, Registers
 from .widths import Narrower, Widener
@@ -118,9 +118,7 @@ class Front(wiring.Component):
 
     def _way_out(self, m: Module, o: Any) -> Any:
         if self._build.in_band:
-            m.submodules.status = status = (
-                StatusInWideBeats if len(o.p.keep) > 1 else StatusInBand
-            )(o.p.shape())
+            m.submodules.status = status = StatusInBand(o.p.shape())
             wiring.connect(m, o, status.i)
             o = status.o
         if (wide := tagged(self.o.p.shape(), self._build.tag_bits)) != o.p.shape():

@@ -3,14 +3,13 @@
 from amaranth import Module, Signal
 from amaranth.lib import data, wiring
 
-from tokrtl.hdl.items import ID_BEAT, ITEM, NO_SIDEBAND, Kind, text_beat, wide_id_beat
+from tokrtl.hdl.items import ID_BEAT, ITEM, NO_SIDEBAND, Kind, id_beat, text_beat
 from tokrtl.hdl.lanes.dealer import Dealer
 from tokrtl.hdl.lanes.ends import RowOutbox
 from tokrtl.hdl.lanes.join import Join
 from tokrtl.hdl.lib.streams import Queue
 from tokrtl.hdl.output.packets import Packets
 from tokrtl.hdl.output.rows import row_sideband
-from tokrtl.hdl.output.wide_packets import WidePackets
 from tokrtl.hdl.stage import Stage, connect_in_a_row
 from tokrtl.hdl.tables.arbiter import Arbiter
 
@@ -82,13 +81,13 @@ class InRows(Stage):
     """From a lane's ids to wide beats."""
 
     def __init__(self):
-        super().__init__(sideband=NO_SIDEBAND, o=wide_id_beat(2))
+        super().__init__(sideband=NO_SIDEBAND, o=id_beat(offsets=False, ids=2))
 
     def elaborate(self, platform):
         m, rows = Module(), row_sideband(2)
         stages = {
             "outbox": RowOutbox(2, rows, 4),
-            "packets": WidePackets(after_template=False, sideband=rows),
+            "packets": Packets(after_template=False, sideband=rows),
         }
         o = connect_in_a_row(m, wiring.flipped(self.i), stages)
         wiring.connect(m, o, wiring.flipped(self.o))
