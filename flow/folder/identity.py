@@ -22,7 +22,8 @@ def _takes_same_images(hardware: Hardware, source: Source, earlier: Folder) -> b
     """The old image comes out again, by the same record, and no option has changed a stage."""
     if not earlier.image.is_file() or hardware.record != earlier.record:
         return False
-    if hardware.layout.image(earlier.core_id, source.vocabulary_id) != read_file(earlier.image):
+    image = read_file(earlier.image)
+    if not hardware.layout.reproduces(image, earlier.core_id, source.vocabulary_id):
         return False
     stored = own_vocabulary(earlier)
     is_unchanged = (stored.files, stored.options) == (source.files, source.options)

@@ -116,8 +116,8 @@ def _as_generated(folder: Folder, own: Source) -> tuple[Pipelines, LayoutRecord]
         raise TokrtlError(
             f"the manifest in {folder.path} does not suit its source: {error}"
         ) from None
-    rebuilt = core.image_layout(store.record.order).image(folder.core_id, own.vocabulary_id)
-    if rebuilt != read_file(folder.image):
+    layout = core.image_layout(store.record.order)
+    if not layout.reproduces(read_file(folder.image), folder.core_id, own.vocabulary_id):
         raise TokrtlError(
             f"the core's own vocabulary does not give {folder.image}, so an image for it could be "
             "wrong. If that file and the manifest are as they were written, generate the core again"

@@ -6,11 +6,11 @@ from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..cuts.finder import CutFinder
 from ..items import has_more, text_beat
 from ..lib.bits import next_in_turn, select
 from ..lib.streams import Skid, delay
-from .finder import CutFinder
-from .seams import SEAMS
+from ..packing.seams import SEAMS
 
 
 def chunk_layout(lanes: int) -> data.StructLayout:

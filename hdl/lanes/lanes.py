@@ -1,6 +1,7 @@
 """Copies of one pipeline. Every two read the same memories, and all may share some parts."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from amaranth import Cat, ClockSignal, Module, ResetSignal, Signal, Value
@@ -8,6 +9,7 @@ from amaranth.lib import data, wiring
 
 from ...golden.spec import Spec
 from ..config import BLOCK_ROWS, MANY_LANES, Build
+from ..cuts.safe import safe_seams
 from ..items import NO_SIDEBAND, text_beat
 from ..lib.links import Borrowed, Copy, Elaborated, elaborate, linked, new_link
 from ..lib.platform import Platform
@@ -15,6 +17,7 @@ from ..lib.registers import own_register, reset_after, with_own_reset
 from ..lib.streams import Queue, registered
 from ..output.rows import row_width
 from ..packing.contents import Contents, LoadedContents
+from ..packing.seams import SAFE_SEAMS, pack_seams
 from ..packing.store import Store
 from ..packing.words import Constants
 from ..stage import Blueprint, Blueprints, Row, Stage, connect_in_a_row, stages_of
@@ -22,7 +25,6 @@ from ..tables.outside import SharedRead
 from ..tables.ram import read_ram
 from ..tables.rom import read_rom
 from ..tables.words import read_constants
-from .cuts import pack_seams
 from .dealer import Dealer
 from .ends import Inbox, Outbox, RowOutbox
 from .join import Join
@@ -233,7 +235,7 @@ def in_lanes(
     return Blueprint(
         Lanes,
         stages,
-        pack_seams(store, "may_cut", spec),
+        pack_seams(store, SAFE_SEAMS, partial(safe_seams, spec)),
         count=build.lanes,
         width=build.bus_bytes,
         buffer=build.lane_bytes,

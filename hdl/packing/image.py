@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from ...golden.errors import TokrtlError
 from .contents import Contents, ExternalContents, LoadedContents
+from .seams import SAFE_SEAMS
 
 VERSION = 1
 MAGIC = int.from_bytes(b"TKI" + bytes([VERSION]), "little")
@@ -66,6 +67,16 @@ class ImageLayout:
             image[start : start + len(data)] = data
         image[-4:] = zlib.crc32(image[8:-4]).to_bytes(4, "little")
         return bytes(image)
+
+    def reproduces(self, stored: bytes, core_id: int, vocabulary_id: int) -> bool:
+        """Whether these tables are those of a `stored` image.
+
+        Which seams are safe does not count: a later release may know of more.
+        """
+        image = bytearray(self.image(core_id, vocabulary_id))
+        if (start := self.offsets.get(SAFE_SEAMS)) is not None:
+            image[start : start + 4] = stored[start : start + 4]
+        return header_of(stored) is not None and image[:-4] == stored[:-4]
 
 
 def header_of(image: bytes) -> Header | None:

@@ -9,8 +9,8 @@ from ...golden.bounds import most_ids
 from ...golden.spec import Spec
 from ...hdl.chat.wrapper import CLOCKS_A_MESSAGE
 from ...hdl.config import LIMITS
+from ...hdl.cuts.safe import safe_seams
 from ...hdl.hardware import Elaboration
-from ...hdl.lanes.cuts import safe_seams
 from ...hdl.packing.template import template_sizes
 from ...hdl.shell.flash import verifying_clocks
 from ...hdl.shell.ports import ports_of, top_ports

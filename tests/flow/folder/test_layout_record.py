@@ -13,6 +13,7 @@ from support import added_token, saved, tiny_wordpiece
 from tokrtl import TokrtlError
 from tokrtl.folder.identity import core_id_for
 from tokrtl.folder.manifest import Folder
+from tokrtl.hdl.lanes import lanes
 from tokrtl.hdl.packing import double_array, perfect_hash
 from tokrtl.hdl.packing.contents import LoadedContents
 from tokrtl.hdl.packing.record import LayoutRecord
@@ -165,3 +166,13 @@ def test_the_core_id_follows_what_an_image_cannot_change(tmp_path):
         id_of(added_tokens=[added_token("<s>")]),
     ]
     assert len(set(different)) == len(different)
+
+
+@pytest.mark.parametrize("format_version", [2, 3, 4])
+def test_other_cuts_do_not_make_a_stored_core_refuse_images(
+    format_version, released, monkeypatch, tmp_path
+):
+    folder = released(f"format_{format_version}_cores") / "wordpiece-lanes"
+    monkeypatch.setattr(lanes, "safe_seams", lambda tokenizer, seams: [])
+    stored, new = (folder / "other.img").read_bytes(), image_for(folder, tmp_path)
+    assert 0 < sum(a != b for a, b in zip(stored[:-4], new[:-4], strict=True)) <= 2

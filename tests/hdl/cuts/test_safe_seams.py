@@ -1,4 +1,4 @@
-"""Where lanes may cut a document."""
+"""At which seams a text may be cut."""
 
 import random
 from contextlib import suppress
@@ -9,6 +9,7 @@ import pytest
 import random_tokenizers as random_
 from random_tokenizers import coin
 from support import added_token, bpe_json, load, tiny_wordpiece
+from tokrtl.golden.cuts import cuts_in, pieces_between
 from tokrtl.golden.document import Document
 from tokrtl.golden.errors import UnsupportedError
 from tokrtl.golden.model import Model
@@ -24,9 +25,8 @@ from tokrtl.golden.spec import (
     Strip,
     Template,
 )
-from tokrtl.hdl.lanes.cuts import safe_seams
-from tokrtl.hdl.lanes.first_cuts import may_cut_at_spaces
-from tokrtl.hdl.lanes.seams import IDEOGRAPHS, LETTERS, OTHER_SCRIPTS, SEAMS, characters_in
+from tokrtl.hdl.cuts.safe import safe_seams, why_unsafe
+from tokrtl.hdl.packing.seams import IDEOGRAPHS, LAYOUT_1, LETTERS, OTHER_SCRIPTS, SEAMS
 from tokrtl.sources.source import load_spec
 
 BERT = {
@@ -56,36 +56,22 @@ AROUND_SEAMS = [
 ]
 
 
-def cut_up(rng, text, seams):
-    """At most of the places where the dealer may cut."""
-    chunks, start = [], 0
-    for at in range(1, len(text)):
-        for seam in seams:
-            parts = zip(text[at - 1 : at + 2], seam[1:4], strict=False)
-            matches = [c in characters_in(own) for c, own in parts if own]
-            if (
-                len(matches) == 2 + bool(seam.then)
-                and all(matches)
-                and start < at
-                and coin(rng, 0.7)
-            ):
-                chunks.append(text[start:at])
-                start = at + seam.drops_space
-    return [*chunks, text[start:]]
-
-
 def check_cuts(rng, spec, special):
-    """Gives the seams that were tried."""
+    """Cuts texts at most of the places that are allowed. Gives the seams that were tried."""
     seams = safe_seams(spec)
     model = Model(replace(spec, template=Template(), truncation=None, padding=None))
 
-    def ids(text):
-        return [token.id for token in model.encode(Document(text.encode()))[0]]
+    def tokens(text, start=0):
+        found, _ = model.encode(Document(text))
+        if not spec.offsets:
+            return [token.id for token in found]
+        return [(t.id, start + t.span.start, start + t.span.end, t.span.starts_word) for t in found]
 
     for _ in range(40 if seams else 0):
-        text = random_.text(rng, 30, [*special, *AROUND_SEAMS])
-        chunks = cut_up(rng, text, seams)
-        assert [id_ for chunk in chunks for id_ in ids(chunk)] == ids(text), (spec, chunks)
+        text = random_.text(rng, 30, [*special, *AROUND_SEAMS]).encode()
+        cuts = [cut for cut in cuts_in(text, seams) if coin(rng, 0.7)]
+        pieces = zip(pieces_between(text, cuts), [0, *(cut.start for cut in cuts)], strict=True)
+        assert [one for piece in pieces for one in tokens(*piece)] == tokens(text), (spec, text)
     return seams
 
 
@@ -135,6 +121,7 @@ def test_cuts_that_are_allowed_change_no_ids(kind, tmp_path):
         path, options, special = random_.source(rng, kind, tmp_path)
         with suppress(UnsupportedError):
             tried += check_cuts(rng, load_spec(path, **options), special)
+            tried += check_cuts(rng, load_spec(path, **options, offsets=True), special)
     assert tried or kind.startswith(("sentencepiece", "marian"))  # those have no split
 
 
@@ -155,7 +142,8 @@ def test_sentencepiece_bpe_is_cut_at_spaces_unless_a_token_spans_one():
         (bpe_json(added=[added_token("<s>", lstrip=True, rstrip=True)]), True),
         (bpe_json(normalizer={"type": "NFC"}), True),
         (tiny_wordpiece(**BERT), True),
-        (bpe_json(regex=False), False),
+        (bpe_json(regex=False), True),
+        (bpe_json([("a", "Ġ")], regex=False), False),
         (bpe_json(added=[added_token("New York")]), False),
         (bpe_json(added=[added_token("end", rstrip=True)]), False),
         (bpe_json(added=[added_token(" 1", single_word=True)]), False),
@@ -164,8 +152,8 @@ def test_sentencepiece_bpe_is_cut_at_spaces_unless_a_token_spans_one():
         (tiny_wordpiece(pre_tokenizer={"type": "Punctuation", "behavior": "Isolated"}), False),
     ],
 )
-def test_what_allows_cuts_in_the_images_of_layout_1(tokenizer, is_allowed):
-    assert may_cut_at_spaces(load(tokenizer)[0]) == is_allowed
+def test_what_allows_a_cut_between_a_letter_and_a_space(tokenizer, is_allowed):
+    assert (why_unsafe(load(tokenizer)[0], *LAYOUT_1) is None) == is_allowed
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)

@@ -7,11 +7,12 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...golden.cuts import Characters, Seam
 from ..items import IN_USER, OPTIONS, has_more, text_beat
 from ..lib.annotate import with_fields
 from ..lib.bits import any_below, within
 from ..lib.streams import registered, skid_from
-from .seams import LETTERS, SEAMS, SPACE, Characters, Seam
+from ..packing.seams import LETTERS, SEAMS, SPACE
 
 HISTORY = 3
 """The bytes of earlier beats that count: those of one character."""

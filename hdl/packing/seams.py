@@ -1,13 +1,14 @@
-"""The kinds of place at which lanes may cut a document, as patterns of UTF-8 bytes."""
+"""The seams that cores with lanes know, and the bits with which an image says which are safe.
 
-from functools import cache
-from itertools import product
-from typing import NamedTuple
+Stored cores are built for these lists, so they never change: other seams are another layout. No
+analysis is called from here. Its answer is an argument, and any answer that is true will do.
+"""
 
-Bytes = tuple[int, int]
-"""The lowest and the highest value of one byte."""
-Characters = tuple[tuple[Bytes, ...], ...]
-"""Each way in which one of them may be spelled."""
+from collections.abc import Callable, Sequence
+
+from ...golden.cuts import Characters, Seam
+from .store import Packer, Store
+from .words import Constants, pack_constants
 
 REST = (0x80, 0xBF)
 
@@ -44,19 +45,7 @@ CJK_STOPS: Characters = (
 """The two commas and the full stop."""
 
 
-class Seam(NamedTuple):
-    """A cut goes between a character of `before` and one of `after`."""
-
-    about: str
-    before: Characters
-    after: Characters
-    then: Characters = ()
-    """If there are any, one of them must follow."""
-    drops_space: bool = False
-    """The space after the cut is left out, since the tokenizer puts one before each text."""
-
-
-SEAMS = (
+LAYOUT_2 = (
     Seam("between an ASCII letter and a space", LETTERS, SPACE),
     Seam("between a digit or a sign and a space", SIGNS, SPACE),
     Seam("between a letter of another script and a space", OTHER_SCRIPTS, SPACE),
@@ -68,10 +57,29 @@ SEAMS = (
     Seam("at a space between ASCII letters", LETTERS, SPACE, LETTERS, drops_space=True),
     Seam("at a space in another script", OTHER_SCRIPTS, SPACE, OTHER_SCRIPTS, drops_space=True),
 )
-"""An image has a bit for each, in this order. Another list is another layout."""
+LAYOUT_1 = LAYOUT_2[:1]
+SEAMS = LAYOUT_2
+"""Those of a new core."""
+
+SAFE_SEAMS = "may_cut"
+"""The name of the table."""
+
+SafeAmong = Callable[[Sequence[Seam]], Sequence[Seam]]
+"""Chooses those of some seams at which a tokenizer's text may be cut."""
 
 
-@cache
-def characters_in(characters: Characters) -> frozenset[str]:
-    spellings = (product(*(range(low, high + 1) for low, high in form)) for form in characters)
-    return frozenset(bytes(one).decode() for each in spellings for one in each)
+def _bits(store: Store, name: str, seams: Sequence[Seam], safe_among: SafeAmong) -> Constants:
+    bits = sum(1 << seams.index(seam) for seam in safe_among(seams))
+    return pack_constants(store, name, [bits], len(seams))
+
+
+def _one_bit_1(store: Store, name: str, safe_among: SafeAmong) -> Constants:
+    return _bits(store, name, LAYOUT_1, safe_among)
+
+
+def _bit_for_each_2(store: Store, name: str, safe_among: SafeAmong) -> Constants:
+    return _bits(store, name, LAYOUT_2, safe_among)
+
+
+pack_seams = Packer("seams", _one_bit_1, _bit_for_each_2)
+"""A bit for each seam of the core, which is set if it is safe."""
