@@ -24,6 +24,9 @@ def main() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # it would ask for PyTorch
     # We do no linear algebra, and under a memory limit its threads can wait forever to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.argv[1:2] != ["train"]:
+        # No other command needs PyTorch, which `transformers` would import wherever it finds it.
+        sys.modules["torch"] = None  # type: ignore[assignment]
     log = logging.getLogger("tokrtl")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -120,6 +120,17 @@ def test_a_subfolder(tmp_path):
     assert (ids_of(source.spec, "ab"), source.options) == ([AB], {})
 
 
+@pytest.mark.slow
+def test_a_command_does_not_wait_for_pytorch(tmp_path, cli):
+    (tmp_path / "torch.py").write_text("raise SystemExit('PyTorch was imported')")
+    (metadata := tmp_path / "torch-2.13.0.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: torch\nVersion: 2.13.0\n")
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    config = {"tokenizer_config.json": {"tokenizer_class": "CanineTokenizer"}}
+    folder = folder_of(tmp_path / "model", ROBERTA | config)
+    assert "no form as a tokenizer.json" in cli("inspect", folder, PYTHONPATH=path).stderr
+
+
 @contextmanager
 def hub_with(files, place):
     """The environment in which a mock of the Hub has `files` under `place`."""
