@@ -1,8 +1,13 @@
-"""Finds every token that ends at each symbol. `packing.by_length` explains the tables."""
+"""Finds every token that ends at each symbol. `packing.by_length` explains the tables.
 
-from typing import Any
+For each length, a hash of the latest symbols leads to a slot. Two tests then settle whether the
+text is really that slot's token. The slot *agrees* if the parts that its word names are in just the
+slots to which the text led. Its token is *found* if it agrees, and both of those parts were found.
+"""
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from typing import NamedTuple
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,31 +15,57 @@ from ..lib.bits import any_of, select
 from ..lib.history import History, stepped
 from ..lib.registers import own_register
 from ..lib.streams import delay
-from ..packing.by_length import PackedLengths, Splits, longest_waits
+from ..packing.by_length import PackedLength, PackedLengths, Splits, longest_waits
 from ..packing.contents import contents_in
 from .slots import SlotReader
 
-PROOFS_A_STEP = 2
-"""A token is proved by its right part, and that by its own. So many such links fit in a clock."""
+HASH_CLOCKS = 2
+"""From a symbol to the hashes that end with it."""
 HASHES_A_COPY = 8
 """The registers of the hash that share one copy of their enable."""
+AGREEING_STEPS = 2
+"""From a slot's word to whether it agrees."""
+PROOFS_A_STEP = 2
+"""A token is proved by its right part, and that by its own. So many such links fit in a clock."""
 
 
 def _turns(splits: Splits) -> dict[int, int]:
-    """For each length, the step in which its proof is finished. Symbols come before the first."""
+    """For each length, the steps from when its slot agrees to when it can be found.
+
+    A token's right part ends at the same symbol, so long tokens take their turns after short ones.
+    """
     links = {1: 0}
-    for length, own in splits.items():
+
+    def links_to_parts(length: int, right_length: int) -> int:
         # The left part ended some steps ago, and so has had more time.
-        links[length] = max(
-            max(links[split] + 1, links[length - split] - PROOFS_A_STEP * (split - 1))
-            for split in own
-        )
-    return {length: (count - 1) // PROOFS_A_STEP for length, count in links.items()}
+        head_start = PROOFS_A_STEP * (right_length - 1)
+        return max(links[right_length] + 1, links[length - right_length] - head_start)
+
+    turns = {1: 0}
+    for length, right_lengths in splits.items():
+        links[length] = max(links_to_parts(length, right) for right in right_lengths)
+        turns[length] = (links[length] - 1) // PROOFS_A_STEP
+    return turns
 
 
-def _named(left: Any, right: Any, width: int) -> Any:
-    """As the field `parts` has them."""
-    return Cat(left, Const(0, width - len(left) - len(right)), right[::-1])
+def _as_parts(left_slot: Value, right_slot: Value, width: int) -> Value:
+    """Two slots, as the field `parts` of a word has them."""
+    gap = Const(0, width - len(left_slot) - len(right_slot))
+    return Cat(left_slot, gap, right_slot[::-1])
+
+
+def _match_layout(*, slot: int, split: int = 0, value: int = 0) -> data.StructLayout:
+    return data.StructLayout({"found": 1, "slot": slot, "split": split, "value": value})
+
+
+class _Enables(NamedTuple):
+    """Copies of the bit that says there is a step, so that each can lie near its loads.
+
+    Each bit of a slot meets only the same bit of other slots, so slots are not placed by length.
+    """
+
+    of_length: dict[int, Value]
+    of_slots: Value
 
 
 class MatchesByLength(wiring.Component):
@@ -55,19 +86,23 @@ class MatchesByLength(wiring.Component):
 
     def __init__(self, name: str, packed: PackedLengths) -> None:
         self._packed, self.contents = packed, contents_in(packed)
-        self.splits = {one.length: one.splits for one in packed.lengths}
+        self.splits = {table.length: table.splits for table in packed.lengths}
         self._turns = _turns(self.splits)
-        self._readers = {
-            one.length: SlotReader(f"{name}{one.length}", one.slots, one.words)
-            for one in packed.lengths
-        }
-        self.clocks = 2 + max((reader.latency for reader in self._readers.values()), default=0)
-        self.steps = 3 + max(0, *self._turns.values())
+        self._waits = longest_waits(self.splits)
+        self._readers: dict[int, SlotReader] = {}
+        matches = {"of_length_1": Out(_match_layout(slot=packed.symbol_bits))}
+        for table in packed.lengths:
+            length, word = table.length, table.word
+            self._readers[length] = SlotReader(f"{name}{length}", table.slots, table.words)
+            layout = _match_layout(
+                slot=table.slots.slot_bits, split=word["split"].width, value=word["value"].width
+            )
+            matches[f"of_length_{length}"] = Out(layout)
+
+        self._reading_clocks = max((reader.latency for reader in self._readers.values()), default=0)
+        self.clocks = HASH_CLOCKS + self._reading_clocks
+        self.steps = AGREEING_STEPS + max(self._turns.values()) + 1
         self.latency = self.clocks + self.steps
-        layouts = {1: {"found": 1, "slot": packed.symbol_bits, "split": 0, "value": 0}}
-        for one in packed.lengths:
-            widths = {name: one.word[name].width for name in ("split", "value")}
-            layouts[one.length] = {"found": 1, "slot": one.slots.slot_bits, **widths}
         super().__init__(
             {
                 "step": In(1),
@@ -75,99 +110,141 @@ class MatchesByLength(wiring.Component):
                 "is_symbol": In(1),
                 "joins": In(1),
                 "steps_next": Out(1),
-                **{f"of_length_{n}": Out(data.StructLayout(one)) for n, one in layouts.items()},
+                **matches,
             }
         )
 
-    def of_length(self, length: int) -> Any:
+    def of_length(self, length: int) -> data.View:
         return getattr(self, f"of_length_{length}")
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        early = delay(m, self.step, self.clocks - 1, name="step", reset=True)
-        m.d.comb += self.steps_next.eq(early)
-        step = {n: own_register(m, platform, early, name=f"step_{n}") for n in self._turns}
+        enables = self._copy_enables(m, platform)
+        slots_now, words = self._read_tables(m, platform)
 
-        slots, words = self._read_tables(m, platform)
-        waits = longest_waits(self.splits)
-        # Each bit of a slot meets only the same bit of others, so these are not placed by length.
-        shared_step = own_register(m, platform, early, name="step_of_slots")
-        earlier_slots = {
-            n: History(m, shared_step, slot, max(waits[n], self.steps), name=f"slot_{n}")
-            for n, slot in slots.items()
-        }
-        inside = self._inside_piece(m, step[1])
-        agrees = {1: stepped(m, step[1], inside[0], name="agrees_1")}
-        for n, word in words.items():
-            width = len(word.parts)
-            parts = [_named(earlier_slots[n - b][b], slots[b], width) for b in self.splits[n]]
-            seen = stepped(m, shared_step, select(word.split, parts), name=f"seen_{n}")
-            named = stepped(m, step[n], word.parts, name=f"named_{n}")
-            agrees[n] = stepped(m, step[n], (seen == named) & inside[n - 1], name=f"agrees_{n}")
+        # Each of these is by length. A slot waits for the right parts that may follow it.
+        slots: dict[int, History] = {}
+        splits: dict[int, History] = {}
+        for length, slot in slots_now.items():
+            depth = max(self._waits[length], self.steps)
+            slots[length] = History(m, enables.of_slots, slot, depth, name=f"slot_{length}")
+            m.d.comb += self.of_length(length).slot.eq(slots[length][self.steps])
+        for length, word in words.items():
+            step, match = enables.of_length[length], self.of_length(length)
+            splits[length] = History(m, step, word.split, self.steps, name=f"split_{length}")
+            values = History(m, step, word.value, self.steps, name=f"value_{length}")
+            m.d.comb += match.split.eq(splits[length][self.steps])
+            m.d.comb += match.value.eq(values[self.steps])
 
-        splits = {}
-        for n, word in words.items():
-            splits[n] = History(m, step[n], word.split, self.steps, name=f"split_{n}")
-            values = History(m, step[n], word.value, self.steps, name=f"value_{n}")
-            m.d.comb += self.of_length(n).split.eq(splits[n][self.steps])
-            m.d.comb += self.of_length(n).value.eq(values[self.steps])
-        for n, found in self._prove(m, step, agrees, splits).items():
-            m.d.comb += self.of_length(n).found.eq(found)
-            m.d.comb += self.of_length(n).slot.eq(earlier_slots[n][self.steps])
+        agrees = self._compare(m, enables, slots, words)
+        self._prove(m, enables, agrees, splits)
         return m
 
-    def _read_tables(self, m: Module, platform: Any) -> tuple[dict[int, Any], dict[int, Any]]:
-        """The slot for each length and its word, `clocks` after the symbol."""
-        text_hash = self._packed.text_hash
-        added = delay(m, Cat((self.symbol & mask).xor() for mask in text_hash.masks), name="added")
-        hashes: list[Any] = []
-        for n in range(text_hash.window):
-            if n % HASHES_A_COPY == 0:
-                step = own_register(m, platform, self.step, name=f"hashing_{n}")
-            moved = text_hash.moved_on(hashes[-1])[: text_hash.bits] if hashes else 0
-            hashes.append(stepped(m, step, added ^ moved, name=f"hash_{n + 1}"))
+    def _copy_enables(self, m: Module, platform: object) -> _Enables:
+        """They are high in the clock in which a step's words leave the tables."""
+        m.d.comb += self.steps_next.eq(
+            delay(m, self.step, self.clocks - 1, name="step", reset=True)
+        )
 
-        slots, words = {1: delay(m, self.symbol, self.clocks, name="symbol")}, {}
-        for one in self._packed.lengths:
-            n, hash_ = one.length, hashes[min(one.length, text_hash.window) - 1]
-            slots[n], word = self._readers[n].read(m, platform, hash_, self.clocks - 2)
-            words[n] = one.word(word)
+        def copy(name: str) -> Signal:
+            return own_register(m, platform, self.steps_next, name=name)
+
+        of_length = {length: copy(f"step_{length}") for length in self._turns}
+        return _Enables(of_length, of_slots=copy("step_of_slots"))
+
+    def _hashes(self, m: Module, platform: object) -> list[Value]:
+        """That of the latest symbol, that of the latest two, and so on, `HASH_CLOCKS` later."""
+        text_hash = self._packed.text_hash
+        mixed = Cat((self.symbol & mask).xor() for mask in text_hash.masks)
+        of_symbol = delay(m, mixed, name="added")
+        hashes: list[Value] = []
+        for earlier in range(text_hash.window):
+            if earlier % HASHES_A_COPY == 0:
+                step = own_register(m, platform, self.step, name=f"hashing_{earlier}")
+            of_earlier = text_hash.moved_on(hashes[-1])[: text_hash.bits] if earlier else 0
+            hashes.append(stepped(m, step, of_symbol ^ of_earlier, name=f"hash_{earlier + 1}"))
+        return hashes
+
+    def _read_tables(
+        self, m: Module, platform: object
+    ) -> tuple[dict[int, Value], dict[int, data.View]]:
+        """The slot for each length and its word, `clocks` after the symbol."""
+        hashes = self._hashes(m, platform)
+        slots = {1: delay(m, self.symbol, self.clocks, name="symbol")}
+        words = {}
+        for table in self._packed.lengths:
+            reader = self._readers[table.length]
+            hash_ = hashes[min(table.length, len(hashes)) - 1]  # a longer token has that of its end
+            slots[table.length], word = reader.read(m, platform, hash_, self._reading_clocks)
+            words[table.length] = table.word(word)
         return slots, words
 
-    def _inside_piece(self, m: Module, step: Any) -> Any:
+    def _inside_piece(self, m: Module, step: Value) -> Signal:
         """A step after the words: bit n says that the last n + 1 symbols are in one piece."""
-        is_symbol, joins = (
-            delay(m, bit, self.clocks, name="in_piece") for bit in (self.is_symbol, self.joins)
-        )
+        is_symbol = delay(m, self.is_symbol, self.clocks, name="in_piece")
+        joins = delay(m, self.joins, self.clocks, name="in_piece")
         inside = Signal(self._packed.longest, reset_less=True)
         with m.If(step):
             m.d.sync += inside.eq(Cat(is_symbol, Mux(joins, inside, 0)))
         return inside
 
-    def _prove(
-        self, m: Module, step: dict[int, Any], agrees: dict[int, Any], splits: dict[int, History]
-    ) -> dict[int, Any]:
-        """A slot that `agrees` holds its text if both of its parts were found. Gives those bits.
+    def _compare(
+        self, m: Module, enables: _Enables, slots: dict[int, History], words: dict[int, data.View]
+    ) -> dict[int, Value]:
+        """For each length, whether its slot agrees, `AGREEING_STEPS` after its word."""
 
-        The right part ends at the same symbol, so long tokens take their turns after short ones.
-        """
-        turns, last_turn = self._turns, self.steps - 3
-        waits = longest_waits(self.splits)
-        # What is being found in this step, and what was before.
-        found = {1: History(m, step[1], agrees[1], last_turn + 1 + waits[1], name="found_1")}
-        starts = {**turns, 1: 0}
-        for n, own in self.splits.items():
-            turn = turns[n]
-            split = splits[n][2 + turn]
-            both_parts = [
-                (split == place)
-                & found[n - b][turn - starts[n - b] + b]
-                & found[b][turn - starts[b]]
-                for place, b in enumerate(own)
+        def slot_of(length: int, *, symbols_ago: int) -> Value:
+            return slots[length][symbols_ago]
+
+        def parts_in_text(table: PackedLength, right_length: int) -> Value:
+            left = slot_of(table.length - right_length, symbols_ago=right_length)
+            right = slot_of(right_length, symbols_ago=0)
+            return _as_parts(left, right, table.word["parts"].width)
+
+        inside = self._inside_piece(m, enables.of_length[1])
+        agrees = {1: stepped(m, enables.of_length[1], inside[0], name="agrees_1")}
+        for table in self._packed.lengths:
+            length = table.length
+            word, step = words[length], enables.of_length[length]
+            by_split = [parts_in_text(table, right_length) for right_length in table.splits]
+            seen = stepped(m, enables.of_slots, select(word.split, by_split), name=f"seen_{length}")
+            named = stepped(m, step, word.parts, name=f"named_{length}")
+            is_in_one_piece = inside[length - 1]
+            agrees[length] = stepped(
+                m, step, (seen == named) & is_in_one_piece, name=f"agrees_{length}"
+            )
+        return agrees
+
+    def _prove(
+        self, m: Module, enables: _Enables, agrees: dict[int, Value], splits: dict[int, History]
+    ) -> None:
+        """Says for each length, in its turn, whether its token is found."""
+        turns = self._turns
+        found: dict[int, History] = {}
+
+        def keep(length: int, is_found: Value) -> None:
+            to_output = self.steps - AGREEING_STEPS - turns[length]
+            step, depth = enables.of_length[length], to_output + self._waits[length]
+            found[length] = History(m, step, is_found, depth, name=f"found_{length}")
+            m.d.comb += self.of_length(length).found.eq(found[length][to_output])
+
+        def has_both_parts(length: int, right_length: int) -> Value:
+            def was_found(part_length: int, *, symbols_ago: int) -> Value:
+                turns_since = turns[length] - turns[part_length]
+                return found[part_length][turns_since + symbols_ago]
+
+            has_left = was_found(length - right_length, symbols_ago=right_length)
+            return has_left & was_found(right_length, symbols_ago=0)
+
+        keep(1, agrees[1])
+        for length, right_lengths in self.splits.items():
+            step, turn = enables.of_length[length], turns[length]
+            agreed = History(m, step, agrees[length], turn, name=f"agreed_{length}")[turn]
+            split = splits[length][AGREEING_STEPS + turn]
+            proofs = [
+                (split == number) & has_both_parts(length, right_length)
+                for number, right_length in enumerate(right_lengths)
             ]
-            finding = Signal(name=f"finding_{n}")
-            agreed = History(m, step[n], agrees[n], turn, name=f"agreed_{n}")[turn]
-            m.d.comb += finding.eq(agreed & any_of(both_parts))
-            depth = last_turn - turn + 1 + waits[n]
-            found[n] = History(m, step[n], finding, depth, name=f"found_{n}")
-        return {n: history[last_turn + 1 - starts[n]] for n, history in found.items()}
+            is_found = Signal(name=f"finding_{length}")
+            m.d.comb += is_found.eq(agreed & any_of(proofs))
+            keep(length, is_found)
