@@ -33,6 +33,22 @@ def delay(m: Module, value: Any, clocks: int = 1, *, name: str, reset: bool = Fa
     return value
 
 
+def with_spare(m: Module, source: stream.Interface, name: str) -> stream.Interface:
+    """`source` with no latency, but with a register for its `ready`, and for an item too many."""
+    o = new_stream(source.p.shape(), name)
+    spare = Signal(source.p.shape(), name=f"{name}_spare", reset_less=True)
+    room = Signal(name=f"{name}_room", init=1)
+    m.d.comb += [
+        source.ready.eq(room),
+        o.valid.eq(source.valid | ~room),
+        o.p.eq(Mux(room, source.p, spare)),
+    ]
+    m.d.sync += room.eq(o.ready | ~o.valid)
+    with m.If(room):
+        m.d.sync += spare.eq(source.p)
+    return o
+
+
 class Skid(wiring.Component):
     """Registers a stream in both directions.
 
@@ -52,17 +68,10 @@ class Skid(wiring.Component):
             with m.If(~self.o.valid):
                 m.d.sync += held.eq(self.i.p)
             return m
-        spare = Signal(self.i.p.shape(), reset_less=True)
-        room = Signal(init=1)
-        m.d.comb += [self.i.ready.eq(room), self.o.p.eq(held)]
-        with m.If(room):
-            m.d.sync += spare.eq(self.i.p)
-        with m.If(self.o.ready | ~self.o.valid):
-            m.d.sync += [held.eq(spare), self.o.valid.eq(self.i.valid | ~room), room.eq(1)]
-            with m.If(room):
-                m.d.sync += held.eq(self.i.p)
-        with m.Elif(self.i.valid):
-            m.d.sync += room.eq(0)
+        coming = with_spare(m, self.i, "coming")
+        m.d.comb += [coming.ready.eq(self.o.ready | ~self.o.valid), self.o.p.eq(held)]
+        with m.If(coming.ready):
+            m.d.sync += [held.eq(coming.p), self.o.valid.eq(coming.valid)]
         return m
 
 

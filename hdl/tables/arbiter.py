@@ -1,13 +1,12 @@
 """Decides which readers of a table in banks are served."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.streams import pulses
+from ..lib.streams import delay, pulses, with_spare
 
 
 class Arbiter(wiring.Component):
@@ -33,49 +32,45 @@ class Arbiter(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        coming = [self._take(m, reader) for reader in range(len(self.i))]
-        for o, waits, request, loses in zip(
-            self.o, self.waits, coming, _losers(m, coming), strict=True
-        ):
-            m.d.sync += [o.valid.eq(request.valid & ~loses), waits.eq(request.valid & loses)]
+        requests = [self._next_request(m, reader) for reader in range(len(self.i))]
+        for reader, loses in enumerate(_losers(m, requests)):
+            request, o = requests[reader], self.o[reader]
+            m.d.comb += o.p.eq(delay(m, request.p, name=f"first{reader}"))
+            m.d.sync += o.valid.eq(request.valid & ~loses)
+            m.d.sync += self.waits[reader].eq(request.valid & loses)
         return m
 
-    def _take(self, m: Module, reader: int) -> Any:
-        """Keeps up to two requests of a `reader`. Gives the one that is first in the next clock."""
-        i, waits = self.i[reader], self.waits[reader]
-        coming = pulses(i.p.shape()).create(path=[f"coming{reader}"])
-        first = Signal(i.p.shape(), name=f"first{reader}", reset_less=True)
-        second = Signal(i.p.shape(), name=f"second{reader}", reset_less=True)
-        has_room = Signal(name=f"has_room{reader}", init=1)
+    def _next_request(self, m: Module, reader: int) -> stream.Interface:
+        """That of a `reader` for the next clock: the one that has just lost, or else a new one."""
+        waits, latest = self.waits[reader], self.o[reader].p
+        new = with_spare(m, self.i[reader], f"new{reader}")
+        request = pulses(latest.shape()).create(path=[f"request{reader}"])
         m.d.comb += [
-            i.ready.eq(has_room),
-            coming.valid.eq(waits | ~has_room | i.valid),
-            coming.p.eq(Mux(waits, first, Mux(has_room, i.p, second))),
-            self.o[reader].p.eq(first),
+            new.ready.eq(~waits),
+            request.valid.eq(waits | new.valid),
+            request.p.eq(Mux(waits, latest, new.p)),
         ]
-        m.d.sync += [first.eq(coming.p), has_room.eq(~waits | has_room & ~i.valid)]
-        with m.If(has_room):
-            m.d.sync += second.eq(i.p)
-        return coming
+        return request
 
 
-def _losers(m: Module, requests: Sequence[Any]) -> list[Any]:
+def _losers(m: Module, requests: Sequence[stream.Interface]) -> list[Value]:
     """For each of `requests`, whether one that goes before it is for the same bank."""
     leader = Signal(len(requests), init=1)
     m.d.sync += leader.eq(leader.rotate_left(1))
 
-    def goes_before(one: int, other: int) -> Any:
+    def goes_before(one: int, other: int) -> Value:
         low, high = sorted((one, other))
-        wraps = leader[low + 1 : high + 1].any()
-        return wraps if one > other else ~wraps
+        starts_between = leader[low + 1 : high + 1].any()
+        return starts_between if one > other else ~starts_between
 
+    def beats(rival: int, reader: int) -> Value:
+        wants_same_bank = requests[rival].p.bank == requests[reader].p.bank
+        return requests[rival].valid & wants_same_bank & goes_before(rival, reader)
+
+    readers = range(len(requests))
     return [
-        Cat(
-            rival.valid & (rival.p.bank == own.p.bank) & goes_before(n, place)
-            for n, rival in enumerate(requests)
-            if n != place
-        ).any()
-        for place, own in enumerate(requests)
+        Cat(beats(rival, reader) for rival in readers if rival != reader).any()
+        for reader in readers
     ]
