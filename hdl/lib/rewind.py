@@ -51,7 +51,6 @@ class Rewind:
             Signal(range(size), name=name) for name in ("newest", "final", "sent")
         )
         self.room = Signal()
-        self.idle = Signal()
         self._items, self._notes = Ram(m, "items", item, size), Ram(m, "notes", note, size)
         m.d.sync += self.room.eq((self.newest - self.sent)[: len(self.sent)] < size - 4 - in_flight)
 
@@ -112,5 +111,4 @@ class Rewind:
         with m.If(ready):
             valid = delay(m, reading, name="has_read", reset=True)
             item, verdict = delay(m, item, name="read"), delay(m, verdict, name="verdict")
-        m.d.comb += self.idle.eq((self.sent == self.final) & ~reading & ~valid)
         return valid, item, verdict

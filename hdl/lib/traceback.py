@@ -38,7 +38,7 @@ class Traceback(wiring.Component):
 
     Members
         i: steps. o: tokens. cut: the next step will be taken as the piece's last, because the
-        paths have not met in time. idle: nothing that is final is still to be sent.
+        paths have not met in time.
 
     Timing
         One step a clock.
@@ -66,7 +66,6 @@ class Traceback(wiring.Component):
                 "i": In(stream.Signature(step_layout(token, longest))),
                 "o": Out(stream.Signature(token)),
                 "cut": Out(1),
-                "idle": Out(1),
                 "room": Out(1),
                 "next_length": In(range(longest + 1)),
             }
@@ -112,7 +111,6 @@ class Traceback(wiring.Component):
         with m.If(o.ready):
             m.d.sync += hop_forward.eq(Mux(valid, verdict(read).hop, 0))
         m.d.comb += [o.valid.eq(valid & verdict(read).ends_token), o.p.eq(token)]
-        m.d.comb += self.idle.eq(ring.idle & ~self.o.valid)
         return m
 
     def _find_final(self, m: Module, newest: Any, final: Any) -> Any:

@@ -1,7 +1,7 @@
 """The merge engine: its parts, and the merge table that two of them share."""
 
 from functools import partial
-from typing import Any, Unpack
+from typing import Unpack
 
 from amaranth import Module
 from amaranth.lib import data, wiring
@@ -9,7 +9,7 @@ from amaranth.lib import data, wiring
 from ....golden.errors import TokrtlError
 from ....golden.spec import Bpe, Spec
 from ...config import Limits
-from ...items import NO_SIDEBAND
+from ...items import NO_SIDEBAND, is_end
 from ...lib.links import Borrowed
 from ...lib.registers import with_own_reset
 from ...limits import with_defaults
@@ -35,8 +35,11 @@ from .front import dropping_steps, front_steps
 from .ids import CodeIds
 from .layouts import POSITIONS
 from .loader import Loader
+from .long.layouts import AnyUnit
 from .long.memo import Memo, memo_rows
-from .long.pieces import LongPieces, OneUnit, OwnUnit, SeveralUnits
+from .long.pieces import LongPieces
+from .long.replay import WithReplay
+from .long.team import Team
 from .long.unit import Unit
 from .ports import share_one_port, share_two_ports
 from .reorder import Reorder
@@ -86,10 +89,11 @@ class Engine(Stage):
         parts = (*self._front.values(), table, memo, ids)
         super().__init__(*parts, sideband=sideband, limits=["piece_lookahead"])
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         shape = self._sizes, self._sideband, self._positions
-        (table, long), ids = self._table_and_units(m, platform), self._ids
+        table, unit = self._table_and_unit(m, platform)
+        long, ids = self._attach(m, unit), self._ids
         loader, reorder = Loader(*shape), Reorder(*shape)
         barrel = Barrel(*shape, is_queued=table.ports == 1)
         parts = {"loader": loader, "barrel": barrel, "reorder": reorder, "long": long, "ids": ids}
@@ -110,20 +114,23 @@ class Engine(Stage):
             share_one_port(m, table, barrel, long)
         return m
 
-    def _table_and_units(
-        self, m: Module, platform: Any
-    ) -> tuple[PerfectHash | BankPort, LongPieces]:
-        if isinstance(sharing := self._table, Sharing):
-            borrowed = Borrowed(partial(SharedParts, sharing), sharing.out, sharing.back)
-            m.submodules += borrowed
-            out, back = borrowed.out, borrowed.back
-            port = BankPort(m, sharing.table, out, back)
-            if sharing.unit:
-                return port, BorrowedUnit(sharing.unit, out, back)
-            return port, OwnUnit(*self._units)
-        table = sharing
-        m.submodules.table = with_own_reset(m, platform, table, "table")
-        return table, OneUnit(*self._units) if len(self._units) == 1 else SeveralUnits(self._units)
+    def _table_and_unit(self, m: Module, platform: object) -> tuple[PerfectHash | BankPort, AnyUnit]:
+        """The engine's own, or its ways to those that the lanes share."""
+        if isinstance(table := self._table, PerfectHash):
+            m.submodules.table = with_own_reset(m, platform, table, "table")
+            return table, Team(self._units) if len(self._units) > 1 else self._units[0]
+        borrowed = Borrowed(partial(SharedParts, table), table.out, table.back)
+        m.submodules += borrowed
+        out, back = borrowed.out, borrowed.back
+        unit = BorrowedUnit(table.unit, out, back) if table.unit else self._units[0]
+        return BankPort(m, table.table, out, back), unit
+
+    def _attach(self, m: Module, unit: AnyUnit) -> LongPieces:
+        replays = isinstance(self._table, Sharing) and self._sideband.size == 0
+        long = LongPieces(WithReplay(unit) if replays else unit)
+        if isinstance(unit, BorrowedUnit):
+            m.d.comb += unit.chunk_ends.eq(long.i.valid & long.i.ready & is_end(long.i.p))
+        return long
 
 
 def merge_engine(

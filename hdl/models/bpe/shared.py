@@ -4,19 +4,18 @@ A lane is a Verilog module of its own. It reaches these parts through two words,
 streams between them: one goes `out`, and one comes `back`.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Cat, Module, Signal
-from amaranth.lib import data, wiring
+from amaranth import Cat, Module, Signal, Value
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...items import is_end
 from ...lib.bits import select
 from ...lib.streams import delay, new_stream, pulses, registered
 from ...lib.structs import struct
 from ...packing.banks import PackedBanks, bank_of
 from ...tables.banks import Banks, request_layout
-from .long.pieces import OneAtATime
+from .long.layouts import AnyUnit
 from .long.unit import Unit
 
 CHUNK_BITS = 8
@@ -42,18 +41,22 @@ class Sharing(NamedTuple):
         return data.StructLayout(fields)
 
 
-def _stream_of(m: Module, name: str, valid: Any, payload: Any, ready: Any) -> Any:
+def _stream_of(
+    m: Module, name: str, valid: Value, payload: data.View, ready: Value
+) -> stream.Interface:
     """The stream that arrives in those fields, through a register."""
     arriving = new_stream(payload.shape(), f"{name}_in")
     m.d.comb += [arriving.valid.eq(valid), arriving.p.eq(payload), ready.eq(arriving.ready)]
     return registered(m, arriving, name)
 
 
-def _send(m: Module, source: Any, valid: Any, payload: Any, ready: Any) -> None:
+def _send(
+    m: Module, source: stream.Interface, valid: Value, payload: data.View, ready: Value
+) -> None:
     m.d.comb += [valid.eq(source.valid), payload.eq(source.p), source.ready.eq(ready)]
 
 
-def _in_banks(m: Module, table: PackedBanks, keys: Any, name: str) -> Any:
+def _in_banks(m: Module, table: PackedBanks, keys: stream.Interface, name: str) -> stream.Interface:
     """A stream of `keys` as requests for the banks, from a register."""
     requests = new_stream(request_layout(table), f"{name}_in")
     key, bits = keys.p, table.bank_bits
@@ -73,31 +76,35 @@ class BankPort:
     latency = 10
     """At least."""
 
-    def __init__(self, m: Module, table: PackedBanks, out: Any, back: Any) -> None:
+    def __init__(self, m: Module, table: PackedBanks, out: data.View, back: data.View) -> None:
         self.request = new_stream(table.key_bits, "to_banks")
         self.response = pulses(len(back.value)).create(path=["from_banks"])
         _send(m, _in_banks(m, table, self.request, "keys"), out.asks, out.key, back.takes_key)
         m.d.comb += [self.response.valid.eq(back.answers), self.response.p.eq(back.value)]
 
 
-class BorrowedUnit(OneAtATime):
-    """Sends long fragments to the shared unit.
+class BorrowedUnit(AnyUnit):
+    """Stands in a lane for the shared `unit`, which has its own way to the table.
 
-    Each symbol says how many chunks have ended in this lane before it.
+    Each symbol says how many chunks have ended in this lane before it. `chunk_ends` counts one.
     """
 
-    def __init__(self, unit: Unit, out: Any, back: Any) -> None:
+    def __init__(self, unit: Unit, out: data.View, back: data.View) -> None:
         self._out, self._back = out, back
-        super().__init__(unit, in_flight=0)
+        self.chunk_ends = Signal()
+        super().__init__(unit.sizes, unit.sideband, in_flight=0)
 
-    def _merge(self, m: Module, symbols: Any) -> Any:
-        i, out, back = self.i, self._out, self._back
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        out, back = self._out, self._back
         chunk = Signal(CHUNK_BITS)
-        with m.If(delay(m, i.valid & i.ready & is_end(i.p), name="chunk_ends", reset=True)):
+        with m.If(delay(m, self.chunk_ends, name="chunk_ended", reset=True)):
             m.d.sync += chunk.eq(chunk + 1)
         m.d.comb += out.chunk.eq(chunk)
-        _send(m, registered(m, symbols, "symbols"), out.sends, out.symbol, back.takes_symbol)
-        return _stream_of(m, "tokens", back.sends, back.token, out.takes)
+        _send(m, registered(m, self.i, "symbols"), out.sends, out.symbol, back.takes_symbol)
+        tokens = _stream_of(m, "tokens", back.sends, back.token, out.takes)
+        wiring.connect(m, tokens, wiring.flipped(self.o))
+        return m
 
 
 class SharedParts(wiring.Component):
@@ -123,10 +130,11 @@ class SharedParts(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         table, unit = self._sharing
-        m.submodules.banks = banks = Banks(table, len(self.outs) + bool(unit))
+        readers = len(self.outs) + (1 if unit else 0)
+        m.submodules.banks = banks = Banks(table, readers)
         for n, (out, back) in enumerate(zip(self.outs, self.backs, strict=True)):
             request, response = banks.requests[n], banks.responses[n]
             m.d.comb += [

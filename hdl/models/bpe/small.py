@@ -1,7 +1,5 @@
 """The merge engine of the small profile: every piece goes through the long-piece unit."""
 
-from typing import Any
-
 from amaranth import Module
 from amaranth.lib import data, wiring
 
@@ -19,7 +17,7 @@ from ...tables.perfect_hash import PerfectHash
 from .front import dropping_steps, front_steps
 from .ids import CodeIds
 from .long.memo import LARGE_ADDRESS_BITS, Memo, memo_rows, small_memo_bits
-from .long.pieces import OneUnit
+from .long.pieces import LongPieces
 from .long.unit import Unit
 
 
@@ -47,11 +45,11 @@ class SmallEngine(Stage):
         self._table, self._front = PerfectHash(table), build_all(front, sideband)
         cache = Memo(memo, is_large=True, bits=memo_bits)
         unit = Unit(sizes, cache, sideband, lookahead=lookahead, is_only_engine=True)
-        self._long, self._ids = OneUnit(unit), CodeIds(ids, sideband)
+        self._long, self._ids = LongPieces(unit), CodeIds(ids, sideband)
         parts = (*self._front.values(), table, memo, ids)
         super().__init__(*parts, sideband=sideband, limits=["piece_lookahead"])
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.table = table = self._table
         m.submodules.long = long = self._long

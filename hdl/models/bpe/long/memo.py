@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
 from amaranth.lib import data
 
 from ....lib.memory import Ram
@@ -41,10 +42,10 @@ def small_memo_bits(store: Store, merges: int) -> int:
 class Recall(NamedTuple):
     """With `learns`, the memo takes `new` as the result for the codes of the clock before."""
 
-    known: Any
-    result: Any
-    learns: Any
-    new: Any
+    known: Value
+    result: ValueLike
+    learns: Signal
+    new: data.View
 
 
 class Memo:
@@ -63,8 +64,16 @@ class Memo:
         self.is_absent = self._bits == 0
         self.latency = 2 if is_large else 3
 
-    def recall(self, m: Module, platform: Any, first: Any, second: Any, result: Any) -> Recall:
-        """Builds one. `known` and `result` follow the codes by `latency` clocks."""
+    def recall(
+        self,
+        m: Module,
+        platform: Any,
+        first: Value,
+        second: Value,
+        asks: Value,
+        result: data.Layout,
+    ) -> Recall:
+        """Builds one. If it `asks`, `known` and `result` follow the codes by `latency` clocks."""
         bits, slack = self._bits, self.latency - 2
         mixed = Cat(first, second[::-1])
         key = mixed[bits:] if self._is_large else Cat(first, second)
@@ -73,7 +82,8 @@ class Memo:
         address = Cat(mixed[bit::bits].xor() for bit in range(bits))
         word = delay(m, ram.read(address), slack, name="memo_word")
         held = delay(m, key, 1 + slack, name="memo_key")
-        known = delay(m, word.used & (word.key == held), name="known")
+        is_asked = delay(m, asks, 1 + slack, name="memo_asked", reset=True)
+        known = delay(m, is_asked & word.used & (word.key == held), name="known", reset=True)
 
         learns = Signal()
         new = Signal(result)

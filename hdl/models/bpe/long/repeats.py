@@ -5,9 +5,7 @@ many positions as the unit's memories have. If all of those equal their own fore
 earlier, and so does the symbol, then so does the new token. Its spine is still in its place.
 """
 
-from typing import Any
-
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data
 
 from ....lib.memory import Ram
@@ -21,7 +19,7 @@ class Repeats:
     Steps must be three clocks apart or more, and `current` must hold still for a clock before one.
     """
 
-    def __init__(self, m: Module, symbol: Any, current: Any, position: Any) -> None:
+    def __init__(self, m: Module, symbol: Value, current: data.View, position: Value) -> None:
         self._m, self._symbol = m, symbol
         layout = data.StructLayout(
             {"symbol": len(symbol), "code": len(current.code), "length": len(current.length)}
@@ -43,7 +41,7 @@ class Repeats:
     def take(self) -> None:
         self._m.d.sync += self._taken.eq(self._symbol)
 
-    def step(self, *, ends: Any) -> None:
+    def step(self, *, ends: Value) -> None:
         m, length, equal = self._m, self._length, self._equal
         m.d.comb += self._steps.eq(1)
         m.d.sync += [

@@ -3,17 +3,35 @@
 The rulers of a table and the banners in a program are long, and come again and again.
 """
 
-from typing import Any
-
 from amaranth import Module, Signal
-from amaranth.lib import stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ....lib.memory import Ram
-from ....lib.streams import delay
+from ....lib.streams import delay, registered
+from .layouts import AnyUnit, connect_table
 
 MOST_SYMBOLS, MOST_TOKENS = 128, 16
 """Of a fragment that can be remembered."""
+
+
+class WithReplay(AnyUnit):
+    """A `unit` behind a `Replay`. It is no use with a sideband, which is never the same twice."""
+
+    def __init__(self, unit: AnyUnit) -> None:
+        self._unit = unit
+        super().__init__(unit.sizes, unit.sideband, in_flight=unit.in_flight)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.unit = unit = self._unit
+        m.submodules.replay = replay = Replay(self.i.p.shape(), self.o.p.shape())
+        connect_table(m, self, unit)
+        wiring.connect(m, registered(m, self.i, "taken"), replay.i)
+        wiring.connect(m, replay.to_unit, unit.i)
+        wiring.connect(m, unit.o, replay.from_unit)
+        wiring.connect(m, registered(m, replay.o, "merged"), wiring.flipped(self.o))
+        return m
 
 
 class Replay(wiring.Component):
@@ -29,13 +47,13 @@ class Replay(wiring.Component):
         A clock for each symbol and token of a fragment that it knows, and two more.
     """
 
-    def __init__(self, symbol: Any, token: Any) -> None:
+    def __init__(self, symbol: data.Layout, token: data.Layout) -> None:
         symbols, tokens = stream.Signature(symbol), stream.Signature(token)
         super().__init__(
             {"i": In(symbols), "o": Out(tokens), "to_unit": Out(symbols), "from_unit": In(tokens)}
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o, to_unit = self.i, self.o, self.to_unit
         kept = Ram(m, "symbols", i.p.shape(), MOST_SYMBOLS, in_luts=True)

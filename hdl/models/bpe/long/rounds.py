@@ -1,8 +1,8 @@
 """One round: the search of a spine for a token that merges with the current one."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -17,15 +17,15 @@ IN_FLIGHT = 16
 """The entries that may wait for the table's answer."""
 
 
-def _greater(a: Any, b: Any) -> Any:
+def _greater(a: Value, b: Value) -> Value:
     return Mux(a > b, a, b)
 
 
 class _Answer(NamedTuple):
     """The table has answered for the entry that `ends` this round, with this `outcome`."""
 
-    ends: Any
-    outcome: Any
+    ends: Value
+    outcome: data.View
 
 
 class Rounds(wiring.Component):
@@ -40,8 +40,8 @@ class Rounds(wiring.Component):
 
     Members
         store: an `entry` for a `position` and `depth`. top: the last token of a `position`.
-        start: begins a round on the spine at `row`. That and `current` must then hold still, and
-        `waiting` be high, until the outcome is on `o`. request, response: the merge table.
+        start: begins a round on the spine at `row`. That and `current` must then hold still
+        until its one outcome is on `o`. request, response: the merge table.
 
     Timing
         The table's latency plus five clocks, and one for each entry passed over. A round that is
@@ -57,7 +57,6 @@ class Rounds(wiring.Component):
                 "store": In(pulses(data.StructLayout(store))),
                 "top": In(pulses(data.StructLayout(top))),
                 "start": In(1),
-                "waiting": In(1),
                 "row": In(layouts.position),
                 "current": In(layouts.token),
                 "o": Out(pulses(layouts.outcome)),
@@ -65,11 +64,10 @@ class Rounds(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         memo = self._recall(m, platform)
-        is_due = delay(m, self.start, 1 + self._memo.latency, name="recalling", reset=True)
-        recalls = is_due & memo.known
+        recalls = memo.known
 
         # Questions may still be open when a round ends. Each notes the `parity` of its round, by
         # which its answer is then told from those of the next.
@@ -91,25 +89,24 @@ class Rounds(wiring.Component):
 
         answer = self._judge(m, asked.o.p, parity)
         m.d.comb += [
-            self.o.valid.eq(self.waiting & (answer.ends | recalls)),
+            self.o.valid.eq(answer.ends | recalls),
             self.o.p.eq(Mux(recalls, memo.result, answer.outcome)),
             memo.new.eq(answer.outcome),
+            memo.learns.eq(answer.ends),
         ]
-        with m.If(self.waiting & answer.ends):
-            m.d.comb += memo.learns.eq(1)
-            m.d.sync += parity.eq(parity ^ answer.outcome.grows)
         return m
 
-    def _recall(self, m: Module, platform: Any) -> Recall:
+    def _recall(self, m: Module, platform: object) -> Recall:
         top = self.top.p
         outcome = self._layouts.outcome
         if self._memo.is_absent:
             return Recall(Const(0), Const(0, outcome.size), Signal(), Signal(outcome))
         tops = Ram(m, "tops", len(top.code), 1 << len(top.position), in_luts=self._has_registers)
         tops.write(top.position, top.code, self.top.valid)
-        return self._memo.recall(m, platform, tops.read(self.row), self.current.code, outcome)
+        asks = delay(m, self.start, name="recalling", reset=True)
+        return self._memo.recall(m, platform, tops.read(self.row), self.current.code, asks, outcome)
 
-    def _read_spine(self, m: Module, go: Any) -> tuple[Any, Any]:
+    def _read_spine(self, m: Module, go: Value) -> tuple[data.View, Value]:
         """An entry for each clock with `go`, and whether it is one to ask about."""
         layouts, store = self._layouts, self.store.p
         registers = 1 if self._has_registers else 0
@@ -137,11 +134,10 @@ class Rounds(wiring.Component):
             m.d.sync += reading.eq(0)
         return candidate, reading[-1] & is_alive
 
-    def _judge(self, m: Module, question: Any, parity: Any) -> _Answer:
-        """A clock after the table's response to `question`."""
+    def _judge(self, m: Module, question: data.View, parity: Signal) -> _Answer:
+        """A clock after the table's response to `question`. It also moves `parity` on."""
         layouts, merge, operand = self._layouts, self.response.p, question.entry
-        answered = delay(m, self.response.valid, name="answered", reset=True)
-        is_of_this_round = delay(m, question.parity, name="answer_parity") == parity
+        is_answered = Signal()
         was_last = delay(m, operand.next_birth.all(), name="was_last")
         births = _greater(layouts.birth(self.current), layouts.birth(operand.token))
         grown = struct(
@@ -153,4 +149,11 @@ class Rounds(wiring.Component):
         grows = merge.rank < layouts.limit(operand)
         outcome = struct(layouts.outcome, grows=grows, token=grown, rank=merge.rank)
         outcome = delay(m, outcome, name="outcome")
-        return _Answer(answered & is_of_this_round & (outcome.grows | was_last), outcome)
+
+        # A round that ends at its spine's last entry leaves no question open.
+        next_parity = parity ^ (is_answered & outcome.grows)
+        m.d.sync += [
+            parity.eq(next_parity),
+            is_answered.eq(self.response.valid & (question.parity == next_parity)),
+        ]
+        return _Answer(is_answered & (outcome.grows | was_last), outcome)

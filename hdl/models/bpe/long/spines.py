@@ -14,16 +14,14 @@ current token grows no more.
 an entry's *limit* is the rank at which it grows. docs/architecture.md gives the rule in full.
 """
 
-from typing import Any
-
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ....lib.structs import struct
 from ....lib.traceback import step_layout
 from ....packing.merges import Sizes
-from .layouts import SpineLayouts, merge_table_members
+from .layouts import SpineLayouts, connect_table, merge_table_members
 from .memo import Memo
 from .repeats import Repeats
 from .rounds import Rounds
@@ -67,11 +65,10 @@ class Spines(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.rounds = rounds = self._rounds
-        wiring.connect(m, rounds.request, wiring.flipped(self.request))
-        wiring.connect(m, wiring.flipped(self.response), rounds.response)
+        connect_table(m, self, rounds)
         position, current = self._position, self._current
         m.d.comb += [
             rounds.current.eq(current),
@@ -101,12 +98,13 @@ class Spines(wiring.Component):
             with m.State("Repeat"):
                 m.next = "Step"
             with m.State("Grow"):
-                self._grow(m)
+                self._await_round(m)
             with m.State("Step"):
                 self._step(m, repeats)
+        self._grow(m)
         return m
 
-    def _take_symbol(self, m: Module, repeats: Repeats | None, *, after: Any) -> None:
+    def _take_symbol(self, m: Module, repeats: Repeats | None, *, after: Value) -> None:
         """Makes the next symbol the current token. It follows the position `after`."""
         symbol = self.i.p.symbol
         m.d.comb += self.i.ready.eq(1)
@@ -122,16 +120,29 @@ class Spines(wiring.Component):
             repeats.take()
             m.d.sync += self._is_repeat.eq(repeats.applies)
 
-    def _grow(self, m: Module) -> None:
-        """Waits for the round. If the current token grows, it goes on the spine as it was."""
+    def _await_round(self, m: Module) -> None:
+        """The entry that it offers to the spine is stored only if the current token grows."""
         rounds, layouts = self._rounds, self._layouts
         outcome, entry = rounds.o.p, rounds.store.p.entry
         born = layouts.birth(outcome.token)
         m.d.comb += [
-            rounds.waiting.eq(1),
             entry.next_birth.eq(born),
             entry.limit.eq(Mux(born == layouts.birth(self._current), outcome.rank, born)),
         ]
+        with m.If(rounds.o.valid & outcome.grows):
+            m.next = "Look back"
+            if self._is_only_engine:
+                with m.If(outcome.token.length > self._earlier):
+                    m.next = "Step"
+        with m.Elif(rounds.o.valid):
+            m.next = "Step"
+
+    def _grow(self, m: Module) -> None:
+        """If the current token grows, it goes on the spine as it was.
+
+        An outcome comes only while it is awaited, so these many registers need not test the state.
+        """
+        rounds, outcome = self._rounds, self._rounds.o.p
         with m.If(rounds.o.valid & outcome.grows):
             m.d.comb += rounds.store.valid.eq(1)
             m.d.sync += [
@@ -139,12 +150,6 @@ class Spines(wiring.Component):
                 self._depth.eq(self._depth + 1),
                 rounds.row.eq(self._position - outcome.token.length),
             ]
-            m.next = "Look back"
-            if self._is_only_engine:
-                with m.If(outcome.token.length > self._earlier):
-                    m.next = "Step"
-        with m.Elif(rounds.o.valid):
-            m.next = "Step"
 
     def _step(self, m: Module, repeats: Repeats | None) -> None:
         """The current token ends the spine, and is sent. A repeat's spine is there already."""
