@@ -1,8 +1,8 @@
 """Puts the results of the slots back in the order of the text."""
 
-from typing import Any
+from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -28,6 +28,36 @@ from .layouts import (
 FRAGMENTS = RING // 2
 SLACK = 8
 """More than the loader can send in the clocks that `room` takes to fall."""
+
+
+END = data.StructLayout({"position": POSITION_BITS, "is_merged": 1})
+"""A token's last symbol, and whether the token has more than that."""
+ENDS_A_GROUP = 16
+
+
+def _first_end(m: Module, ends: Value, joined: Value) -> data.View:
+    """The `END` at the lowest bit of `ends`, a clock later.
+
+    The first of each group is found before the register, and the first group after it.
+    """
+    is_merged = [Const(0, 1), *joined]
+    has_end, firsts = [], []
+    for low in range(0, len(ends), ENDS_A_GROUP):
+        group = ends[low : low + ENDS_A_GROUP]
+        positions = range(low, low + len(group))
+        choices = [struct(END, position=at, is_merged=is_merged[at]) for at in positions]
+        has_end.append(delay(m, group.any(), name="has_end"))
+        firsts.append(delay(m, first_set(list(group), choices), name="first_end"))
+    return END(first_set(has_end, firsts))
+
+
+class _Listed(NamedTuple):
+    """A token on its way to the ring, where its last symbol has the `address`."""
+
+    valid: Value
+    token: data.View
+    address: Value
+    is_merged: Value
 
 
 class Reorder(wiring.Component):
@@ -62,7 +92,7 @@ class Reorder(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         o = skid_into(m, self.o)
         placed = self.i.p
@@ -79,28 +109,26 @@ class Reorder(wiring.Component):
         states.write(turn.base[1:], turn.merged, turning)
 
         fragments = self._finished_fragments(m)
-        token, valid, address, is_merged = self._list_tokens(m, fragments, states, o.ready)
+        valid, token, address, is_merged = self._list_tokens(m, fragments, states, o.ready)
 
         symbol, code = symbols.read(address, o.ready), tokens.read(address, o.ready)
         tail = Signal(RING_BITS, init=RING - 1)
         with m.If(o.ready):
             with m.If(valid & (token.kind == Kind.TEXT)):
                 m.d.sync += tail.eq(address)
-            read = delay(m, token, name="read")
-            read_merged = delay(m, is_merged, name="read_merged")
-            reading = delay(m, valid, name="reading", reset=True)
-            if in_lane(platform):  # the ring's blocks may be far, so no logic follows them
-                symbol, code = delay(m, symbol, name="symbol"), delay(m, code, name="code")
-                read = delay(m, read, name="arrived")
-                read_merged = delay(m, read_merged, name="arrived_merged")
-                reading = delay(m, reading, name="arriving", reset=True)
+            # The ring's blocks may be far, so a register follows them before any logic.
+            symbol, code = delay(m, symbol, name="symbol"), delay(m, code, name="code")
+            read = delay(m, token, 2, name="read")
+            read_merged = delay(m, is_merged, 2, name="read_merged")
             from_ring = {
                 "value": Mux(is_text(read), Mux(read_merged, code, symbol.value), read.value),
                 "sideband": Mux(is_text(read), symbol.sideband, read.sideband),
             }
-            ready = delay(m, struct(self._token, **fields_of(read) | from_ring), name="ready")
-            m.d.sync += o.valid.eq(reading)
-        m.d.comb += o.p.eq(ready)
+            more_clocks = 1 if in_lane(platform) else 0
+            whole = struct(self._token, **fields_of(read) | from_ring)
+            sent = delay(m, whole, more_clocks, name="sent")
+            is_sent = delay(m, valid, 2 + more_clocks, name="is_sent", reset=True)
+        m.d.comb += [o.valid.eq(is_sent), o.p.eq(sent)]
 
         head = Signal(RING_BITS)
         waiting = Signal(range(FRAGMENTS + 1))
@@ -114,7 +142,7 @@ class Reorder(wiring.Component):
         ]
         return m
 
-    def _finished_fragments(self, m: Module) -> Any:
+    def _finished_fragments(self, m: Module) -> stream.Interface:
         """The fragments in order, each as soon as no slot is working on it."""
         m.submodules.order = order = Queue(self._fragment, FRAGMENTS)
         m.submodules.oldest = oldest = Skid(self._fragment)
@@ -151,6 +179,7 @@ class Reorder(wiring.Component):
         owns_slot = Signal(reset_less=True)
         is_busy = Signal(reset_less=True)
         entry = oldest.o.p
+        owner = owners.peek(entry.slot)
         m.d.comb += [
             done.valid.eq(holding & ~(owns_slot & is_busy)),
             done.p.eq(held),
@@ -160,15 +189,17 @@ class Reorder(wiring.Component):
             m.d.sync += [
                 held.eq(entry),
                 holding.eq(oldest.o.valid),
-                owns_slot.eq(owners.peek(entry.slot) == entry.token.value[:RING_BITS]),
+                owns_slot.eq(owner == entry.token.value[:RING_BITS]),
                 is_busy.eq(entry.merges & busy.bit_select(entry.slot, 1)),
             ]
         with m.Else():
             m.d.sync += is_busy.eq(is_busy & (busy & only(held.slot, SLOTS)).any())
         return skid.o
 
-    def _list_tokens(self, m: Module, fragments: Any, states: Ram, go: Any) -> tuple[Any, ...]:
-        """A token a clock: its fields, its valid bit, its last address and whether it is merged."""
+    def _list_tokens(
+        self, m: Module, fragments: stream.Interface, states: Ram, go: Value
+    ) -> _Listed:
+        """A token for each clock with `go`."""
         fragment = Signal(self._fragment, reset_less=True)
         valid = Signal()
         joined = Signal(self._positions, reset_less=True)
@@ -195,17 +226,15 @@ class Reorder(wiring.Component):
         with m.Elif(go):
             m.d.sync += [ends.eq(ends & (ends - 1)), more.eq(more - 1), on_last.eq(more == 1)]
 
-        before = [Const(0, 1), *joined]
-        places = [Cat(Const(end, POSITION_BITS), before[end]) for end in range(self._positions)]
         token = Signal(self._token)
         m.d.comb += [token.eq(fragment.token), token.last.eq(fragment.token.last & on_last)]
         with m.If(go):
-            place = delay(m, first_set(list(ends), places), name="place")
+            end = _first_end(m, ends, joined)
             token = delay(m, token, name="listed")
-            address = (token.value[:RING_BITS] + place[:POSITION_BITS])[:RING_BITS]
-            return (
-                delay(m, token, name="addressed"),
-                delay(m, valid, 2, name="addressed_valid", reset=True),
-                delay(m, address, name="address"),
-                delay(m, place[POSITION_BITS], name="is_merged"),
+            address = (token.value[:RING_BITS] + end.position)[:RING_BITS]
+            return _Listed(
+                valid=delay(m, valid, 2, name="addressed_valid", reset=True),
+                token=delay(m, token, name="addressed"),
+                address=delay(m, address, name="address"),
+                is_merged=delay(m, end.is_merged, name="is_merged"),
             )
