@@ -1,7 +1,5 @@
 """The longest token, again and again, where every symbol is a token: RWKV's World, and ByT5."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data
 
@@ -33,7 +31,7 @@ class GreedyMatcher(Stage):
         self._matches = LongestMatch(tokens, in_pieces=True)
         super().__init__(tokens, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = self._matches.annotate(m, self.i)
         i = with_fields(m, i, is_single=i.p.match.length == 1)

@@ -1,7 +1,6 @@
 """Byte fallback in a vocabulary that lacks some bytes: what becomes of text that needs those."""
 
 from collections.abc import Collection
-from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
@@ -28,7 +27,7 @@ def pack_spelled_bytes(store: Store, spelled: Collection[int]) -> Constants:
     return pack_constants(store, "spelled_bytes", words, WORD_BITS)
 
 
-def _lacks_a_byte(m: Module, platform: Any, spelled: Constants, code: Value) -> Value:
+def _lacks_a_byte(m: Module, platform: object, spelled: Constants, code: Value) -> Value:
     """Whether one of the bytes of the code point's UTF-8 has no token."""
     mask = Cat(read_constants(m, platform, spelled))
 
@@ -66,7 +65,7 @@ class UnspelledCharacters(Stage):
         self._spelled, self._unknown, self._fuses = spelled, unknown, fuses
         super().__init__(spelled, unknown, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         lacks = _lacks_a_byte(m, platform, self._spelled, self.i.p.value)
         i = with_fields(m, self.i, lacks=lacks & (self.i.p.kind == Kind.UNKNOWN))
@@ -114,7 +113,7 @@ class UnspelledRuns(Stage):
         self._spelled, self._unknown, self._lookahead = spelled, unknown, lookahead
         super().__init__(spelled, unknown, sideband=sideband, limits=["path_lookahead"])
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         [id_] = read_constants(m, platform, self._unknown)
         i = with_fields(

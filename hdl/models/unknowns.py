@@ -1,10 +1,10 @@
 """What becomes of the characters that have no token: an unknown id, their bytes, or a flag."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from amaranth import Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
+from amaranth.lib import data, stream
 
 from ...golden.spec import ID_BITS
 from ..items import NO_SIDEBAND, Kind, is_text
@@ -22,10 +22,12 @@ from ..tables.words import read_constants
 from ..text.symbols import ByteSymbols
 
 
-def _is_unknown(item: Any, unknown: Any, kind: Any = Kind.TEXT) -> Any:
+def _is_unknown(item: data.View, unknown: Value, kind: ValueLike = Kind.TEXT) -> Value:
     """After Unigram, the unknown token spelled out in the text counts as one too."""
-    spelled_out = (item.kind == Kind.ID) & (item.value == unknown)
-    return (item.kind == kind) | spelled_out & (kind == Kind.TEXT)
+    if kind != Kind.TEXT:
+        return item.kind == kind
+    is_spelled_out = (item.kind == Kind.ID) & (item.value == unknown)
+    return is_text(item) | is_spelled_out
 
 
 class UnknownIds(Stage):
@@ -37,7 +39,7 @@ class UnknownIds(Stage):
     def __init__(
         self,
         unknown: Constants,
-        kind: Any,
+        kind: ValueLike,
         *,
         fuses: bool,
         spares_ids: bool = False,
@@ -47,7 +49,7 @@ class UnknownIds(Stage):
         self._spares_ids = spares_ids
         super().__init__(unknown, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         [id_] = read_constants(m, platform, self._unknown)
@@ -57,12 +59,12 @@ class UnknownIds(Stage):
         after_unknown = Signal()
         with m.If(i.valid & i.ready):
             m.d.sync += after_unknown.eq(unknown)
-        fused = unknown & after_unknown & ~i.p.first & self._fuses
+        fused = unknown & after_unknown & ~i.p.first if self._fuses else Const(0)
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid & ~fused)]
         _send(m, o.p, i.p, unknown, id_)
         return m
 
-    def _fuse_at_end(self, m: Module, o: Any, id_: Any, arriving: Any) -> Module:
+    def _fuse_at_end(self, m: Module, o: stream.Interface, id_: Value, arriving: Value) -> Module:
         """A run's id waits for the end of its span."""
         i = with_next(m, self.i, "goes_on", arriving & ~self.i.p.first, waits=arriving)
         item, moves = i.p.item, i.valid & i.ready
@@ -76,7 +78,7 @@ class UnknownIds(Stage):
         return m
 
 
-def _send(m: Module, sent: Any, item: Any, replaced: Any, id_: Any) -> None:
+def _send(m: Module, sent: data.View, item: data.View, replaced: Value, id_: Value) -> None:
     m.d.comb += sent.eq(item)
     with m.If(replaced):
         m.d.comb += [sent.kind.eq(Kind.ID), sent.value.eq(id_)]
@@ -93,7 +95,7 @@ class UnknownAsText(Stage):
         self._unknown, self._code = unknown, code
         super().__init__(unknown, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         [id_] = read_constants(m, platform, self._unknown)
         arriving = _is_unknown(self.i.p, id_)
@@ -113,11 +115,13 @@ class UnknownAsText(Stage):
 class ByteIds(Stage):
     """Gives each item of `kind`, a byte, its id. Timing: one item a clock."""
 
-    def __init__(self, ids: SparseTable, kind: Any, *, sideband: data.Layout = NO_SIDEBAND) -> None:
+    def __init__(
+        self, ids: SparseTable, kind: ValueLike, *, sideband: data.Layout = NO_SIDEBAND
+    ) -> None:
         self._ids, self._kind = sparse_table(ids), kind
         super().__init__(ids, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         key = self.i.p.value
         if reads_are_dear(platform):  # a key that stays the same is not read again
@@ -135,7 +139,7 @@ class LackingIds(Stage):
         self._lacking = lacking
         super().__init__(lacking, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         [id_] = read_constants(m, platform, self._lacking)
@@ -153,7 +157,9 @@ def unknown_id(id_: int, store: Store) -> Constants:
     return pack_constants(store, "unknown_id", [id_], ID_BITS)
 
 
-def byte_fallback(byte_ids: Mapping[int, int], kind: Any, store: Store, style: str) -> Blueprints:
+def byte_fallback(
+    byte_ids: Mapping[int, int], kind: ValueLike, store: Store, style: str
+) -> Blueprints:
     """Spells each item of `kind` in UTF-8, and gives each byte its id. `style` is for offsets."""
     width = store.bits("byte_ids", "id", max(byte_ids.values()))
     ids = pack_sparse(store, "byte_ids", byte_ids, width=width, keys=256)

@@ -1,7 +1,5 @@
 """The longest token, again and again, with one table and one look-up at a time."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data
 
@@ -32,7 +30,7 @@ class TrieWalker(Stage):
         self._trie, self._nodes = trie, DoubleArray(trie.nodes)
         super().__init__(trie, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         depth = 1 << (self._trie.longest + 1).bit_length()

@@ -1,9 +1,8 @@
 """WordPiece: the longest token, again and again."""
 
 from collections.abc import Callable
-from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import data
 
 from ...golden.errors import UnsupportedError
@@ -53,7 +52,7 @@ class WordPieceMatcher(Stage):
         limits = ["piece_lookahead"] if flags_long_words else []
         super().__init__(tokens, unknown, sideband=sideband, limits=limits)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         longest_word, matches = self._longest_word, self._matches
         i = matches.annotate(m, self.i)
@@ -69,6 +68,7 @@ class WordPieceMatcher(Stage):
         failed = Signal(reset_less=True)
         is_full = Signal(reset_less=True)
         is_between = Signal(reset_less=True)
+        first_fills = Const(1 if longest_word == 1 else 0)
         hops = starts | is_between
         fails = hops & i.p.unmatched | ~starts & is_full
         id_ = Mux(fails, *read_constants(m, platform, self._unknown), match.value)
@@ -95,7 +95,7 @@ class WordPieceMatcher(Stage):
                 covered.eq(Mux(hops, match.length, covered - 1)),
                 is_between.eq(Mux(hops, match.length == 1, covered == 2)),
                 size.eq(Mux(starts, 1, size + 1)),
-                is_full.eq(Mux(starts, longest_word == 1, size == longest_word - 1)),
+                is_full.eq(Mux(starts, first_fills, size == longest_word - 1)),
                 failed.eq(fails),
             ]
             with m.If(starts):

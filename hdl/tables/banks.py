@@ -1,7 +1,5 @@
 """A table in banks, for many readers."""
 
-from typing import Any
-
 from amaranth import Module, Mux
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -39,7 +37,7 @@ class Banks(wiring.Component):
         self._banks = list(map(PerfectHash, packed.banks))
         self._bank_clocks = max(bank.latency for bank in self._banks)
         self._has_spare_clock = self._bank_clocks <= QUICK_BANK_CLOCKS
-        self.latency = self._bank_clocks + ARBITER_CLOCKS + self._has_spare_clock
+        self.latency = self._bank_clocks + ARBITER_CLOCKS + (1 if self._has_spare_clock else 0)
         super().__init__(
             {
                 "requests": In(stream.Signature(request_layout(packed))).array(readers),
@@ -48,7 +46,7 @@ class Banks(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         for number, bank in enumerate(self._banks):
             m.submodules[f"bank{number}"] = bank
@@ -56,7 +54,7 @@ class Banks(wiring.Component):
             self._serve(m, port, self._arbitrate(m, port))
         return m
 
-    def _arbitrate(self, m: Module, port: int) -> list[Any]:
+    def _arbitrate(self, m: Module, port: int) -> list[stream.Interface]:
         """The requests that this port of the banks serves."""
         requests = self.requests[port::PORTS]
         m.submodules[f"arbiter{port}"] = arbiter = Arbiter(requests[0].p.shape(), len(requests))
@@ -68,10 +66,11 @@ class Banks(wiring.Component):
         m.d.comb += self.waits[port::PORTS].eq(arbiter.waits)
         return list(arbiter.o)
 
-    def _serve(self, m: Module, port: int, served: list[Any]) -> None:
+    def _serve(self, m: Module, port: int, served: list[stream.Interface]) -> None:
         values = []
         for number, bank in enumerate(self._banks):
-            key = any_of([Mux(one.valid & (one.p.bank == number), one.p.rest, 0) for one in served])
+            keys = [Mux(one.valid & (one.p.bank == number), one.p.rest, 0) for one in served]
+            key = any_of(keys)
             clocks = 1 + self._bank_clocks - bank.latency
             m.d.comb += bank.request.p[port].eq(delay(m, key, clocks, name=f"key_{number}_{port}"))
             values.append(bank.response.p[port])

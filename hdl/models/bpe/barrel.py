@@ -1,8 +1,8 @@
 """The heart of the merge engine: one merge a clock, from whichever slot is due."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -40,27 +40,35 @@ LEFTWARD, RIGHTWARD = -1, 1
 class _Closed(NamedTuple):
     """A turn after its first clock, with the boundaries on each side that are still open."""
 
-    valid: Any
-    due: Any
-    merged: Any
-    open_on_left: Any
-    open_on_right: Any
+    valid: Value
+    due: data.View
+    merged: data.View
+    open_on_left: Value
+    open_on_right: Value
 
 
 class _Found(NamedTuple):
     """A turn after its second clock. It `asks` the table, unless one token is all it has."""
 
-    valid: Any
-    asks: Any
-    slot: Any
-    code: Any
-    merged: Any
-    extent: Any
-    left: Any
-    right: Any
+    valid: Value
+    asks: Value
+    slot: Value
+    code: Value
+    merged: data.View
+    extent: data.View
+    left: data.View
+    right: data.View
 
 
-def _nearest(is_open: Any, joined: Any, step: int) -> Any:
+class _Answered(NamedTuple):
+    """A turn that the table has answered. Its slot `goes_on` with the merge `again`, or `stops`."""
+
+    again: data.View
+    goes_on: Value
+    stops: Value
+
+
+def _nearest(is_open: Value, joined: Value, step: int) -> data.View:
     """The `SIDE` at the first boundary that `is_open`, in the direction `step`.
 
     One past the last boundary stands for that beyond either end of a slot.
@@ -118,7 +126,7 @@ class Barrel(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.ranks = ranks = Ranks(self._sizes, self._boundaries)
         m.submodules.new = new = Queue(self._due, SLOTS)
@@ -150,7 +158,9 @@ class Barrel(wiring.Component):
         ]
         return m
 
-    def _merge(self, m: Module, ranks: Ranks, due: Any, valid: Any, fresh: Any) -> tuple[Any, Any]:
+    def _merge(
+        self, m: Module, ranks: Ranks, due: data.View, valid: Value, fresh: Value
+    ) -> tuple[data.View, Value]:
         """Closes the boundary that is due, and starts the look-ups and the search that follow.
 
         Gives the turn's context, and whether it asks the table anything.
@@ -176,7 +186,7 @@ class Barrel(wiring.Component):
         self._ask(m, found)
         return context, found.asks
 
-    def _close(self, m: Module, due: Any, valid: Any, fresh: Any) -> _Closed:
+    def _close(self, m: Module, due: data.View, valid: Value, fresh: Value) -> _Closed:
         """Clock 1 of a turn. A `fresh` slot has made no merge yet."""
         states = Ram(m, "states", self._merged, SLOTS)
         before = self._merged(Mux(fresh, 0, states.peek(due.slot)))
@@ -218,52 +228,51 @@ class Barrel(wiring.Component):
         )
 
     def _ask(self, m: Module, turn: _Found) -> None:
-        """Clock 3 onward: reads the new token's neighbours and sends both pairs to the table.
-
-        Tokens are kept by the boundary that follows them, for reading leftward, and again by the
-        one before them, for reading rightward. A side with no neighbour asks for a pair with no
-        token in it, which misses.
-        """
-        placed = self.i.p
-        loads = self.i.valid & (placed.symbol.kind == Kind.TEXT)
-        slot, left, right = turn.slot, turn.left, turn.right
-        # One register lies behind the memories: before the choice of word if time allows, or after.
-        before_choice = 1 if self._is_queued else 0
-        neighbours = []
-        for wanted, name, side, other, loaded_at, edge in (
-            (self.wanted[0], "left", left, right, placed.position, self._boundaries),
-            (
-                self.wanted[1],
-                "right",
-                right,
-                left,
-                (placed.position - 1)[:POSITION_BITS],
-                turn.extent.last,
-            ),
-        ):
-            symbols = Ram(m, f"{name}_symbols", self._sizes.symbol_bits, SLOTS * POSITIONS)
-            symbols.write(Cat(loaded_at, placed.slot), placed.symbol.value, loads)
-            tokens = Ram(m, f"{name}_tokens", self._sizes.code_bits, SLOTS * POSITIONS)
-            tokens.write(Cat(other.boundary, slot), turn.code, turn.asks)
-            address = Cat(side.boundary, slot)
-            at_edge = delay(m, side.boundary == edge, name=f"{name}_edge")
-            is_merged = delay(m, side.merged, name=f"{name}_merged")
-            skips, is_token, token, symbol = (
-                delay(m, value, before_choice, name=f"{name}_read")
-                for value in (at_edge, is_merged, tokens.read(address), symbols.read(address))
-            )
-            code = Mux(skips, self._none, Mux(is_token, token, symbol))
-            neighbours.append(delay(m, code, 1 - before_choice, name=f"{name}_code"))
-            m.d.comb += wanted.eq(delay(m, ~at_edge, name=f"{name}_wanted"))
-        code = delay(m, turn.code, 2, name="asked_code")
+        """Clock 3 onward: reads the new token's neighbours and sends both pairs to the table."""
+        left = self._neighbour(m, turn, LEFTWARD)
+        right = self._neighbour(m, turn, RIGHTWARD)
+        code, request = delay(m, turn.code, 2, name="asked_code"), self.table.request
         m.d.comb += [
-            self.table.request.valid.eq(delay(m, turn.asks, 2, name="asked_valid", reset=True)),
-            self.table.request.p[0].eq(struct(self._sizes.pair, left=neighbours[0], right=code)),
-            self.table.request.p[1].eq(struct(self._sizes.pair, left=code, right=neighbours[1])),
+            request.valid.eq(delay(m, turn.asks, 2, name="asked_valid", reset=True)),
+            request.p[0].eq(struct(self._sizes.pair, left=left, right=code)),
+            request.p[1].eq(struct(self._sizes.pair, left=code, right=right)),
         ]
 
-    def _choose(self, m: Module, ranks: Ranks, context: Any, searching: Any) -> tuple[Any, ...]:
-        """Stores the table's answers. Gives the slot's next merge, that it has one, or has none."""
+    def _neighbour(self, m: Module, turn: _Found, direction: int) -> Value:
+        """Its code, two clocks later. Where there is none, that is of no token, and so will miss.
+
+        Tokens are kept by the boundary that follows them, for reading leftward, and again by the
+        one before them, for reading rightward.
+        """
+        placed = self.i.p
+        if direction == LEFTWARD:
+            name, wanted, near_end, far_end = "left", self.wanted[0], turn.left, turn.right
+            loaded_at, edge = placed.position, self._boundaries
+        else:
+            name, wanted, near_end, far_end = "right", self.wanted[1], turn.right, turn.left
+            loaded_at, edge = (placed.position - 1)[:POSITION_BITS], turn.extent.last
+
+        symbols = Ram(m, f"{name}_symbols", self._sizes.symbol_bits, SLOTS * POSITIONS)
+        loads = self.i.valid & (placed.symbol.kind == Kind.TEXT)
+        symbols.write(Cat(loaded_at, placed.slot), placed.symbol.value, loads)
+        tokens = Ram(m, f"{name}_tokens", self._sizes.code_bits, SLOTS * POSITIONS)
+        tokens.write(Cat(far_end.boundary, turn.slot), turn.code, turn.asks)
+
+        address = Cat(near_end.boundary, turn.slot)
+        at_edge = delay(m, near_end.boundary == edge, name=f"{name}_edge")
+        is_merged = delay(m, near_end.merged, name=f"{name}_merged")
+        m.d.comb += wanted.eq(delay(m, ~at_edge, name=f"{name}_wanted"))
+        # One register lies behind the memories: before the choice of word if time allows, or after.
+        before_choice, after_choice = (1, 0) if self._is_queued else (0, 1)
+        skips, is_token, token, symbol = (
+            delay(m, value, before_choice, name=f"{name}_read")
+            for value in (at_edge, is_merged, tokens.read(address), symbols.read(address))
+        )
+        code = Mux(skips, self._none, Mux(is_token, token, symbol))
+        return delay(m, code, after_choice, name=f"{name}_code")
+
+    def _choose(self, m: Module, ranks: Ranks, context: data.View, searching: Value) -> _Answered:
+        """Stores the table's answers, and takes the best of them and of the other ranks."""
         layout = data.StructLayout({"context": self._context, "rest": self._choice})
         m.submodules.waiting = waiting = Queue(layout, SLOTS)
         response, known = self.table.response, waiting.o.p
@@ -282,7 +291,8 @@ class Barrel(wiring.Component):
             for side in (left, right)
         ]
         right_wins = delay(m, right.rank < left.rank, name="right_wins")
-        nothing = delay(m, Cat(c.rank.all() for c in (left, right, known.rest)), name="none").all()
+        misses = Cat(choice.rank.all() for choice in (left, right, known.rest))
+        nothing = delay(m, misses, name="misses").all()
         answered = delay(m, response.valid, name="answered", reset=True)
         goes_on = answered & ~nothing
         left, right = delay(m, left, name="left"), delay(m, right, name="right")
@@ -298,4 +308,4 @@ class Barrel(wiring.Component):
             ranks.update.p.left.eq(left),
             ranks.update.p.right.eq(right),
         ]
-        return again, goes_on, answered & nothing
+        return _Answered(again, goes_on, stops=answered & nothing)

@@ -1,9 +1,7 @@
 """Safe cuts: pieces become shorter fragments, with the same ids."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, stream
 from amaranth.utils import exact_log2
 
 from ....golden.spec import ID_BITS
@@ -22,7 +20,7 @@ from ...tables.words import read_constants
 from .layouts import symbol_layout
 
 
-def _is_dropped(m: Module, platform: Any, dropped: DroppedSymbols, item: Any) -> Any:
+def _is_dropped(m: Module, platform: object, dropped: DroppedSymbols, item: data.View) -> Value:
     """Whether `item` is a symbol that has no token."""
     symbol = item.value[: dropped.symbol_bits]
     if dropped.mask:
@@ -30,7 +28,9 @@ def _is_dropped(m: Module, platform: Any, dropped: DroppedSymbols, item: Any) ->
     return is_text(item) & symbol.matches(*dropped.listed)
 
 
-def _with_dropped(m: Module, platform: Any, dropped: DroppedSymbols, i: Any) -> tuple[Any, Any]:
+def _with_dropped(
+    m: Module, platform: object, dropped: DroppedSymbols, i: stream.Interface
+) -> tuple[stream.Interface, Value]:
     """The stream `i`, and whether its item is dropped. A mask takes two clocks: a word, a bit."""
     if not dropped.mask:
         return i, _is_dropped(m, platform, dropped, i.p)
@@ -59,7 +59,7 @@ class Dropper(Stage):
         self._dropped, self._flags = dropped, flags
         super().__init__(dropped, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, self.o
         dropped = _is_dropped(m, platform, self._dropped, i.p)
@@ -72,7 +72,7 @@ class Dropper(Stage):
             self._mind_spans(m, dropped)
         return m
 
-    def _mind_spans(self, m: Module, dropped: Any) -> None:
+    def _mind_spans(self, m: Module, dropped: Value) -> None:
         i, o = self.i, self.o
         after_dropped, owes_word = Signal(), Signal()
         starts_word = i.p.sideband.starts_word
@@ -106,7 +106,7 @@ class Cutter(Stage):
         self._table = PerfectHash(neighbours.table)
         super().__init__(neighbours, dropped, sideband=sideband, o=symbol_layout(sizes, sideband))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         o = skid_into(m, self.o)
         waiting = carrying(self._sideband, value=ID_BITS, kind=Kind, ends_piece=1)

@@ -1,8 +1,6 @@
 """What happens to a piece before it is cut and merged."""
 
-from typing import Any
-
-from amaranth import Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import data
 
 from ....golden.spec import ID_BITS, Bpe
@@ -35,7 +33,7 @@ class WholePieces(Stage):
         self._matches = LongestMatch(tokens, in_pieces=True)
         super().__init__(tokens, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         matches = self._matches
         i = matches.annotate(m, self.i)
@@ -75,11 +73,12 @@ class CharacterSymbols(Stage):
         self._symbols, self._keeps_unknowns = code_table(symbols), keeps_unknowns
         super().__init__(symbols, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = looked_up(m, self.i, "symbol", self._symbols), skid_into(m, self.o)
         m.d.comb += [i.ready.eq(o.ready), o.valid.eq(i.valid), o.p.eq(i.p.item)]
-        with m.If(is_text(i.p.item) & (i.p.symbol == 0) & self._keeps_unknowns):
+        stays_unknown = i.p.symbol == 0 if self._keeps_unknowns else Const(0)
+        with m.If(is_text(i.p.item) & stays_unknown):
             m.d.comb += o.p.kind.eq(Kind.UNKNOWN)
         with m.Elif(is_text(i.p.item)):
             m.d.comb += o.p.value.eq(i.p.symbol)

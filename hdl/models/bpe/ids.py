@@ -1,7 +1,5 @@
 """From the engine's codes to the vocabulary's ids."""
 
-from typing import Any
-
 from amaranth import Module, Mux
 from amaranth.lib import data
 
@@ -29,7 +27,7 @@ class CodeIds(Stage):
         self._ids, self._table = ids, word_table(ids.listed)
         super().__init__(ids, sideband=sideband, i=token_layout(sideband))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         waiting = carrying(self._sideband, value=ID_BITS, ends=1, listed=1)

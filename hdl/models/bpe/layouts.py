@@ -1,7 +1,6 @@
 """The sizes of the merge engine, and what its parts send each other."""
 
-from typing import Any
-
+from amaranth import Value
 from amaranth.lib import data
 
 from ....golden.spec import ID_BITS
@@ -44,7 +43,7 @@ def choice_layout(sizes: Sizes) -> data.StructLayout:
     )
 
 
-def choice_of(sizes: Sizes, boundary: Any, merge: Any) -> Any:
+def choice_of(sizes: Sizes, boundary: Value, merge: data.View) -> data.View:
     return struct(choice_layout(sizes), tie=merge.tie, boundary=boundary, rank=merge.rank)
 
 

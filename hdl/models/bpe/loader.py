@@ -1,7 +1,5 @@
 """Gives every symbol its place in a slot and in the ring."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -46,7 +44,7 @@ class Loader(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = self.i
         placed = Signal(self.o.p.shape(), reset_less=True)

@@ -3,9 +3,8 @@
 The barrel cannot wait, so the long-piece unit gets the clocks in which the barrel asks nothing.
 """
 
-from typing import Any
-
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
 from amaranth.lib import data
 from amaranth.lib.fifo import SyncFIFO
 
@@ -80,7 +79,9 @@ def share_one_port(
     _answer_barrel(m, barrel, valid, answers, table.latency + 3)
 
 
-def _beside_answer(m: Module, table: PerfectHash | BankPort, asker: Any, long: LongPieces) -> Any:
+def _beside_answer(
+    m: Module, table: PerfectHash | BankPort, asker: ValueLike, long: LongPieces
+) -> ValueLike:
     """What `asker` was when the request was made that `table` now answers."""
     m.submodules.askers = askers = Queue(asker.shape(), 2 * SLOTS // table.ports + long.in_flight)
     is_asked = table.request.valid & table.request.ready
@@ -92,12 +93,16 @@ def _beside_answer(m: Module, table: PerfectHash | BankPort, asker: Any, long: L
     return askers.o.p
 
 
-def _answer_long(m: Module, table: PerfectHash | BankPort, long: LongPieces, is_meant: Any) -> None:
+def _answer_long(
+    m: Module, table: PerfectHash | BankPort, long: LongPieces, is_meant: Value
+) -> None:
     m.d.comb += long.response.valid.eq(table.response.valid & is_meant)
     m.d.comb += long.response.p.eq(table.response.p)  # that of the first port
 
 
-def _answer_barrel(m: Module, barrel: Barrel, valid: Any, answers: Any, latency: int) -> None:
+def _answer_barrel(
+    m: Module, barrel: Barrel, valid: Value, answers: data.View, latency: int
+) -> None:
     early = max(0, Barrel.LEAST_TABLE_LATENCY - latency)
     m.d.comb += [
         barrel.table.response.valid.eq(delay(m, valid, early, name="early_valid", reset=True)),

@@ -4,9 +4,7 @@ Every score is a whole number of units, and so is every rounded sum of them. So 
 fixed point, and only its rounding, to the reference's significant bits, has to be added.
 """
 
-from typing import Any
-
-from amaranth import Cat, Const, Module, Signal, signed
+from amaranth import Cat, Const, Module, Signal, Value, signed
 
 from ...lib.bits import first_set
 from ...packing.unigram import FixedPoint
@@ -15,15 +13,15 @@ from ...packing.unigram import FixedPoint
 class Arithmetic(FixedPoint):
     """The logic for numbers of one format."""
 
-    def overflows(self, total: Any) -> Any:
+    def overflows(self, total: Value) -> Value:
         return total[-1] != total[-2]
 
-    def add(self, m: Module, total: Any, carry: Any, score: Any) -> Any:
+    def add(self, m: Module, total: Value, carry: Value, score: Value) -> Signal:
         exact = Signal(signed(self.sum_bits))
         m.d.comb += exact.eq((Cat(carry, total).as_signed() + Cat(carry, score).as_signed()) >> 1)
         return exact
 
-    def at_least(self, m: Module, rival: Any, total: Any, carry: Any, score: Any) -> Any:
+    def at_least(self, m: Module, rival: Value, total: Value, carry: Value, score: Value) -> Value:
         """`rival >= total + carry + score`, with one carry chain where that would take two."""
         a = Signal(self.sum_bits)
         b = Signal(self.sum_bits)
@@ -34,7 +32,7 @@ class Arithmetic(FixedPoint):
         m.d.comb += [odd.eq(a ^ b ^ c), majority.eq(a & b | a & c | b & c)]
         return ~(Cat(~carry, odd) + Cat(~carry, 1, majority))[self.sum_bits]
 
-    def rounding(self, m: Module, exact: Any) -> tuple[Any, Any]:
+    def rounding(self, m: Module, exact: Value) -> tuple[Signal, Signal]:
         """A mask of the bits of `exact` that are not significant, and whether it rounds up."""
         high = exact[:-1][self.precision :]
         size = len(high)
@@ -51,7 +49,7 @@ class Arithmetic(FixedPoint):
         ]
         return dropped, carry
 
-    def fill(self, m: Module, exact: Any, dropped: Any, carry: Any) -> Any:
+    def fill(self, m: Module, exact: Value, dropped: Value, carry: Value) -> Signal:
         """The number that, with `carry` added, is `exact` rounded to nearest, ties to even."""
         size = len(dropped)
         filled = Signal.like(exact)

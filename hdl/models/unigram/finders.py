@@ -1,8 +1,6 @@
 """Two ways to find all tokens that start at each character."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -55,7 +53,7 @@ class TrieFinder(Finder):
         self.latency = trie.latency + 1
         super().__init__(trie.node["slot"].width, trie.depth)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.trie = trie = self._trie
         m.d.comb += [trie.i.valid.eq(self.i.valid), trie.i.p.eq(self.i.p.character)]
@@ -90,14 +88,14 @@ class LengthFinder(Finder):
         slots = (matches.of_length(n).slot for n in (1, *matches.splits))
         super().__init__(max(map(len, slots)), longest)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.letters = letters = self._letters
         m.submodules.matches = matches = self._matches
         i, item = self.i, self.i.p.character
         was_text, is_letter = after_text(m, item, i.valid), i.valid & is_text(item)
 
-        def beside_letter(value: Any, name: str) -> Any:
+        def beside_letter(value: Value, name: str) -> Signal:
             return delay(m, value, letters.latency, name=name, reset=True)
 
         m.d.comb += [

@@ -12,9 +12,10 @@ leaves the carry of its rounding to be added in the next step.
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.hdl import ValueLike
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -29,8 +30,8 @@ NO_CARRY = Const(0, 1)
 class Total(NamedTuple):
     """A sum, to which one bit is still to be added."""
 
-    total: Any
-    carry: Any
+    total: Value
+    carry: Value
 
 
 class PathFilter(wiring.Component):
@@ -68,7 +69,7 @@ class PathFilter(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         lazy = data.StructLayout({"carry": 1, "total": signed(self._numbers.sum_bits)})
         best = Signal(lazy)
@@ -90,7 +91,7 @@ class PathFilter(wiring.Component):
         self._name_winner(m, best, rival)
         return m
 
-    def _rebase(self, best: Any) -> tuple[Total, Any]:
+    def _rebase(self, best: data.View) -> tuple[Total, Value | None]:
         """The total to go on from, and what this step takes off all others, or None."""
         if self._rebase_past is None:
             return Total(best.total, best.carry), None
@@ -99,16 +100,18 @@ class PathFilter(wiring.Component):
         so_far = Total(Mux(rebases, 0, best.total).as_signed(), best.carry & ~rebases)
         return so_far, Mux(rebases, whole, 0)
 
-    def _a_step_later(self, m: Module, value: Any, name: str, *, reset: bool = False) -> Any:
+    def _a_step_later(self, m: Module, value: Value, name: str, *, reset: bool = False) -> Signal:
         with m.If(self.step):
             return delay(m, value, name=name, reset=reset)
 
-    def _new_path(self, m: Module, name: str, **fields: Any) -> Any:
+    def _new_path(self, m: Module, name: str, **fields: ValueLike) -> data.View:
         path = Signal(self._path, name=name)
         m.d.comb += path.eq(struct(self._path, **fields))
         return path
 
-    def _by_long_tokens(self, m: Module, so_far: Total, offset: Any) -> tuple[Any, Any]:
+    def _by_long_tokens(
+        self, m: Module, so_far: Total, offset: Value | None
+    ) -> tuple[data.View, data.View]:
         """The chain, from the longest token down to those of three characters.
 
         Such a token has a step to spare, and is rounded in it.
@@ -143,7 +146,7 @@ class PathFilter(wiring.Component):
             )
         return longer, own
 
-    def _by_two_characters(self, m: Module, so_far: Total) -> tuple[Any, Any]:
+    def _by_two_characters(self, m: Module, so_far: Total) -> tuple[data.View, Value]:
         """The path, and the carry of its rounding, for which there has been no time."""
         if len(self.edges) < 2:
             return self._new_path(m, "by_2"), NO_CARRY
@@ -161,7 +164,12 @@ class PathFilter(wiring.Component):
         ), late_carry
 
     def _by_one_character(
-        self, m: Module, so_far: Total, offset: Any, rival: Any, contenders: list[Any]
+        self,
+        m: Module,
+        so_far: Total,
+        offset: Value | None,
+        rival: data.View,
+        contenders: list[data.View],
     ) -> Total:
         """The greatest total at the next position: through this character alone, or the `rival`'s.
 
@@ -178,7 +186,7 @@ class PathFilter(wiring.Component):
         own = numbers.fill(m, exact, dropped, carry)
         return Total(Mux(is_beaten, rival.total, own), carry & ~is_beaten)
 
-    def _name_winner(self, m: Module, best: Any, rival: Any) -> None:
+    def _name_winner(self, m: Module, best: data.View, rival: data.View) -> None:
         """A clock later there is time to see who won. The longer token takes a tie."""
         last_rival = delay(m, rival, name="last_rival")
         exists = delay(m, self.edges[0].exists, name="single_exists")
@@ -192,22 +200,22 @@ class PathFilter(wiring.Component):
         ]
 
 
-def _less(total: Any, offset: Any) -> Any:
+def _less(total: Value, offset: Value | None) -> Value:
     return total if offset is None else total - offset
 
 
-def _beats(own: Any, longer: Any, carry: Any = NO_CARRY) -> Any:
+def _beats(own: data.View, longer: data.View, carry: Value = NO_CARRY) -> Value:
     """Whether the path `own`, with `carry` added, is better than one by a longer token."""
     # A subtraction's sign is one carry chain; for `>` Yosys adds a deep test of equality.
     lack = Cat(NO_CARRY, longer.total).as_signed() - Cat(carry, own.total).as_signed()
     return own.exists & (~longer.exists | lack[-1])
 
 
-def _choose(m: Module, takes_first: Any, first: Any, second: Any) -> Any:
+def _choose(m: Module, takes_first: Value, first: data.View, second: data.View) -> data.View:
     chosen = Signal(first.shape())
     m.d.comb += chosen.eq(Mux(takes_first, first, second))
     return chosen
 
 
-def _better(m: Module, own: Any, longer: Any) -> Any:
+def _better(m: Module, own: data.View, longer: data.View) -> data.View:
     return _choose(m, _beats(own, longer), own, longer)

@@ -1,6 +1,6 @@
 """The Unigram scorer: its parts in a row."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 from amaranth import Module, Signal
 from amaranth.lib import data
@@ -132,7 +132,7 @@ class BestPath(Stage):
             limits.append("piece_length")
         super().__init__(tokens, sideband=sideband, limits=limits)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         viterbi = self._viterbi
         i = with_next(m, self.i, "last", ends_piece(self.i.p))

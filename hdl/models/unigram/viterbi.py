@@ -1,8 +1,7 @@
 """The best last token of every prefix, at one character a clock."""
 
-from typing import Any
-
 from amaranth import Module, Mux
+from amaranth.hdl import ValueLike
 from amaranth.lib import data
 
 from ...lib.streams import delay
@@ -42,7 +41,7 @@ class Viterbi(Table):
         self.latency = finder.latency + self._score_latency + self._ids.latency + 8
         super().__init__(QUESTION.size, self.best.size, 1)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.finder = finder = self._finder
         m.submodules.ids = ids = self._ids
@@ -74,7 +73,7 @@ class Viterbi(Table):
         ]
         return m
 
-    def _score_edge(self, m: Module, length: int, missing: Any) -> None:
+    def _score_edge(self, m: Module, length: int, missing: ValueLike) -> None:
         """Gives the filter the token of `length` characters. With none, its score is `missing`."""
         finder, edge = self._finder, self._filter.edges[length - 1]
         m.submodules[f"scores{length}"] = scores = self._scores[length]

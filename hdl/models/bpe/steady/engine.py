@@ -1,8 +1,6 @@
 """The steady engine: its parts in a row."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 
 from .....golden.spec import Bpe
@@ -20,6 +18,7 @@ from ....packing.steady import PackedSteady, pack_steady, usual_moment
 from ....packing.store import Store
 from ....stage import Blueprint, Blueprints, Stage, build_all, connect_in_a_row
 from ....tables.by_length import MatchesByLength
+from ....tables.table import Table
 from ....tables.words import read_constants, word_table
 from ..front import dropping_steps, front_steps
 from .spine import STEPS, Spine
@@ -70,7 +69,7 @@ class SteadyEngine(Stage):
         parts = (*self._front.values(), tables, ids)
         super().__init__(*parts, sideband=sideband, limits=["piece_lookahead"])
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.matches = matches = self._matches
         m.submodules.traceback = traceback = self._traceback
@@ -104,7 +103,13 @@ class SteadyEngine(Stage):
         return m
 
     def _trace_back(
-        self, m: Module, platform: Any, is_sent: Any, item: Any, last: Any, ends_piece: Any
+        self,
+        m: Module,
+        platform: object,
+        is_sent: Value,
+        item: data.View,
+        last: data.View,
+        ends_piece: Value,
     ) -> None:
         """Gives each symbol the id of its `last` token, as `CodeIds` would, and sends the path."""
         m.submodules.ids = listed = self._listed_ids
@@ -119,6 +124,7 @@ class SteadyEngine(Stage):
 
         traceback, clocks = self._traceback, listed.latency + 1
         sent, found = traceback.i, traceback.o
+        # What is not a symbol has no last token, and counts as one of length 1.
         length = delay(m, last.length | ~is_text(item), listed.latency, name="length")
         is_cut = traceback.cut & ~sent.p.last
         out = struct(self._item, value=found.p.value, kind=found.p.kind, **carried(found.p))
@@ -136,20 +142,9 @@ class SteadyEngine(Stage):
     def _add_spine(self, m: Module) -> Spine:
         """Gives it the matches, with the moments of those that are exceptions."""
         matches, tables, later = self._matches, self._tables, self._lookup_clocks
-        exceptions, given = dict(self._exceptions), {}
-        for n in (1, *matches.splits):
-            match = matches.of_length(n)
-            value = tables.values[n](match.value) if n > 1 else None
-            fields = {"split": match.split, "code": match.slot if value is None else value.code}
-            given[n] = {
-                name: delay(m, field, later, name=f"{name}_{n}")
-                for name, field in {"found": match.found, **fields}.items()
-            }
-            given[n] |= {"grows": Cat(), "needs": Cat()}
-            if value is not None and n in exceptions:
-                given[n] |= self._moments(m, n, exceptions[n], value)
+        tokens = {n: self._token_of_length(m, n) for n in (1, *matches.splits)}
         widths = {
-            n: {name: len(field) for name, field in fields.items()} for n, fields in given.items()
+            n: {name: len(field) for name, field in fields.items()} for n, fields in tokens.items()
         }
         m.submodules.spine = spine = Spine(
             matches.splits, widths, code_bits=tables.code_bits, place_bits=tables.place_bits
@@ -157,11 +152,26 @@ class SteadyEngine(Stage):
         m.d.comb += spine.steps_next.eq(
             delay(m, matches.steps_next, later, name="steps", reset=True)
         )
-        for n, fields in given.items():
+        for n, fields in tokens.items():
             m.d.comb += spine.of_length(n).eq(struct(spine.of_length(n).shape(), **fields))
         return spine
 
-    def _moments(self, m: Module, length: int, table: Any, value: Any) -> dict[str, Any]:
+    def _token_of_length(self, m: Module, length: int) -> dict[str, Value]:
+        """Its fields for the `Spine`, `_lookup_clocks` after the match."""
+        match, exceptions = self._matches.of_length(length), dict(self._exceptions)
+        code, moments = match.slot, {"grows": Cat(), "needs": Cat()}
+        if length > 1:
+            value = self._tables.values[length](match.value)
+            code = value.code
+            if length in exceptions:
+                moments = self._moments(m, length, exceptions[length], value)
+        fields = {"found": match.found, "split": match.split, "code": code}
+        return {
+            name: delay(m, field, self._lookup_clocks, name=f"{name}_{length}")
+            for name, field in fields.items()
+        } | moments
+
+    def _moments(self, m: Module, length: int, table: Table, value: data.View) -> dict[str, Value]:
         """Of the token with `value`, `_lookup_clocks` later."""
         m.submodules[f"exceptions{length}"] = table
         m.d.comb += table.request.p[0].eq(value.exception)

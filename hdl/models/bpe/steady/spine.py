@@ -14,9 +14,9 @@ further on. A token with a long right part depends only on spines of long ago. I
 sooner than the others, and that gives most tokens of the next symbol the time to ask about it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -36,10 +36,10 @@ FAR_DECIDED, DECIDED, STEPS = 2, 3, 5
 class _Candidate(NamedTuple):
     """The token of one length. `has_split` says, for each split, that it was found and has that."""
 
-    has_split: dict[int, Any]
-    grows: Any
-    needs: Any
-    code: Any
+    has_split: dict[int, Value]
+    grows: Value
+    needs: Value
+    code: Value
 
 
 _Tokens = dict[int, list[_Candidate]]
@@ -58,13 +58,13 @@ class _Spines(NamedTuple):
     on: dict[int, History]
     limits: dict[int, History]
 
-    def is_on(self, length: int, place: int) -> Any:
+    def is_on(self, length: int, place: int) -> Value:
         return self.on[length][place - DECIDED]
 
-    def limit(self, length: int, place: int) -> Any:
+    def limit(self, length: int, place: int) -> Value:
         return self.limits[length][place - _limit_place(length)]
 
-    def forms(self, length: int, split: int, *, place: int) -> Any:
+    def forms(self, length: int, split: int, *, place: int) -> Value:
         """The rule itself."""
         token, left = self.tokens[length][place], length - split
         in_time = exceeds(self.limit(left, place + split), token.needs)
@@ -102,10 +102,10 @@ class Spine(wiring.Component):
             }
         )
 
-    def of_length(self, length: int) -> Any:
+    def of_length(self, length: int) -> data.View:
         return getattr(self, f"of_length_{length}")
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         carry, decide, recall = (
             own_register(m, platform, self.steps_next, name=f"step_to_{use}")
@@ -164,10 +164,10 @@ class Spine(wiring.Component):
             code=token.code,
         )
 
-    def _usual(self, code: Any) -> Any:
+    def _usual(self, code: Value) -> Value:
         return usual_moment(code, self._place_bits)[: len(code) + self._place_bits]
 
-    def _later(self, m: Module, step: Any, token: _Candidate, name: str) -> _Candidate:
+    def _later(self, m: Module, step: Value, token: _Candidate, name: str) -> _Candidate:
         """Moments that follow from the code get no registers of their own."""
         has_split = stepped(m, step, Cat(token.has_split.values()), name=f"{name}_has_split")
         code = stepped(m, step, token.code, name=f"{name}_code")
@@ -178,8 +178,8 @@ class Spine(wiring.Component):
         return _Candidate(dict(zip(token.has_split, has_split, strict=True)), grows, needs, code)
 
     def _limits(
-        self, tokens: _Tokens, on: dict[int, Any], far_on: dict[int, Any]
-    ) -> dict[int, Any]:
+        self, tokens: _Tokens, on: dict[int, Signal], far_on: dict[int, Signal]
+    ) -> dict[int, Value]:
         """The moment at which the entry of each length grows. If it does not, the top bit is set.
 
         It grows into the next longer entry, whose right part it is.
@@ -204,8 +204,8 @@ class Spine(wiring.Component):
         return limits
 
     def _forms_far(
-        self, m: Module, step: Any, spines: _Spines, length: int, splits: list[int]
-    ) -> Any:
+        self, m: Module, step: Value, spines: _Spines, length: int, splits: list[int]
+    ) -> Value:
         """For the token at place 1. Its splits share a comparator, as far as there is time to."""
         early = [b for b in splits if b >= _limit_place(length - b)]
         forms = [spines.forms(length, b, place=1) for b in splits if b not in early]
@@ -219,7 +219,9 @@ class Spine(wiring.Component):
             forms.append(exceeds(limit, spines.tokens[length][1].needs))
         return any_of(forms)
 
-    def _forms_near(self, m: Module, step: Any, spines: _Spines, length: int, split: int) -> Any:
+    def _forms_near(
+        self, m: Module, step: Value, spines: _Spines, length: int, split: int
+    ) -> Value:
         """For the token at the place before `DECIDED`."""
         left, place = length - split, DECIDED - 1
         if place + split >= _limit_place(left):
