@@ -1,14 +1,22 @@
 """Registers that are placed beside their loads."""
 
-from typing import Any
-
-from amaranth import ClockDomain, ClockSignal, DomainRenamer, Instance, Module, Signal, Value
+from amaranth import (
+    ClockDomain,
+    ClockSignal,
+    DomainRenamer,
+    Elaboratable,
+    Instance,
+    Module,
+    Signal,
+    Value,
+)
+from amaranth.hdl import ValueLike
 
 from .links import linked
-from .platform import Platform, in_lane
+from .platform import Platform
 
 
-def own_register(m: Module, platform: Any, value: Any, *, name: str) -> Any:
+def own_register(m: Module, platform: object, value: ValueLike, *, name: str) -> Signal:
     """`value` one clock later, in a register that synthesis will not merge with its equals.
 
     Each of several far-apart loads can then have its own, placed beside it.
@@ -29,14 +37,16 @@ def own_register(m: Module, platform: Any, value: Any, *, name: str) -> Any:
     return copy
 
 
-def with_own_reset(m: Module, platform: Any, part: Any, name: str) -> Any:
+def with_own_reset(m: Module, platform: object, part: Elaboratable, name: str) -> Elaboratable:
     """`part`; in a lane, with a copy of the lane's reset register, to be placed beside it."""
-    if not in_lane(platform):
+    if not (isinstance(platform, Platform) and platform.in_lane):
         return part
     return reset_after(m, platform, part, name, linked(m, platform.reset_next))
 
 
-def reset_after(m: Module, platform: Any, part: Any, name: str, early: Any) -> Any:
+def reset_after(
+    m: Module, platform: object, part: Elaboratable, name: str, early: Value
+) -> Elaboratable:
     """`part`, which is reset a clock after `early`."""
     m.domains += (domain := ClockDomain(name, local=True))
     reset = own_register(m, platform, early, name=f"{name}_reset")

@@ -1,8 +1,9 @@
 """A queue for items whose fate is decided from right to left."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Const, Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike, ValueLike
 
 from .memory import Ram
 from .streams import delay
@@ -14,12 +15,12 @@ NO_SEED, NO_HOP = Const(0), Const(0, 0)
 class Scan(NamedTuple):
     """One position of the backward pass. `seed` is for the top of a stretch."""
 
-    valid: Any
-    at: Any
-    note: Any
-    is_top: Any
-    is_bottom: Any
-    seed: Any
+    valid: Value
+    at: Value
+    note: ValueLike
+    is_top: Value
+    is_bottom: Value
+    seed: Value
 
 
 class Rewind:
@@ -37,8 +38,8 @@ class Rewind:
     def __init__(
         self,
         m: Module,
-        item: Any,
-        note: Any,
+        item: ShapeLike,
+        note: ShapeLike,
         *,
         undecided: int,
         keeps_rate: bool = False,
@@ -54,7 +55,7 @@ class Rewind:
         self._items, self._notes = Ram(m, "items", item, size), Ram(m, "notes", note, size)
         m.d.sync += self.room.eq((self.newest - self.sent)[: len(self.sent)] < size - 4 - in_flight)
 
-    def append(self, item: Any, note: Any, moves: Any) -> None:
+    def append(self, item: ValueLike, note: ValueLike, moves: Value) -> None:
         """Gives the item the position after `newest`."""
         m = self._m
         with m.If(moves):
@@ -63,7 +64,7 @@ class Rewind:
         self._items.write(self.newest, delay(m, item, name="item"), moved)
         self._notes.write(self.newest, delay(m, note, name="note"), moved)
 
-    def scan_backward(self, seed: Any = NO_SEED, *, hop: Any = NO_HOP) -> Scan:
+    def scan_backward(self, seed: Value = NO_SEED, *, hop: Value = NO_HOP) -> Scan:
         """`seed` must change together with `final`. The scan passes over `hop` positions."""
         m, final = self._m, self.final
         at, bottom, top = (Signal.like(final, name=name) for name in ("at", "bottom", "top"))
@@ -85,8 +86,8 @@ class Rewind:
         )
 
     def read_forward(
-        self, scan: Scan, verdict: Any, ready: Any, *, hop: Any = NO_HOP
-    ) -> tuple[Any, Any, Any]:
+        self, scan: Scan, verdict: Value, ready: Value, *, hop: Value = NO_HOP
+    ) -> tuple[Value, ValueLike, Value]:
         """Stores the scan's verdicts. Gives whether there is an item, the item and its verdict.
 
         In a clock that is `ready`, it passes over `hop` positions.

@@ -1,8 +1,7 @@
 """Registers and joins for streams."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Shape, Signal, Value
+from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib import stream, wiring
 from amaranth.lib.fifo import SyncFIFO, SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
@@ -13,16 +12,18 @@ from .platform import is_small
 LUT_QUEUE_DEPTH = 32
 
 
-def new_stream(shape: Any, name: str) -> Any:
+def new_stream(shape: ShapeLike, name: str) -> stream.Interface:
     return stream.Signature(shape).create(path=[name], src_loc_at=1)
 
 
-def pulses(shape: Any) -> stream.Signature:
+def pulses(shape: ShapeLike) -> stream.Signature:
     """A stream that cannot be stalled."""
     return stream.Signature(shape, always_ready=True)
 
 
-def delay(m: Module, value: Any, clocks: int = 1, *, name: str, reset: bool = False) -> Any:
+def delay(
+    m: Module, value: ValueLike, clocks: int = 1, *, name: str, reset: bool = False
+) -> Signal:
     """`value`, some clocks later. Only control signals need `reset`."""
     for clock in range(clocks):
         later = Signal(
@@ -56,10 +57,10 @@ class Skid(wiring.Component):
         One clock of latency, and one item a clock; in the small profile, one in two.
     """
 
-    def __init__(self, shape: Any) -> None:
+    def __init__(self, shape: ShapeLike) -> None:
         super().__init__(stage_members(shape, shape))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         held = Signal(self.i.p.shape(), reset_less=True)
         if is_small(platform):
@@ -75,21 +76,21 @@ class Skid(wiring.Component):
         return m
 
 
-def skid_into(m: Module, o: Any) -> Any:
+def skid_into(m: Module, o: stream.Interface) -> stream.Interface:
     """A stream to drive, which reaches the port `o` through a `Skid`."""
     m.submodules.skid_out = skid = Skid(o.p.shape())
     wiring.connect(m, skid.o, wiring.flipped(o))
     return skid.i
 
 
-def skid_from(m: Module, i: Any) -> Any:
+def skid_from(m: Module, i: stream.Interface) -> stream.Interface:
     """A stream to read, which comes from the port `i` through a `Skid`."""
     m.submodules.skid_in = skid = Skid(i.p.shape())
     wiring.connect(m, wiring.flipped(i), skid.i)
     return skid.o
 
 
-def registered(m: Module, source: Any, name: str) -> Any:
+def registered(m: Module, source: stream.Interface, name: str) -> stream.Interface:
     """`source` through a `Skid`."""
     m.submodules[name] = skid = Skid(source.p.shape())
     m.d.comb += [
@@ -100,7 +101,7 @@ def registered(m: Module, source: Any, name: str) -> Any:
     return skid.o
 
 
-def relayed(m: Module, source: Any, name: str) -> Any:
+def relayed(m: Module, source: stream.Interface, name: str) -> stream.Interface:
     """`source` a clock later, from a register with no logic before it: for a block RAM's output."""
     o = new_stream(source.p.shape(), name)
     m.d.comb += source.ready.eq(o.ready | ~o.valid)
@@ -121,14 +122,14 @@ class Queue(wiring.Component):
         Two clocks of latency, or three if it is deep enough for block RAM.
     """
 
-    def __init__(self, shape: Any, depth: int, *, is_far: bool = False) -> None:
+    def __init__(self, shape: ShapeLike, depth: int, *, is_far: bool = False) -> None:
         self._depth, self._is_far = depth, is_far
         # The FIFO's output register is one of its places; this leaves `depth` for its memory.
         self._fifo = SyncFIFOBuffered(width=Shape.cast(shape).width, depth=depth + 1)
         self.level = self._fifo.r_level
         super().__init__(stage_members(shape, shape))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.fifo = fifo = self._fifo
         wiring.connect(m, wiring.flipped(self.i), fifo.w_stream)
@@ -152,13 +153,13 @@ class Reservoir(wiring.Component):
         a time.
     """
 
-    def __init__(self, shape: Any, latency: int) -> None:
+    def __init__(self, shape: ShapeLike, latency: int) -> None:
         self._margin = latency + 2
         super().__init__(
             {"i": In(pulses(shape)), "o": Out(stream.Signature(shape)), "room": Out(1)}
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         if is_small(platform):
             return self._one_at_a_time(m)
@@ -182,7 +183,9 @@ class Reservoir(wiring.Component):
         return m
 
 
-def for_speed(m: Module, platform: Any, source: Any, depth: int) -> Any:
+def for_speed(
+    m: Module, platform: object, source: stream.Interface, depth: int
+) -> stream.Interface:
     """`source` through a queue that only evens out the rate. The small profile does without."""
     if is_small(platform):
         return source

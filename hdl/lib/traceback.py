@@ -1,8 +1,7 @@
 """From the last token of every prefix to the tokens of the whole piece, in bounded memory."""
 
-from typing import Any
-
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -17,7 +16,7 @@ VISITED = 1 << VISITED_BITS
 act on what they read, so they visit four at each end."""
 
 
-def step_layout(token: Any, longest: int) -> data.StructLayout:
+def step_layout(token: ShapeLike, longest: int) -> data.StructLayout:
     """The `token` that ends a prefix, its `length`, and whether the prefix is the whole piece."""
     return data.StructLayout({"token": token, "length": range(longest + 1), "last": 1})
 
@@ -49,7 +48,7 @@ class Traceback(wiring.Component):
 
     def __init__(
         self,
-        token: Any,
+        token: ShapeLike,
         *,
         longest: int,
         lookahead: int,
@@ -71,7 +70,7 @@ class Traceback(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         # The oldest position that is not final is a root of the checkpoint before the present one.
         undecided = 2 * self._patience + self._longest
@@ -113,7 +112,7 @@ class Traceback(wiring.Component):
         m.d.comb += [o.valid.eq(valid & verdict(read).ends_token), o.p.eq(token)]
         return m
 
-    def _find_final(self, m: Module, newest: Any, final: Any) -> Any:
+    def _find_final(self, m: Module, newest: Signal, final: Signal) -> Value:
         """Takes the steps. Gives each one's length, shortened if it reaches back across a cut."""
         step, longest = self.i.p, self._longest
         checkpoint = Signal.like(newest)
@@ -143,7 +142,7 @@ class Traceback(wiring.Component):
         )
         m.d.comb += self.cut.eq(age == self._patience)
 
-        def settle(position: Any, *, cuts: int) -> None:
+        def settle(position: Value, *, cuts: int) -> None:
             m.d.sync += [final.eq(position), checkpoint.eq(newest + 1), after_cut.eq(cuts)]
             m.d.sync += [age.eq(0), root.eq(0), before.eq(0), agreeing.eq(0)]
 

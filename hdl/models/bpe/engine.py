@@ -114,7 +114,9 @@ class Engine(Stage):
             share_one_port(m, table, barrel, long)
         return m
 
-    def _table_and_unit(self, m: Module, platform: object) -> tuple[PerfectHash | BankPort, AnyUnit]:
+    def _table_and_unit(
+        self, m: Module, platform: object
+    ) -> tuple[PerfectHash | BankPort, AnyUnit]:
         """The engine's own, or its ways to those that the lanes share."""
         if isinstance(table := self._table, PerfectHash):
             m.submodules.table = with_own_reset(m, platform, table, "table")

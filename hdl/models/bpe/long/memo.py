@@ -1,12 +1,13 @@
 """Remembers the results of recent rounds of the long-piece unit, since long pieces repeat."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.hdl import ValueLike
 from amaranth.lib import data
 
 from ....lib.memory import Ram
+from ....lib.platform import Platform
 from ....lib.streams import delay
 from ....lib.structs import struct
 from ....packing.contents import LoadedContents
@@ -67,7 +68,7 @@ class Memo:
     def recall(
         self,
         m: Module,
-        platform: Any,
+        platform: object,
         first: Value,
         second: Value,
         asks: Value,
@@ -90,6 +91,7 @@ class Memo:
         at, used = delay(m, address, 1 + slack, name="memo_at"), 1
         writes = delay(m, learns, slack, name="memo_writes", reset=True)
         if self._clearing:
+            assert isinstance(platform, Platform), "only a generated core loads tables"
             clears, row, _ = written(m, platform, self._clearing)
             at, used, writes = Mux(clears, row, at), ~clears, writes | clears
         learnt = delay(m, new, slack, name="learnt")
