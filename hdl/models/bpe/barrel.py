@@ -7,12 +7,14 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...items import Kind
-from ...lib.bits import above, below, first_set, only
+from ...lib.bits import above, below, only
 from ...lib.memory import Ram
+from ...lib.registers import own_register
 from ...lib.streams import Queue, delay, pulses
 from ...lib.structs import struct
 from ...packing.merges import Sizes
 from ...tables.table import table_members
+from .ends import LEFTWARD, RIGHTWARD, first_open
 from .layouts import (
     POSITION_BITS,
     POSITIONS,
@@ -27,24 +29,18 @@ from .layouts import (
 )
 from .ranks import Ranks
 
-SIDE = data.StructLayout({"boundary": POSITION_BITS, "merged": 1})
-"""One end of a new token, and whether the token beyond it is more than a symbol."""
-
-
 EXTENT = data.StructLayout({"base": RING_BITS, "last": POSITION_BITS})
 """A fragment's first address in the ring, and the position of its last symbol."""
 
-LEFTWARD, RIGHTWARD = -1, 1
-
 
 class _Closed(NamedTuple):
-    """A turn after its first clock, with the boundaries on each side that are still open."""
+    """A turn after its first clock, with the nearest open boundaries: the new token's ends."""
 
     valid: Value
     due: data.View
     merged: data.View
-    open_on_left: Value
-    open_on_right: Value
+    left: data.View
+    right: data.View
 
 
 class _Found(NamedTuple):
@@ -68,18 +64,16 @@ class _Answered(NamedTuple):
     stops: Value
 
 
-def _nearest(is_open: Value, joined: Value, step: int) -> data.View:
-    """The `SIDE` at the first boundary that `is_open`, in the direction `step`.
+def _nearest(m: Module, is_open: Value, joined: Value, direction: int) -> data.View:
+    """The `END` in that `direction`, a clock later. It is `merged` if the token beyond it is.
 
     One past the last boundary stands for that beyond either end of a slot.
     """
-    boundaries = range(len(joined))[::step]
-    sides = [
-        struct(SIDE, boundary=at, merged=joined[at + step] if at + step in boundaries else 0)
-        for at in boundaries
-    ]
-    sides.append(struct(SIDE, boundary=len(joined)))
-    return SIDE(first_set([*(is_open[at] for at in boundaries), Const(1)], sides))
+    if direction == LEFTWARD:
+        name, next_is_joined = "left", [Const(0), *joined[:-1]]
+    else:
+        name, next_is_joined = "right", [*joined[1:], Const(0)]
+    return first_open(m, is_open, next_is_joined, direction, group_bits=2, name=name)
 
 
 class Barrel(wiring.Component):
@@ -142,8 +136,13 @@ class Barrel(wiring.Component):
 
         due = Signal(self._due, reset_less=True)
         valid = Signal()
-        fresh = Signal(reset_less=True)
-        context, searching = self._merge(m, ranks, due, valid, fresh)
+        states = Ram(m, "states", self._merged, SLOTS)
+        before = Signal(self._merged, reset_less=True)
+        closed = self._close(m, due, valid, before)
+        states.write(closed.due.slot, closed.merged, closed.valid)
+        found = self._find_extent(m, closed)
+        context, searching = self._search(m, ranks, found), found.asks
+        self._ask(m, platform, found)
         again, goes_on, stops = self._choose(m, ranks, context, searching)
         is_whole = self.turns.valid & ~searching
         m.d.comb += self.finished.eq(
@@ -154,20 +153,12 @@ class Barrel(wiring.Component):
         m.d.sync += [
             due.eq(Mux(goes_on, again, new.o.p)),
             valid.eq(goes_on | new.o.valid),
-            fresh.eq(~goes_on),
+            before.eq(Mux(goes_on, states.peek(again.slot), 0)),
         ]
         return m
 
-    def _merge(
-        self, m: Module, ranks: Ranks, due: data.View, valid: Value, fresh: Value
-    ) -> tuple[data.View, Value]:
-        """Closes the boundary that is due, and starts the look-ups and the search that follow.
-
-        Gives the turn's context, and whether it asks the table anything.
-        """
-        closed = self._close(m, due, valid, fresh)
-        found = self._find_ends(m, closed)
-
+    def _search(self, m: Module, ranks: Ranks, found: _Found) -> data.View:
+        """Reports the turn, and starts the search among the other ranks. Gives its context."""
         left, right, slot = found.left.boundary, found.right.boundary, found.slot
         width = self._boundaries
         outside = ~below(found.extent.last, width)
@@ -183,31 +174,27 @@ class Barrel(wiring.Component):
             ranks.search.skip.eq(only(left, width) | only(right, width) | outside),
             context.eq(struct(self._context, slot=slot, left=left, right=right)),
         ]
-        self._ask(m, found)
-        return context, found.asks
+        return context
 
-    def _close(self, m: Module, due: data.View, valid: Value, fresh: Value) -> _Closed:
-        """Clock 1 of a turn. A `fresh` slot has made no merge yet."""
-        states = Ram(m, "states", self._merged, SLOTS)
-        before = self._merged(Mux(fresh, 0, states.peek(due.slot)))
+    def _close(self, m: Module, due: data.View, valid: Value, before: data.View) -> _Closed:
+        """Clock 1 of a turn: closes the boundary that is `due`, beside those closed `before`."""
         boundary, width = due.choice.boundary, self._boundaries
         merged = Signal(self._merged, reset_less=True)
         m.d.sync += [
             merged.joined.eq(before.joined | only(boundary, width)),
             merged.count.eq(before.count + 1),
         ]
-        closed = _Closed(
+        is_open = ~before.joined
+        return _Closed(
             valid=delay(m, valid, name="closed_valid", reset=True),
             due=delay(m, due, name="closed"),
             merged=merged,
-            open_on_left=delay(m, below(boundary, width) & ~before.joined, name="open_left"),
-            open_on_right=delay(m, above(boundary, width) & ~before.joined, name="open_right"),
+            left=_nearest(m, is_open & below(boundary, width), before.joined, LEFTWARD),
+            right=_nearest(m, is_open & above(boundary, width), before.joined, RIGHTWARD),
         )
-        states.write(closed.due.slot, merged, closed.valid)
-        return closed
 
-    def _find_ends(self, m: Module, closed: _Closed) -> _Found:
-        """Clock 2: the nearest open boundaries are the ends of the new token."""
+    def _find_extent(self, m: Module, closed: _Closed) -> _Found:
+        """Clock 2: the fragment's length says whether more than one token is left."""
         placed = self.i.p
         extents = Ram(m, "extents", EXTENT, SLOTS)
         loaded = struct(EXTENT, base=placed.base, last=placed.position)
@@ -215,7 +202,6 @@ class Barrel(wiring.Component):
         extent = extents.peek(closed.due.slot)
         has_more_tokens = closed.merged.count != extent.last
 
-        joined = closed.merged.joined
         return _Found(
             valid=delay(m, closed.valid, name="found_valid", reset=True),
             asks=delay(m, closed.valid & has_more_tokens, name="asks", reset=True),
@@ -223,19 +209,21 @@ class Barrel(wiring.Component):
             code=delay(m, self._sizes.code(closed.due.choice), name="found_code"),
             merged=delay(m, closed.merged, name="found_state"),
             extent=delay(m, extent, name="extent"),
-            left=delay(m, _nearest(closed.open_on_left, joined, LEFTWARD), name="left_end"),
-            right=delay(m, _nearest(closed.open_on_right, joined, RIGHTWARD), name="right_end"),
+            left=delay(m, closed.left, name="left_end"),
+            right=delay(m, closed.right, name="right_end"),
         )
 
-    def _ask(self, m: Module, turn: _Found) -> None:
+    def _ask(self, m: Module, platform: object, turn: _Found) -> None:
         """Clock 3 onward: reads the new token's neighbours and sends both pairs to the table."""
         left = self._neighbour(m, turn, LEFTWARD)
         right = self._neighbour(m, turn, RIGHTWARD)
-        code, request = delay(m, turn.code, 2, name="asked_code"), self.table.request
+        # Each bit of a pair goes to many gates of its port's hash, so each port has its own copy.
+        code, request = delay(m, turn.code, name="asked_code"), self.table.request
+        as_right, as_left = (own_register(m, platform, code, name=f"code_{n}") for n in range(2))
         m.d.comb += [
             request.valid.eq(delay(m, turn.asks, 2, name="asked_valid", reset=True)),
-            request.p[0].eq(struct(self._sizes.pair, left=left, right=code)),
-            request.p[1].eq(struct(self._sizes.pair, left=code, right=right)),
+            request.p[0].eq(struct(self._sizes.pair, left=left, right=as_right)),
+            request.p[1].eq(struct(self._sizes.pair, left=as_left, right=right)),
         ]
 
     def _neighbour(self, m: Module, turn: _Found, direction: int) -> Value:
@@ -285,6 +273,10 @@ class Barrel(wiring.Component):
             waiting.o.ready.eq(response.valid),
             left.eq(choice_of(self._sizes, known.context.left, self._sizes.merge(response.p[0]))),
             right.eq(choice_of(self._sizes, known.context.right, self._sizes.merge(response.p[1]))),
+            ranks.update.valid.eq(response.valid),
+            ranks.update.p.slot.eq(known.context.slot),
+            ranks.update.p.left.eq(left),
+            ranks.update.p.right.eq(right),
         ]
         beats_rest = [
             delay(m, side.as_value() < known.rest.as_value(), name="beats_rest")
@@ -303,9 +295,5 @@ class Barrel(wiring.Component):
         m.d.comb += [
             again.slot.eq(known.context.slot),
             again.choice.eq(Mux(beats_rest[0] | beats_rest[1], newer, known.rest)),
-            ranks.update.valid.eq(answered),
-            ranks.update.p.slot.eq(known.context.slot),
-            ranks.update.p.left.eq(left),
-            ranks.update.p.right.eq(right),
         ]
         return _Answered(again, goes_on, stops=answered & nothing)

@@ -54,7 +54,7 @@ class Ranks(wiring.Component):
         lowest: the best merge among the others, `LATENCY` clocks later.
 
     Timing
-        A search sees the ranks that came two clocks before it, or earlier.
+        A search sees the ranks that came two clocks before it or earlier.
     """
 
     LATENCY = 2 + POSITION_BITS

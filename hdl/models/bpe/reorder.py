@@ -7,12 +7,13 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...items import Kind, carried, is_text
-from ...lib.bits import first_set, only
+from ...lib.bits import only
 from ...lib.memory import Ram
 from ...lib.platform import in_lane
 from ...lib.streams import Queue, Skid, delay, pulses, skid_into
 from ...lib.structs import fields_of, struct
 from ...packing.merges import Sizes
+from .ends import RIGHTWARD, first_open
 from .layouts import (
     POSITION_BITS,
     RING,
@@ -28,27 +29,6 @@ from .layouts import (
 FRAGMENTS = RING // 2
 SLACK = 8
 """More than the loader can send in the clocks that `room` takes to fall."""
-
-
-END = data.StructLayout({"position": POSITION_BITS, "is_merged": 1})
-"""A token's last symbol, and whether the token has more than that."""
-ENDS_A_GROUP = 16
-
-
-def _first_end(m: Module, ends: Value, joined: Value) -> data.View:
-    """The `END` at the lowest bit of `ends`, a clock later.
-
-    The first of each group is found before the register, and the first group after it.
-    """
-    is_merged = [Const(0, 1), *joined]
-    has_end, firsts = [], []
-    for low in range(0, len(ends), ENDS_A_GROUP):
-        group = ends[low : low + ENDS_A_GROUP]
-        positions = range(low, low + len(group))
-        choices = [struct(END, position=at, is_merged=is_merged[at]) for at in positions]
-        has_end.append(delay(m, group.any(), name="has_end"))
-        firsts.append(delay(m, first_set(list(group), choices), name="first_end"))
-    return END(first_set(has_end, firsts))
 
 
 class _Listed(NamedTuple):
@@ -229,12 +209,14 @@ class Reorder(wiring.Component):
         token = Signal(self._token)
         m.d.comb += [token.eq(fragment.token), token.last.eq(fragment.token.last & on_last)]
         with m.If(go):
-            end = _first_end(m, ends, joined)
+            # A token is more than a symbol if the boundary before its last one is closed.
+            is_merged = [Const(0, 1), *joined]
+            end = first_open(m, ends, is_merged, RIGHTWARD, group_bits=4, name="end")
             token = delay(m, token, name="listed")
-            address = (token.value[:RING_BITS] + end.position)[:RING_BITS]
+            address = (token.value[:RING_BITS] + end.boundary)[:RING_BITS]
             return _Listed(
                 valid=delay(m, valid, 2, name="addressed_valid", reset=True),
                 token=delay(m, token, name="addressed"),
                 address=delay(m, address, name="address"),
-                is_merged=delay(m, end.is_merged, name="is_merged"),
+                is_merged=delay(m, end.merged, name="is_merged"),
             )
