@@ -53,8 +53,9 @@ def route_alone(
         tools.write(clock, package_templates.render(clock, name=top, mhz=device.mhz, pins=pins))
         options += with_file(router.constraints_option, f"{tools.out}/{clock}")
     results = {}
+    has_floorplan = bool(device.block_sites) and (bool(lanes) or not _is_crowded(tools.folder))
     for seed in seeds:
-        if lanes and device.block_sites:
+        if has_floorplan:
             _pin_blocks(tools, device, router, top, seed)
         result = place_and_route(tools, device, router, seed, *options, netlist="ported.json")
         if not result.fmax_mhz:  # it does not fit, with any seed
