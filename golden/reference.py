@@ -68,6 +68,8 @@ class Reference(ABC):
     chat_template = ""
     stop_ids: Collection[int] = ()
     """These two are what the vocabulary's own file says, if it does."""
+    notices: Sequence[str] = ()
+    """What the file's reader has to tell its user."""
 
     @property
     def inner(self) -> "Reference":

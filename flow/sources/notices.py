@@ -8,7 +8,6 @@ from ..golden.chat.rules import Chat
 from ..golden.errors import TokrtlError
 from ..golden.readers.rank_file import RANKS
 from ..golden.reference import Reference
-from ..golden.settings import Settings
 from ..golden.spec import Spec
 from ..golden.tokenizers_reference import Tokenizers
 from .about import About
@@ -17,21 +16,13 @@ from .finding import Found, is_for_transformers
 from .formats import GGUF, JSON, is_for_tokenizers_1
 
 
-def notices(found: Found, settings: Settings, spec: Spec, reference: Reference) -> Iterator[str]:
-    pattern = settings.get("pattern", "")
+def notices(found: Found, spec: Spec, reference: Reference) -> Iterator[str]:
     if RANKS in found.files and spec.lacking_id is not None:
         yield (
             f"{found.name} has no token for some bytes, and may be cut short. tiktoken fails on "
             "a text that needs one, and the core flags it."
         )
-    if GGUF in found.files and not pattern:
-        from ..golden.readers.gguf.vocabulary import names_no_pattern
-
-        if names_no_pattern(found.files[GGUF]):
-            yield (
-                f"{found.name} has no tokenizer.ggml.pre. It gets llama.cpp's default patterns, "
-                "which may not be the model's: --pattern gives another."
-            )
+    yield from reference.notices
     if steps := About.among(found.files).steps_of_file:
         yield (
             f"AutoTokenizer rebuilds the {' and '.join(steps).replace('_', '-')} of {found.name} "

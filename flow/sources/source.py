@@ -164,7 +164,7 @@ def load_source(
     read = _read(found, among(options.keys() - PLACES - {"chat_template"}, options), checks=checks)
     if read.program:
         refuse_unread(given.get("chat_var", {}), read.program)
-    for notice in notices(found, given, read.spec, read.reference.inner):
+    for notice in notices(found, read.spec, read.reference.inner):
         log.warning("%s", notice)
     return read
 

@@ -48,13 +48,16 @@ def _pair_ranks(header: Header, tokens: Tokens) -> dict[tuple[str, str], int]:
     if not (merges := header.array("merges", str)):
         raise TokrtlError(f"{header.name} is a BPE vocabulary with no merges")
     ranks: dict[tuple[str, str], int] = {}
+    ids = tokens.ids
     for rank, line in enumerate(merges):
         left, _, right = line[1:].partition(" ")
         left = line[:1] + left
-        if right and not all(part in tokens.ids for part in (left, right, left + right)):
+        if not right:
+            continue
+        if not (left in ids and right in ids and left + right in ids):
             raise UnsupportedError(f"the merge {line!r:.60}, of or to what is no token,")
         ranks.setdefault((left, right), rank)
-    return {pair: rank for pair, rank in ranks.items() if pair[1]}
+    return ranks
 
 
 def _with_byte_fallback(spec: Spec, tokens: Tokens) -> Spec:

@@ -34,10 +34,12 @@ FILL_IN_ENDINGS = ("fim_pad", "fim_rep", "fim_sep")
 
 ALWAYS_FOUND = ("<|channel|>", "<|message|>", "<|start|>", "<|constrain|>")
 
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+
 
 def can_occur(token: str) -> bool:
     """False if its bytes are no UTF-8."""
-    return not re.search("[\udc80-\udcff]", token)
+    return not _STRAY_BYTE.search(token)
 
 
 def stored_bytes(token: str) -> str:

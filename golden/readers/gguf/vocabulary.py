@@ -75,6 +75,11 @@ def read_gguf(
     template = header.get("tokenizer.chat_template", "")
     reference.chat_template = CHAT_TEMPLATE if template == rwkv.TEMPLATE_NAME else template
     reference.stop_ids = tokens.stop_ids(eos)
+    if kind == "gpt2" and pattern is None and not header.get("pre", ""):
+        reference.notices = [
+            f"{name} has no tokenizer.ggml.pre. It gets llama.cpp's default patterns, "
+            "which may not be the model's: --pattern gives another."
+        ]
     return spec, reference
 
 
@@ -151,8 +156,3 @@ def _decoding(tokens: Tokens, spec: Spec, *, drops_space: bool) -> Decoding:
         steps=(DropDummyPrefix(" ", False),) if drops_space else (),
         joining="raw",
     )
-
-
-def names_no_pattern(data: bytes) -> bool:
-    header = Header(data, "the GGUF file")
-    return header.get("model", "") == "gpt2" and not header.get("pre", "")
