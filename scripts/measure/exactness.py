@@ -127,8 +127,7 @@ def check_runs(core: Path) -> None:
             run = tokrtl.encode(core, [documents[length]])
             alone[length] = max(alone[length], run.clocks / run.bytes)
     print("clocks a byte, each alone:", *(f"{n}: {cost:.1f}," for n, cost in alone.items()))
-    # The shortest run only shows the latency of the pipeline.
-    worst = max(TIMED_ALONE[1:], key=alone.__getitem__)
+    worst = max(alone, key=alone.__getitem__)
     values = {f"alone_{length}": alone[length] for length in (1024, 2048, 32768)}
     values |= {"back_to_back": together, "worst": alone[worst], "worst_length": worst}
     record("runs", core, values)
