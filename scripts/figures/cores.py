@@ -46,6 +46,9 @@ class Core:
     def title(self) -> str:
         return f"{self.source.title}, `{self.flags}`" if self.options else self.source.title
 
+    def without(self, *names: str) -> "Core":
+        return Core(self.source, **{n: v for n, v in self.options.items() if n not in names})
+
     def generate(self, folder: Path) -> tokrtl.Inspection:
         sources.DOWNLOADS.mkdir(parents=True, exist_ok=True)
         with FileLock(sources.DOWNLOADS / "fetching.lock"):

@@ -12,6 +12,16 @@ from .store import Figures, Values
 Columns = dict[str, tuple[str, str]]
 """For each head, the name of the value and its format."""
 
+IMPLIED = {
+    "steady": ("profile",),
+    "chat": ("chat", "target"),
+    "chat-cost": ("target",),
+    "offsets": ("offsets",),
+    "flash": ("profile", "tables", "decoder"),
+    "decoders": ("decoder_only",),
+}
+"""The options that all cores of a subject have. The page names them once, above the table."""
+
 BITS: Columns = {"table bits": ("table_bits", ",")}
 FILES: Columns = {name: (name, ".3f") for name in ("english", "code", "multilingual")}
 BY_LINE: Columns = {"by line": ("by_line", ".3f")}
@@ -23,10 +33,11 @@ def cells(values: Values, columns: Columns) -> list[str]:
 
 
 def by_core(subject: str, columns: Columns, figures: Figures) -> str:
-    rows = measured(figures, subject).items()
-    return table(
-        ["core", *columns], ([CORES[name].title, *cells(values, columns)] for name, values in rows)
+    rows = (
+        [CORES[name].without(*IMPLIED.get(subject, ())).title, *cells(values, columns)]
+        for name, values in measured(figures, subject).items()
     )
+    return table(["core", *columns], rows)
 
 
 def by_text(subject: str, figures: Figures) -> str:

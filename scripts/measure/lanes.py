@@ -15,7 +15,7 @@ from tokrtl.hdl.packing.store import ROM
 from tokrtl.speed.hard_texts import hard_texts
 from tokrtl.speed.texts import documents_of_every_size
 
-from .exactness import FILES, check, generate, rate, record, table_bits
+from .exactness import FILES, check, generate, rate, record
 
 
 def _on_each_file(name: str, corpus: Path) -> Path:
@@ -29,7 +29,7 @@ def _on_each_file(name: str, corpus: Path) -> Path:
         lines = b"".join(texts.values()).split(b"\n")[::7]
         lines.insert(len(lines) // 2, b"-" * 3_000)
         check(core, "every 7th line, gaps and stalls", lines, gaps=0.2, stalls=0.6)
-    record("lanes", core, {"table_bits": table_bits(core), **rates})
+    record("lanes", core, rates)
     return core
 
 
