@@ -1,7 +1,7 @@
 """`make benchmark`: the wall time, processor time and peak memory of the flow itself.
 
 Each figure is of a new process, so it includes the imports. `synth` and `build` are left out:
-their time is that of Yosys and nextpnr.
+their time is that of Yosys and nextpnr. The default parts and `--against` write docs/figures.json.
 """
 
 import json
@@ -20,6 +20,7 @@ import typer
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
+from ..figures import store
 from . import sources
 
 MEGABYTE = 1_000_000
@@ -125,6 +126,10 @@ def measure(label: str, *arguments: str | Path, shows_output: bool = False) -> C
     return cost
 
 
+def record(label: str, *arguments: str | Path) -> None:
+    store.record_software("flow", label, measure(label, *arguments)._asdict())
+
+
 def _bare_file_of(model: str, folder: Path) -> Path:
     """With no config beside it."""
     path = folder / f"{model.rpartition('/')[2]}.json"
@@ -151,10 +156,10 @@ def commands_and_calls(folder: Path, size: str, inputs: Inputs) -> None:
     words |= {"sample": str(SAMPLE), "text": str(text)}
     for label, command in COMMANDS.items():
         arguments = (word.format(**words) for word in command.split())
-        measure(f"{size}: {label}", "-m", "tokrtl", *arguments)
+        record(f"{size}: {label}", "-m", "tokrtl", *arguments)
     literals = {name: repr(word) for name, word in words.items()} | {"tokens": words["tokens"]}
     for name, call in CALLS.items():
-        measure(f"{size}: tokrtl.{name}", "-c", f"{BEFORE_A_CALL}tokrtl.{call.format(**literals)}")
+        record(f"{size}: tokrtl.{name}", "-c", f"{BEFORE_A_CALL}tokrtl.{call.format(**literals)}")
 
 
 def side_by_side(folder: Path, other: str, rounds: int) -> None:
@@ -181,6 +186,8 @@ def side_by_side(folder: Path, other: str, rounds: int) -> None:
             theirs.append(cost_in(other, arguments))
             ours.append(cost_in(sys.executable, arguments))
         before, now = _medians(theirs), _medians(ours)
+        values = {"other": before._asdict(), "own": now._asdict()}
+        store.record_software("flow-side-by-side", label, values)
         print(f"{label}\n  the other {before}\n  this one  {now}")
         wall, cpu = before.wall_seconds / now.wall_seconds, before.cpu_seconds / now.cpu_seconds
         print(f"  {wall:.1f} times as fast by the wall, and {cpu:.1f} by the CPU", flush=True)
@@ -199,9 +206,11 @@ def generating(folder: Path) -> None:
     for count in (1_000, 12_500, 25_000, 50_000):
         labelled[f"{count:,} added tokens"] = str(sources.with_added_tokens(count))
     for label, source in labelled.items():
-        measure(label, "-m", "tokrtl", "generate", source, "-o", folder / "core")
+        record(f"generate {label}", "-m", "tokrtl", "generate", source, "-o", folder / "core")
     steady = ("o200k_base", "--profile", "steady")
-    measure(" ".join(steady), "-m", "tokrtl", "generate", *steady, "-o", folder / "core")
+    record(
+        f"generate {' '.join(steady)}", "-m", "tokrtl", "generate", *steady, "-o", folder / "core"
+    )
 
 
 def comparing(folder: Path) -> None:
