@@ -73,7 +73,10 @@ def _nearest(m: Module, is_open: Value, joined: Value, direction: int) -> data.V
         name, next_is_joined = "left", [Const(0), *joined[:-1]]
     else:
         name, next_is_joined = "right", [*joined[1:], Const(0)]
-    return first_open(m, is_open, next_is_joined, direction, group_bits=2, name=name)
+    # Amaranth would repeat an expression's logic for each bit that is taken from it.
+    candidates = Signal(len(is_open), name=f"open_on_{name}")
+    m.d.comb += candidates.eq(is_open)
+    return first_open(m, candidates, next_is_joined, direction, group_bits=2, name=name)
 
 
 class Barrel(wiring.Component):
