@@ -2,19 +2,19 @@
 
 from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...items import Kind
-from ...lib.bits import above, below, only
+from ...lib.bits import below, only
 from ...lib.memory import Ram
 from ...lib.registers import own_register
 from ...lib.streams import Queue, delay, pulses
 from ...lib.structs import struct
 from ...packing.merges import Sizes
 from ...tables.table import table_members
-from .ends import LEFTWARD, RIGHTWARD, first_open
+from .ends import LEFTWARD, RIGHTWARD, nearest_open
 from .layouts import (
     POSITION_BITS,
     POSITIONS,
@@ -62,21 +62,6 @@ class _Answered(NamedTuple):
     again: data.View
     goes_on: Value
     stops: Value
-
-
-def _nearest(m: Module, is_open: Value, joined: Value, direction: int) -> data.View:
-    """The `END` in that `direction`, a clock later. It is `merged` if the token beyond it is.
-
-    One past the last boundary stands for that beyond either end of a slot.
-    """
-    if direction == LEFTWARD:
-        name, next_is_joined = "left", [Const(0), *joined[:-1]]
-    else:
-        name, next_is_joined = "right", [*joined[1:], Const(0)]
-    # Amaranth would repeat an expression's logic for each bit that is taken from it.
-    candidates = Signal(len(is_open), name=f"open_on_{name}")
-    m.d.comb += candidates.eq(is_open)
-    return first_open(m, candidates, next_is_joined, direction, group_bits=2, name=name)
 
 
 class Barrel(wiring.Component):
@@ -187,13 +172,12 @@ class Barrel(wiring.Component):
             merged.joined.eq(before.joined | only(boundary, width)),
             merged.count.eq(before.count + 1),
         ]
-        is_open = ~before.joined
         return _Closed(
             valid=delay(m, valid, name="closed_valid", reset=True),
             due=delay(m, due, name="closed"),
             merged=merged,
-            left=_nearest(m, is_open & below(boundary, width), before.joined, LEFTWARD),
-            right=_nearest(m, is_open & above(boundary, width), before.joined, RIGHTWARD),
+            left=nearest_open(m, before.joined, boundary, LEFTWARD),
+            right=nearest_open(m, before.joined, boundary, RIGHTWARD),
         )
 
     def _find_extent(self, m: Module, closed: _Closed) -> _Found:

@@ -13,7 +13,7 @@ from ...lib.platform import in_lane
 from ...lib.streams import Queue, Skid, delay, pulses, skid_into
 from ...lib.structs import fields_of, struct
 from ...packing.merges import Sizes
-from .ends import RIGHTWARD, first_open
+from .ends import first_open
 from .layouts import (
     POSITION_BITS,
     RING,
@@ -210,8 +210,7 @@ class Reorder(wiring.Component):
         m.d.comb += [token.eq(fragment.token), token.last.eq(fragment.token.last & on_last)]
         with m.If(go):
             # A token is more than a symbol if the boundary before its last one is closed.
-            is_merged = [Const(0, 1), *joined]
-            end = first_open(m, ends, is_merged, RIGHTWARD, group_bits=4, name="end")
+            end = first_open(m, ends, merged=Cat(0, joined[:-1]))
             token = delay(m, token, name="listed")
             address = (token.value[:RING_BITS] + end.boundary)[:RING_BITS]
             return _Listed(
