@@ -120,13 +120,12 @@ class PathFilter(wiring.Component):
         longer = own = self._new_path(m, "no_path")
         for length in range(len(self.edges), 2, -1):
             ahead = _better(m, own, longer)
+            rebased = changed(m, ahead, total=_less(ahead.total, offset))
             longer = self._new_path(
                 m,
                 f"over_{length}",
                 exists=later(ahead.exists, "ahead_exists", reset=True),
-                total=later(
-                    changed(m, ahead, total=_less(ahead.total, offset)).total, "ahead_total"
-                ),
+                total=later(rebased.total, "ahead_total"),
                 slot=later(ahead.slot, "ahead_slot"),
                 length=later(ahead.length, "ahead_length"),
             )
@@ -159,9 +158,8 @@ class PathFilter(wiring.Component):
         )
         exists = later(edge.exists, "double_exists", reset=True)
         slot = later(edge.slot, "double_slot")
-        return self._new_path(
-            m, "by_2", exists=exists, total=total, slot=slot, length=2
-        ), late_carry
+        path = self._new_path(m, "by_2", exists=exists, total=total, slot=slot, length=2)
+        return path, late_carry
 
     def _by_one_character(
         self,

@@ -13,6 +13,11 @@ from ....lib.streams import delay
 from ....lib.structs import struct
 
 
+def _counted_up(count: Value) -> Value:
+    """One more, until its top bit is set."""
+    return count + ~count[-1]
+
+
 class Repeats:
     """If it `applies` to `symbol`, the `token` from a lap ago ends this position too.
 
@@ -44,8 +49,8 @@ class Repeats:
     def step(self, *, ends: Value) -> None:
         m, length, equal = self._m, self._length, self._equal
         m.d.comb += self._steps.eq(1)
-        m.d.sync += [
-            self._old.eq(self._next),
-            length.eq(Mux(ends, 0, length + ~length[-1])),
-            equal.eq(Mux(~ends & length[-1] & self._is_same, equal + ~equal[-1], 0)),
-        ]
+        m.d.sync += self._old.eq(self._next)
+        has_whole_lap = length[-1]
+        goes_on_repeating = ~ends & has_whole_lap & self._is_same
+        m.d.sync += length.eq(Mux(ends, 0, _counted_up(length)))
+        m.d.sync += equal.eq(Mux(goes_on_repeating, _counted_up(equal), 0))

@@ -27,7 +27,7 @@ from ....lib.structs import resized, struct
 from ....packing.by_length import Splits, longest_waits
 from ....packing.steady import usual_moment
 
-NEAR = 2
+LONGEST_NEAR_PART = 2
 """A right part of up to this length is *near*, and a longer one *far*."""
 FAR_DECIDED, DECIDED, STEPS = 2, 3, 5
 """The places at which tokens with a far right part are decided, all are, and the last is chosen."""
@@ -48,7 +48,7 @@ _Tokens = dict[int, list[_Candidate]]
 
 def _limit_place(length: int) -> int:
     """The first at which the limit of an entry of `length` is known."""
-    return 1 + (DECIDED if length <= NEAR else FAR_DECIDED)
+    return 1 + (DECIDED if length <= LONGEST_NEAR_PART else FAR_DECIDED)
 
 
 class _Spines(NamedTuple):
@@ -120,26 +120,27 @@ class Spine(wiring.Component):
             for name in ("far_on_spine", "on_spine")
         )
         waits = longest_waits(self._splits)
+        limits = self._limits(tokens, on, far_on)
+
+        def history_of(length: int, limit: Value) -> History:
+            name = f"limit_{length}"
+            return History(
+                m, recall, stepped(m, recall, limit, name=name), waits[length], name=name
+            )
+
         spines = _Spines(
             tokens=tokens,
             on={n: History(m, recall, on[n], waits[n], name=f"on_spine_{n}") for n in on},
-            limits={
-                n: History(
-                    m,
-                    recall,
-                    stepped(m, recall, limit, name=f"limit_{n}"),
-                    waits[n],
-                    name=f"limit_{n}",
-                )
-                for n, limit in self._limits(tokens, on, far_on).items()
-            },
+            limits={n: history_of(n, limit) for n, limit in limits.items()},
         )
 
         is_symbol = History(m, carry, self.of_length(1).found, DECIDED - 1, name="is_symbol")
         decisions = [on[1].eq(is_symbol[DECIDED - 1])]
         for n, splits in self._splits.items():
-            far = self._forms_far(m, decide, spines, n, [b for b in splits if b > NEAR])
-            near = [self._forms_near(m, decide, spines, n, b) for b in splits if b <= NEAR]
+            near_splits = [split for split in splits if split <= LONGEST_NEAR_PART]
+            far_splits = [split for split in splits if split > LONGEST_NEAR_PART]
+            far = self._forms_far(m, decide, spines, n, far_splits)
+            near = [self._forms_near(m, decide, spines, n, split) for split in near_splits]
             decisions += [far_on[n].eq(far), on[n].eq(any_of([far_on[n], *near]))]
         with m.If(decide):
             m.d.sync += decisions
@@ -185,7 +186,7 @@ class Spine(wiring.Component):
         It grows into the next longer entry, whose right part it is.
         """
         width = len(self.last.code) + self._place_bits
-        far = [n for n, splits in self._splits.items() if max(splits) > NEAR]
+        far = [n for n, splits in self._splits.items() if max(splits) > LONGEST_NEAR_PART]
         from_each = first_set_from_each(
             [far_on[n] for n in far], [tokens[n][FAR_DECIDED].grows for n in far]
         )
@@ -194,7 +195,7 @@ class Spine(wiring.Component):
             successors = [n for n, splits in self._splits.items() if length in splits]
             if not successors:
                 grows, moment = Const(0), Const(0)
-            elif length > NEAR:
+            elif length > LONGEST_NEAR_PART:
                 grows, moment = from_each[far.index(successors[0])]
             else:
                 moments = [tokens[n][DECIDED].grows for n in successors]
@@ -207,14 +208,17 @@ class Spine(wiring.Component):
         self, m: Module, step: Value, spines: _Spines, length: int, splits: list[int]
     ) -> Value:
         """For the token at place 1. Its splits share a comparator, as far as there is time to."""
-        early = [b for b in splits if b >= _limit_place(length - b)]
-        forms = [spines.forms(length, b, place=1) for b in splits if b not in early]
+
+        def left_limit(split: int) -> Value:
+            """For the token at place 0: that of its left part if it has this `split`, or else 0."""
+            left = length - split
+            applies = spines.tokens[length][0].has_split[split] & spines.is_on(left, split)
+            return Mux(applies, spines.limit(left, split), 0)
+
+        early = [split for split in splits if split >= _limit_place(length - split)]
+        forms = [spines.forms(length, split, place=1) for split in splits if split not in early]
         if early:
-            has_split = spines.tokens[length][0].has_split
-            limits = [
-                Mux(has_split[b] & spines.is_on(length - b, b), spines.limit(length - b, b), 0)
-                for b in early
-            ]
+            limits = [left_limit(split) for split in early]
             limit = stepped(m, step, any_of(limits), name=f"left_limit_{length}")
             forms.append(exceeds(limit, spines.tokens[length][1].needs))
         return any_of(forms)
