@@ -1,14 +1,16 @@
 """The choices that a user may make about a tokenizer, beyond what its source says."""
 
 from dataclasses import replace
-from typing import Annotated, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
 from .errors import TokrtlError, UnsupportedError
 from .offsets.plan import check_offsets
 from .options import Option, checked, declared, flag_of, one_of
 from .readers.presets import MODELS, PATTERNS
-from .reference import Reference
 from .spec import ID_BITS, Padding, Spec, Template, Truncation, template_between
+
+if TYPE_CHECKING:  # the command line needs the declarations, and no library
+    from .reference import Reference
 
 Side = Literal["left", "right"]
 SIDES = ("left", "right")
@@ -150,9 +152,11 @@ class Settings(TypedDict, total=False):
 
 
 SETTINGS = declared(Settings)
+PLACES = {"revision", "subfolder"}
+"""They say where a source is. A core has its own copy, and does not keep them."""
 
 
-def apply_settings(read: Spec, reference: Reference, settings: Settings) -> Spec:
+def apply_settings(read: Spec, reference: "Reference", settings: Settings) -> Spec:
     """The spec with `settings`, which `reference` follows from now on."""
     checked(SETTINGS, settings)
     truncation = _truncation(read.truncation, reference, settings)
@@ -173,7 +177,7 @@ def apply_settings(read: Spec, reference: Reference, settings: Settings) -> Spec
     return spec
 
 
-def _stop_ids(ids: list[int], reference: Reference) -> tuple[int, ...]:
+def _stop_ids(ids: list[int], reference: "Reference") -> tuple[int, ...]:
     if len(ids) > MAX_STOP_IDS:
         raise UnsupportedError(f"a list of over {MAX_STOP_IDS} stop ids")
     for id_ in ids:
@@ -188,7 +192,7 @@ def _refuse_refinements(absent: str, settings: Settings) -> None:
             raise TokrtlError(f"{flag_of(name)} needs {flag_of(absent)}")
 
 
-def _template(read: Template, reference: Reference, settings: Settings) -> Template:
+def _template(read: Template, reference: "Reference", settings: Settings) -> Template:
     ids = [slot.id for slot in read.single]
     sides = {"bos": ids[: ids.index(None)], "eos": ids[ids.index(None) + 1 :]}
     own = {role: [id_ for id_ in some if id_ is not None] for role, some in sides.items()}
@@ -207,7 +211,7 @@ def _template(read: Template, reference: Reference, settings: Settings) -> Templ
 
 
 def _truncation(
-    read: Truncation | None, reference: Reference, settings: Settings
+    read: Truncation | None, reference: "Reference", settings: Settings
 ) -> Truncation | None:
     length = settings.get("max_length", read.max_length if read else 0)
     if not 0 <= length <= MAX_LENGTH:
@@ -224,7 +228,7 @@ def _truncation(
 
 
 def _padding(
-    read: Padding | None, truncation: Truncation | None, reference: Reference, settings: Settings
+    read: Padding | None, truncation: Truncation | None, reference: "Reference", settings: Settings
 ) -> Padding | None:
     if settings.get("pad"):
         if truncation is None:

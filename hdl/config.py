@@ -200,10 +200,6 @@ class Build(SimpleNamespace):
         return bool(self.decoder or self.decoder_only)
 
     @property
-    def has_both(self) -> bool:
-        return self.has_encoder and self.has_decoder
-
-    @property
     def bus_bytes(self) -> int:
         """Of the encoder's input. Lanes get more than they can use, so that their queues fill."""
         return int(self.in_bytes or (1 << self.lanes.bit_length() if self.lanes > 1 else 1))
@@ -218,11 +214,6 @@ class Build(SimpleNamespace):
     def lanes_hold_documents(self) -> bool:
         """Many steady lanes keep their rate on text with no cuts too, which is dealt whole."""
         return self.is_steady and self.lanes >= MANY_LANES
-
-    def buses(self, *, decodes: bool) -> tuple[int, int]:
-        """The bytes of a top module's input, and of its output."""
-        ids = 4 * self.out_ids
-        return (ids, self.in_bytes or 1) if decodes else (self.bus_bytes, ids)
 
     @property
     def sends_rows(self) -> bool:

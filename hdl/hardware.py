@@ -1,91 +1,127 @@
-"""All the hardware of one folder: an encoder, a decoder or both, and how they are to be built."""
+"""All the hardware of one folder: its top modules, and how they are to be built."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self, TypeVar
 
-from ..golden.decoding import Decoding
-from ..golden.spec import Spec
 from .config import FLASH_BYTES, Build, Limits
-from .decoder.core import Detokenizer
 from .fingerprint import fingerprint
-from .lanes.lanes import LANES_A_COPY, Lanes
+from .lanes.lanes import Lanes
 from .lib.links import Elaborated, elaborate, new_link
 from .lib.platform import Platform
 from .limits import with_defaults
 from .packing.contents import Contents, contents_in
 from .packing.image import ImageLayout, check_flash_room
+from .packing.record import LayoutRecord
 from .packing.shaping import Blocks
-from .packing.store import FlashStore, LoadedStore, Store
-from .pipeline import Pipelines, encoder_sideband
+from .packing.store import FlashStore, LoadedStore, Notes, Store
 from .shell.front import Side
-from .shell.guard import Packeting
-from .shell.ports import DECODER
+from .shell.ports import by_prefix
 from .shell.shell import Shell
-from .stage import Row, Stage, stages_of
-from .tables.outside import SharedRead
+from .stage import Blueprints, Row, Stage, stages_of
 from .tables.ram import write_layout
+from .tops import TopModule, Vocabulary
+
+BOTH = "_both"
+"""The end of the name of the module that holds all top modules of a folder, if it has several."""
+
+Part = TypeVar("Part")
+
+
+@dataclass(frozen=True)
+class Pipelines:
+    """The blueprints of one folder's top modules, by their names."""
+
+    blueprints: dict[str, Blueprints]
+
+    @classmethod
+    def of(
+        cls, modules: Sequence[TopModule], vocabulary: Vocabulary, limits: Limits, store: Store
+    ) -> Self:
+        return cls({module.name: module.stages(vocabulary, limits, store) for module in modules})
+
+    @property
+    def stages(self) -> Blueprints:
+        """All of them, and before the lanes those of one lane."""
+        stages = listed(self.blueprints)
+        return {**stages["lanes"].args[0], **stages} if "lanes" in stages else stages
+
+    def image_layout(self, order: Sequence[str] = ()) -> ImageLayout:
+        return ImageLayout(contents_in(self.blueprints), order)
+
+
+def listed(modules: dict[str, dict[str, Part]]) -> dict[str, Part]:
+    """The stages of all `modules`, as users see them. A module of one stage gives it its name."""
+    return {
+        name if len(stages) > 1 else module: stage
+        for module, stages in modules.items()
+        for name, stage in stages.items()
+    }
 
 
 class Hardware:
     """`record` says how loaded tables are laid out. With ROMs it is empty.
 
-    ROMs are shaped for `blocks`, if there are any.
+    ROMs are shaped for `blocks`, if there are any. Given `notes`, it is only a *sketch*: its tables
+    have their sizes, and not their words. The notes of any hardware for this vocabulary will do.
     """
 
     def __init__(
         self,
-        spec: Spec,
-        decoding: Decoding | None,
+        modules: Sequence[TopModule],
+        vocabulary: Vocabulary,
         limits: Limits,
-        build: Build,
         blocks: Blocks | None = None,
+        notes: Notes | None = None,
     ) -> None:
-        self._blocks = blocks
-        loaded = LoadedStore(uses_axi=build.uses_axi, headroom=build.headroom)
-        rom = Store(blocks, is_small=build.is_small)
-        store = FlashStore() if build.uses_flash else loaded if build.loads else rom
-        self._pipelines = Pipelines.of(spec, decoding, limits, build, store)
-        encoder, decoder = self._pipelines.encoder, self._pipelines.decoder
-        self.encoder = Row(encoder, sideband=encoder_sideband(spec, build)) if encoder else None
-        self.decoder = decoder.build() if decoder else None
-        self.build, self.spec, self.record = build, spec, loaded.record
-        self.layout = self._pipelines.image_layout()
-        self.record.order = [table.name for table in self.layout.tables] if build.loads else []
-        if build.uses_flash:  # the stages' own tables are there too
-            self.layout = ImageLayout(contents_in(*self.parts))
-            check_flash_room(
-                build.flash_offset, self.layout.size, FLASH_BYTES, "a core can address"
+        self.modules, self.vocabulary, self._blocks = modules, vocabulary, blocks
+        self.build, self.spec = modules[0].build, vocabulary.spec
+        store = _store_for(self.build, blocks)
+        self.notes: Notes = {} if notes is None else notes
+        store.notes, store.is_sketch = self.notes, notes is not None
+        self._pipelines = Pipelines.of(modules, vocabulary, limits, store)
+        self.cores = {
+            module.name: Row(
+                self._pipelines.blueprints[module.name], sideband=module.sideband(vocabulary)
             )
-        applying = {limit for part in self.parts for limit in part.limits}
+            for module in modules
+        }
+        """The stages of each module, by its name."""
+        self.tables: list[Contents] = contents_in(self.cores)
+        self.record = store.record if isinstance(store, LoadedStore) else LayoutRecord()
+        if self.build.loads:
+            self.layout = self._pipelines.image_layout()
+            self.record.order = [table.name for table in self.layout.tables]
+        else:  # in flash, the stages' own tables are in the image too
+            self.layout = ImageLayout(self.tables)
+        if self.build.uses_flash:
+            offset, size = self.build.flash_offset, self.layout.size
+            check_flash_room(offset, size, FLASH_BYTES, "a core can address")
+        applying = {limit for core in self.cores.values() for limit in core.limits}
         self.limits = {name: v for name, v in with_defaults(limits).items() if name in applying}
         """Those that apply to it."""
 
     @cached_property
     def core_id(self) -> int:
         """Hashes what decides whether an image fits: its layout, and what it cannot change."""
-        parts = [self.layout.tables] if self.build.uses_flash else [self.record]
-        return int.from_bytes(fingerprint(*parts, self._pipelines)[:4], "little")
-
-    @property
-    def parts(self) -> list[Stage]:
-        return [part for part in (self.encoder, self.decoder) if part]
+        checksum = fingerprint(self.record, self.layout.tables, self._pipelines)
+        return int.from_bytes(checksum[:4], "little")
 
     @property
     def stages(self) -> dict[str, Stage]:
-        """The encoder's, or for lanes those of one; and the decoder as one more."""
-        own = stages_of(self.encoder) if self.encoder else {}
-        if self.lanes:
-            del own["lanes"]
-            own = {**self.lanes.stages, **own}
-        return own | ({"decoder": self.decoder} if self.decoder else {})
+        """Those of all modules. For lanes they are those of one."""
+        stages = listed({name: stages_of(core) for name, core in self.cores.items()})
+        if lanes := self.lanes:
+            del stages["lanes"]
+            return {**lanes.stages, **stages}
+        return stages
 
     @property
     def lanes(self) -> Lanes | None:
-        stage = stages_of(self.encoder).get("lanes") if self.encoder else None
-        return stage if isinstance(stage, Lanes) else None
+        stages = (stage for core in self.cores.values() for stage in stages_of(core).values())
+        return next((stage for stage in stages if isinstance(stage, Lanes)), None)
 
     def platform(self, name: str) -> Platform:
         """That of the stages of the core `name`."""
@@ -103,33 +139,36 @@ class Hardware:
         )
 
     def elaborate(self, name: str) -> "Elaboration":
-        """Each stage as a module of the core `name`."""
+        """As the core `name`. Each stage is elaborated when it is first asked for."""
         platform = self.platform(name)
-        tops = []
-        if self.encoder:
-            tops.append(_top(name, self.encoder, stages_of(self.encoder), platform))
-        if self.decoder:
-            tops.append(
-                _top(f"{name}_decoder", self.decoder, {"detokenize": self.decoder}, platform)
-            )
+        tops = [Top(module, self.cores[module.name], platform) for module in self.modules]
         return Elaboration(self, platform, tops)
 
 
-class Top(NamedTuple):
-    """A top module to be: the encoder or the decoder, and the module of each of its stages."""
+def _store_for(build: Build, blocks: Blocks | None) -> Store:
+    if build.loads:
+        return LoadedStore(uses_axi=build.uses_axi, headroom=build.headroom)
+    return FlashStore() if build.uses_flash else Store(blocks, is_small=build.is_small)
 
-    name: str
-    core: Stage
-    stages: dict[str, Elaborated]
+
+class Top:
+    """A top module to be."""
+
+    def __init__(self, module: TopModule, core: Row, platform: Platform) -> None:
+        self.name, self.module, self.core = platform.name + module.suffix, module, core
+        self._platform = platform
+        self._elaborated: dict[str, Elaborated] = {}
+
+    def stage(self, name: str) -> Elaborated:
+        """The Verilog module of one of its stages."""
+        if name not in self._elaborated:
+            stage, platform = stages_of(self.core)[name], self._platform
+            self._elaborated[name] = elaborate(stage, f"{platform.name}_{name}", platform)
+        return self._elaborated[name]
 
     @property
-    def decodes(self) -> bool:
-        return isinstance(self.core, Detokenizer)
-
-
-def _top(name: str, core: Stage, stages: Mapping[str, Stage], platform: Platform) -> Top:
-    modules = {n: elaborate(stage, f"{platform.name}_{n}", platform) for n, stage in stages.items()}
-    return Top(name, core, modules)
+    def stages(self) -> dict[str, Elaborated]:
+        return {name: self.stage(name) for name in stages_of(self.core)}
 
 
 class Elaboration(NamedTuple):
@@ -139,40 +178,26 @@ class Elaboration(NamedTuple):
 
     @property
     def top_modules(self) -> dict[str, dict[str, Top]]:
-        """What each holds, by the prefix of its ports. With two `tops` there is one for both."""
+        """What each holds, by the prefix of its ports. The last holds all `tops`."""
         modules = {top.name: {"": top} for top in self.tops}
         if len(self.tops) > 1:
-            modules[f"{self.platform.name}_both"] = dict(zip(("", DECODER), self.tops, strict=True))
+            prefixes = by_prefix(self.hardware.modules)
+            modules[self.platform.name + BOTH] = dict(zip(prefixes, self.tops, strict=True))
         return modules
+
+    @property
+    def stages(self) -> list[Elaborated]:
+        return [stage for top in self.tops for stage in top.stages.values()]
 
     def shell(self, module: str, vocabulary_id: int) -> Elaborated | None:
         """That of one of the `top_modules`, if its options need one."""
-        hardware, spec = self.hardware, self.hardware.spec
+        hardware = self.hardware
         if not hardware.build.has_shell:
             return None
-        packetings = {
-            False: Packeting(
-                spec.pairs, spec.chat is not None, has_windows=spec.stride is not None
-            ),
-            True: Packeting(may_stop=bool(spec.stop_ids)),
-        }
         sides = [
-            Side(prefix, top.core, packetings[top.decodes], top.decodes)
+            Side(prefix, top.module, top.core, top.module.packeting(hardware.vocabulary))
             for prefix, top in self.top_modules[module].items()
         ]
         shell = Shell(sides, hardware.build, hardware.layout, (hardware.core_id, vocabulary_id))
         # It is the shell that pauses the stages, and it goes on itself.
         return elaborate(shell, f"{module}_shell", replace(self.platform, moving=None))
-
-    def copies_of(self, table: Contents) -> int:
-        """Every two lanes have their own of what they read without an arbiter."""
-        stages = (module for top in self.tops for module in top.stages.values())
-        lanes = [lane for stage in stages for lane in stage.inner_modules]
-        is_copied = lanes and any(table is read.table for read in lanes[0].parts(SharedRead))
-        return -(-len(lanes) // LANES_A_COPY) if is_copied else 1
-
-    def all_modules(self) -> list[Elaborated]:
-        """Each stage once, and the shell around them all."""
-        shell = self.shell(list(self.top_modules)[-1], vocabulary_id=0)
-        stages = (module for top in self.tops for module in top.stages.values())
-        return [*stages, *([shell] if shell else [])]

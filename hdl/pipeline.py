@@ -1,12 +1,9 @@
-"""Which stages a tokenizer needs, and with what tables. No logic is made here."""
+"""Which stages an encoder needs, and with what tables. No logic is made here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Self
 
 from amaranth.lib import data
 
-from ..golden.decoding import Decoding
 from ..golden.errors import TokrtlError, unknown_step
 from ..golden.spec import (
     AddedToken,
@@ -23,7 +20,6 @@ from ..golden.spec import (
 )
 from .chat.wrapper import chat_stages
 from .config import Build, Limits
-from .decoder.core import detokenizer
 from .lanes.lanes import in_lanes
 from .limits import with_defaults
 from .models.bpe.engine import merge_engine
@@ -41,8 +37,6 @@ from .output.rows import row_sideband
 from .output.template import template_filler
 from .output.truncate import truncator
 from .output.windows import window_cutter
-from .packing.contents import contents_in
-from .packing.image import ImageLayout
 from .packing.store import Store
 from .packing.template import template_sizes
 from .spans.layout import sideband_of
@@ -60,32 +54,6 @@ from .text.splitter.automaton import Automaton, compile_split
 from .text.splitter.stages import splitter
 from .text.symbols import ByteSymbols
 from .text.utf8 import Utf8Decoder
-
-
-@dataclass(frozen=True, kw_only=True)
-class Pipelines:
-    """The blueprints of one folder's encoder and decoder. Either may be absent."""
-
-    encoder: Blueprints
-    decoder: Blueprint | None
-
-    @classmethod
-    def of(
-        cls, spec: Spec, decoding: Decoding | None, limits: Limits, build: Build, store: Store
-    ) -> Self:
-        return cls(
-            encoder=encoder_stages(spec, limits, store, build) if build.has_encoder else {},
-            decoder=detokenizer(decoding, limits, store) if decoding else None,
-        )
-
-    @property
-    def stages(self) -> Blueprints:
-        """All of them, and before the lanes those of one lane."""
-        inner = self.encoder["lanes"].args[0] if "lanes" in self.encoder else {}
-        return {**inner, **self.encoder, **({"decoder": self.decoder} if self.decoder else {})}
-
-    def image_layout(self, order: Sequence[str] = ()) -> ImageLayout:
-        return ImageLayout(contents_in(self.encoder, self.decoder), order)
 
 
 def encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> Blueprints:

@@ -106,7 +106,7 @@ def compare(
     by_stage: int = 0,
 ) -> Comparison:
     """It holds one document's ids at a time. The first `by_stage` are checked in each stage too."""
-    model, build = Model(spec), backend.build_of(design)
+    model, build = Model(spec), backend.module_of(design).build
     goldens = (expected_packet(model, document, build) for document in documents)
     sent, run = backend.run(design, documents, expected=goldens)
     has_too_many = backend.framing(design).count_answers(run.beats) > len(documents)

@@ -4,42 +4,57 @@ import shutil
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Self
 
 from ..golden.errors import TokrtlError
 from ..hdl.config import Build, Limits
-
-MEMORY_LATENCY, MAX_MEMORY_LATENCY = 40, 1000
+from ..hdl.stage import Row
+from ..hdl.tops import TopModule
+from .defaults import MAX_MEMORY_LATENCY, MEMORY_LATENCY
+from .module import AnyModule
 
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
-    """The encoder in a folder, or with `decodes` the decoder."""
+    """One top `module` of a folder, among all of its `modules`."""
 
     folder: Path
-    name: str
+    core: str
+    """The core's name."""
+    module: AnyModule
+    modules: Sequence[AnyModule]
     verilog: list[str]
     tables: list[str]
     stages: list[str]
     """The stages whose output is items, in order."""
     limits: Limits
-    rebuild: Callable[[bool], Any]
-    """Makes the decoder, or the encoder, again as a component, for Amaranth's simulator."""
-    build: Build = field(default_factory=Build)
+    rebuild: Callable[[TopModule], Row]
+    """Makes a module's stages again as a component, for Amaranth's simulator."""
     image: bytes | None = None
     """What to load first, into a core that loads its tables; or what its flash holds."""
     image_bytes: int = 0
     """The size of the core's own image."""
-    decodes: bool = False
     lane_stages: Sequence[str] = ()
     """Those of one lane, if its Verilog says what it waits for."""
 
     @property
-    def decoder(self) -> Self:
-        return replace(self, name=f"{self.name}_decoder", stages=[], lane_stages=(), decodes=True)
+    def name(self) -> str:
+        """Of the Verilog module."""
+        return self.core + self.module.suffix
+
+    @property
+    def build(self) -> Build:
+        return self.module.build
+
+    def of(self, name: str) -> Self:
+        """The folder's module of that name. Only the first one's stages can be watched."""
+        [module] = (module for module in self.modules if module.name == name)
+        if module is self.module:
+            return self
+        return replace(self, module=module, stages=[], lane_stages=())
 
     def checksum(self) -> int:
         files = (*self.verilog, *self.tables)

@@ -17,7 +17,6 @@ from ..golden.decoder import Ids
 from ..golden.document import Document
 from ..golden.finish import MORE_WINDOWS
 from ..golden.front import headers_of
-from ..hdl.config import Build
 from ..hdl.items import (
     BYTE_BEAT,
     BYTE_BEAT_OUT,
@@ -69,7 +68,7 @@ class _Part(NamedTuple):
 
 
 class Framing(ABC, Generic[Given, Sent]):
-    """The two buses of an encoder or a decoder."""
+    """The two buses of a top module."""
 
     layout_in: data.StructLayout
     layout_out: data.StructLayout
@@ -92,6 +91,15 @@ class Framing(ABC, Generic[Given, Sent]):
     @abstractmethod
     def _output(self, content: Sequence[Beats], status: int) -> Sent:
         """The opposite."""
+
+    def words_in(self, one: Given) -> list[tuple[list[int], int]]:
+        """The words and the options of each of its packets."""
+        packets = self._packets_in(one)
+        return [(np.frombuffer(words, self._word).tolist(), options) for words, options in packets]
+
+    def size_of(self, one: Given) -> int:
+        """Its number of words."""
+        return sum(len(words) for words, _ in self._packets_in(one)) // self._word.itemsize
 
     def beats_in(self, inputs: Iterable[Given]) -> Iterator[Beats]:
         """In chunks. One more column, `ends_beat`, says where a wide beat can take no more."""
@@ -283,12 +291,6 @@ class DecoderFraming(Framing[Ids, Text]):
     def _output(self, content: Sequence[Beats], status: int) -> Text:
         text = b"".join(beats["data"].tobytes() for beats in content)
         return Text(text.decode(errors="backslashreplace"), status)
-
-
-def framing_of(build: Build, *, decodes: bool) -> Framing[Any, Any]:
-    if decodes:
-        return DecoderFraming(in_band=build.in_band)
-    return EncoderFraming(in_band=build.in_band, offsets=build.offsets, windows=build.windows)
 
 
 def wide_beats(chunks: Iterable[Beats], layout: data.StructLayout) -> list[int]:

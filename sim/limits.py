@@ -20,11 +20,9 @@ from ..golden.text import AddedPass, Step, grapheme_units, unstripped
 from ..golden.unicode import mark_order
 from ..hdl.config import Limits
 from ..hdl.limits import with_defaults
-from ..hdl.text.splitter.automaton import Lineage
-from .reach.alphabet import TextStep, machine_of
-
-NOT_COVERED = "not_covered"
-"""Stands for the stated cases that no option sets, such as roles that a template rejects."""
+from ..hdl.text.splitter.automaton import Lineage, compile_split
+from .defaults import NOT_COVERED
+from .reach.alphabet import TextStep
 
 Need = tuple[str, int]
 """A limit's name, and a value that it must have for some text to be within it."""
@@ -157,7 +155,7 @@ def _needs_of_steps(
 
 def _longest_undecided(rule: spec.Split, text: str) -> int:
     """The most characters in a row after which the pattern still has several ways to split."""
-    machine = machine_of(rule)
+    machine = compile_split(rule)
     if not isinstance(machine, Lineage):
         return 0
     state = undecided = longest = 0

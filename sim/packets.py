@@ -55,6 +55,17 @@ class Packet:
         """Its windows, or else itself."""
         return self.windows or [self]
 
+    def as_fields(self) -> list[dict[str, Any]]:
+        """For the benches: of each of its packets, the `words` and the other fields that it has."""
+        return [
+            {
+                "words" if name == "ids" else name: v
+                for name, v in vars(one).items()
+                if v is not None
+            }
+            for one in self.packets
+        ]
+
     def counted(self) -> Self:
         """What a core that only counts sends in its place."""
         return type(self).of([Token(sum(self.attention_mask))], self.status)
@@ -80,3 +91,7 @@ class Text:
     status: int
     """Bit 0: bytes were replaced. Bit 1: a limit was passed. Bit 3: an id was not in the table.
     Bit 4: it ended at a stop id."""
+
+    def as_fields(self) -> list[dict[str, Any]]:
+        """As for a `Packet`."""
+        return [{"words": list(self.text.encode()), "status": self.status}]

@@ -1,4 +1,4 @@
-"""The commands."""
+"""The commands. Each imports what it alone needs when it runs, so that `--help` is quick."""
 
 from pathlib import Path
 from typing import Annotated, Any, Unpack
@@ -10,19 +10,14 @@ import tokrtl
 
 from ..constraints.boards import BOARDS
 from ..constraints.targets import TARGETS
-from ..folder.manifest import Folder
 from ..golden.errors import TokrtlError
 from ..golden.files import parse_text
 from ..golden.settings import Settings
 from ..hdl.config import Options
 from ..paths import read_file
-from ..run.encode import Request, run_encoder
-from ..sim.design import MEMORY_LATENCY
-from ..speed.race import TRIES
+from ..sim.defaults import MEMORY_LATENCY, TRIES
 from . import reports
-from .documents import Documents, parse_ids, read_id_lines
 from .flags import with_core_options, with_vocabulary_options
-from .ids import print_ids
 from .parameters import (
     Directory,
     Files,
@@ -38,7 +33,6 @@ from .parameters import (
     Texts,
     report,
 )
-from .table import table_lines
 from .training import train
 
 app = typer.Typer(
@@ -64,7 +58,7 @@ def generate(
 ) -> None:
     """Write the Verilog core of a tokenizer."""
     result = tokrtl.generate(source, output, name=name, force=force, **options)
-    report(result, reports.generated_lines(result, name, output, options.get("target")), as_json)
+    report(result, reports.generated_lines(result, output, options.get("target")), as_json)
 
 
 @app.command()
@@ -82,6 +76,12 @@ def encode(
     as_json: Json = False,
 ) -> None:
     """Run a core in simulation or on a board, and print its ids, a line for each document."""
+    from ..folder.manifest import Folder
+    from ..run.encode import Request, run_encoder
+    from .documents import Documents
+    from .ids import print_ids
+    from .table import table_lines
+
     if as_table and as_json:
         raise TokrtlError("give either --table or --json")
     documents = Documents(files, texts, lines=lines)
@@ -109,6 +109,8 @@ def decode(
     as_json: Json = False,
 ) -> None:
     """Run a decoder in simulation or on a board, and print each packet's text and a newline."""
+    from .documents import parse_ids, read_id_lines
+
     if bool(files) == bool(ids):
         raise TokrtlError("give either files or --ids")
     lines = [(f"--ids {number}", line) for number, line in enumerate(ids or [], 1)]
@@ -153,6 +155,8 @@ def compare(
     With no documents, it runs text made from the core's own tables. It exits 1 on any difference,
     on a flag that no limit explains, and if nothing was checked.
     """
+    from .documents import Documents
+
     documents = Documents(files, texts, lines=lines) if files or texts or lines else None
     result = tokrtl.compare(
         directory,
@@ -215,6 +219,9 @@ def stalls(
     as_json: Json = False,
 ) -> None:
     """Say which stages held the input back, and for how many clocks."""
+    from ..run.encode import Request, run_encoder
+    from .documents import Documents
+
     documents = Documents(files, texts, lines=lines)
     result = run_encoder(directory, documents.all, Request(simulator=simulator)).summary
     if result.simulator == "amaranth":

@@ -1,22 +1,27 @@
 """Results as text for people."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..constraints.targets import LARGE_TARGETS, find_target
-from ..folder.estimate import Fit
-from ..folder.inspection import Inspection
 from ..golden.finish import STOPPED
 from ..golden.options import flag_of
-from ..run.encode import Encoding
-from ..sim.benches.runner import BenchTest
-from ..sim.comparison import Comparison, Side
-from ..sim.limits import NOT_COVERED
+from ..sim.defaults import NOT_COVERED
 from ..sim.progress import log
-from ..sim.reach.counts import Reach
-from ..speed.race import Benchmark
-from ..synth.result import Synthesis
+
+if TYPE_CHECKING:  # a command must not wait for what only the others need
+    from ..folder.estimate import Fit
+    from ..folder.inspection import Inspection
+    from ..run.encode import Encoding
+    from ..sim.benches.runner import BenchTest
+    from ..sim.comparison import Comparison, Side
+    from ..sim.reach.counts import Reach
+    from ..speed.race import Benchmark
+    from ..synth.result import Synthesis
 
 STATUS_BITS = (
     "invalid UTF-8",
@@ -83,12 +88,8 @@ def _verdict_lines(fits: Sequence[Fit]) -> Iterator[str]:
     return (f"{verdict}: {', '.join(targets)}" for verdict, targets in groups.items())
 
 
-def generated_lines(
-    result: Inspection, name: str, output: Path, target: str | None
-) -> Iterator[str]:
-    stages = [stage.name for stage in result.stages]
-    modules = {"packets": name, "decoder": f"{name}_decoder"}
-    written = " and ".join(module for stage, module in modules.items() if stage in stages)
+def generated_lines(result: Inspection, output: Path, target: str | None) -> Iterator[str]:
+    written = " and ".join(result.modules)
     yield (
         f"Wrote module {written} to {output}: {result.tokens:,} token ids "
         f"({result.added_tokens:,} added), {_tables_text(result)}"

@@ -12,11 +12,9 @@ import tokrtl
 
 from ..golden.errors import TokrtlError
 from ..paths import is_among
-from ..training.fit import resources_of
 from ..training.guided import EncoderSize
 from ..training.models import MODELS
 from ..training.recipe import CORE_OPTIONS, MOST_TOKENS, USUAL_SIZE
-from .documents import Documents
 from .flags import as_typed, with_flags
 from .parameters import Files, Json, Lines, Seed, Texts, report
 
@@ -76,6 +74,8 @@ def train(
     **options: Any,
 ) -> None:
     """Learn a vocabulary, and write it as a tokenizer.json. Options of a core are for --fit."""
+    from .documents import Documents
+
     documents = Documents(files, texts, lines=lines, only_utf8=True)
     for path in filter(None, (output, plot)):
         if is_among(path, files or ()):
@@ -105,6 +105,8 @@ def train(
 
 
 def _training_lines(result: "Training", model: str, flags: list[str], most: int) -> Iterator[str]:
+    from ..training.fit import resources_of
+
     yield f"Wrote {result.path}: {result.tokens:,} tokens, from {result.trained_bytes:,} bytes"
     yield f"{result.bytes_per_token:.3f} bytes a token, on {result.held_out_bytes:,} held out"
     if unknown := MODELS[model].unknown:

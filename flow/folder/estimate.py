@@ -1,7 +1,8 @@
 """How many block RAMs and LUTs a core needs on each target, without synthesis."""
 
 import math
-from collections import Counter
+from collections import ChainMap, Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_, or_
@@ -11,9 +12,13 @@ from ..constraints.flash import is_overlapped_on
 from ..constraints.targets import TARGETS, Target
 from ..hdl.config import Build
 from ..hdl.export.gates import MemoryShape, gates_in, working_memories
-from ..hdl.hardware import Elaboration
-from ..hdl.packing.contents import Contents, ExternalContents, contents_in
+from ..hdl.hardware import Elaboration, Top
+from ..hdl.lanes.lanes import Lanes, table_copies
+from ..hdl.lib.links import Elaborated
+from ..hdl.packing.contents import Contents
+from ..hdl.packing.store import Notes
 from ..hdl.packing.words import is_large
+from ..hdl.stage import stages_of
 from ..hdl.tables.rom import is_logic
 
 
@@ -40,27 +45,83 @@ class Fit:
         )
 
 
+class Logic(NamedTuple):
+    """What one Verilog module is made of, beside its tables."""
+
+    gates: Counter[str]
+    working: list[MemoryShape]
+    copies: dict[str, int]
+    """Of the tables that it has several times, by their names."""
+
+    @classmethod
+    def of(cls, module: Elaborated) -> Self:
+        return cls(gates_in(module), list(working_memories(module)), table_copies(module))
+
+
+class Rom(NamedTuple):
+    """With the `width` that synthesis keeps, and the `depth` that it rounds up to."""
+
+    width: int
+    depth: int
+    bits: int
+
+
 class Needs(NamedTuple):
     """What a core is made of, on any target."""
 
     gates: Counter[str]
     working: list[MemoryShape]
-    tables: list[Contents]
-    """Each copy of those on the chip, but for ROMs that are to be logic. Those count as gates."""
+    roms: list[Rom]
+    """Each copy of those that are not to be logic. The others count as gates."""
+    rams: list[Contents]
     build: Build
 
-    @classmethod
-    def of(cls, core: Elaboration) -> Self:
-        modules, hardware = core.all_modules(), core.hardware
-        gates = sum(map(gates_in, modules), Counter[str]())
-        tables = []
-        for table in contents_in(*hardware.parts):
-            if is_logic(table, core.platform):
-                gates["rom"] += table.bits * core.copies_of(table)
-            elif not isinstance(table, ExternalContents):
-                tables += [table] * core.copies_of(table)
-        working = [one for module in modules for one in working_memories(module)]
-        return cls(gates, working, tables, hardware.build)
+
+class Estimator:
+    """Finds the needs of cores of one vocabulary. It counts the logic of equal stages once.
+
+    Stages count as equal if they differ only in how their ROMs are cut for a target.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, Logic] = {}
+        self.notes: Notes = {}
+        """Those of the cores so far, for sketches of others."""
+
+    def needs_of(self, core: Elaboration) -> Needs:
+        hardware, platform = core.hardware, core.platform
+        self.notes |= hardware.notes
+        parts = [
+            self._logic_of(core, top, name) for top in core.tops for name in stages_of(top.core)
+        ]
+        if shell := core.shell(list(core.top_modules)[-1], vocabulary_id=0):
+            parts.append(Logic.of(shell))
+        gates = sum((part.gates for part in parts), Counter[str]())
+        copies = ChainMap(*(part.copies for part in parts))
+        roms, rams = [], []
+        for table in hardware.tables:
+            count = copies.get(table.name, 1)
+            if is_logic(table, platform):
+                gates["rom"] += table.bits * count
+            elif table.home == "rom":
+                roms += [Rom(_changing_bits(table), 1 << table.key_bits, table.bits)] * count
+            elif table.home == "ram":
+                rams += [table] * count
+        working = [memory for part in parts for memory in part.working]
+        return Needs(gates, working, roms, rams, hardware.build)
+
+    def _logic_of(self, core: Elaboration, top: Top, name: str) -> Logic:
+        hardware, stage = core.hardware, stages_of(top.core)[name]
+        options = vars(hardware.build) | {
+            "tables": sorted({table.home for table in stage.contents})
+        }
+        options |= {limit: hardware.limits[limit] for limit in stage.limits}
+        if not isinstance(stage, Lanes):  # there the copies of each ROM are counted too
+            options["target"] = core.platform.has_lut_ram
+        key = name, core.platform.reads_are_dear, repr(sorted(options.items()))
+        if key not in self._known:
+            self._known[key] = Logic.of(top.stage(name))
+        return self._known[key]
 
 
 def fits_of(needs: Needs) -> list[Fit]:
@@ -71,15 +132,16 @@ def fit_on(target: Target, needs: Needs) -> Fit:
     family, gates = target.family, needs.gates.copy()
     urams, blocks, lut_rams = 0, 0.0, 0.0
     memories = list(needs.working)
-    for table in needs.tables:
+    for table in needs.rams:
         if target.urams and is_large(table):
             urams += 1
-        elif type(table) is not Contents:
+        else:
             memories.append(MemoryShape(table.width, len(table.words)))
-        elif own := family.blocks_for_rom(_changing_bits(table), 1 << table.key_bits):
+    for rom in needs.roms:
+        if own := family.blocks_for_rom(rom.width, rom.depth):
             blocks += own
         else:
-            gates["rom"] += table.bits
+            gates["rom"] += rom.bits
     for width, depth, in_luts, ports in memories:
         if own := 0 if in_luts else family.blocks_for(width, depth):
             blocks += own * ports
@@ -102,4 +164,5 @@ def fit_on(target: Target, needs: Needs) -> Fit:
 
 def _changing_bits(rom: Contents) -> int:
     """Synthesis keeps no bit that is the same in every word."""
-    return (reduce(or_, rom.words, 0) ^ reduce(and_, rom.words, -1) % (1 << rom.width)).bit_count()
+    distinct = set(rom.words)
+    return (reduce(or_, distinct) ^ reduce(and_, distinct)).bit_count()

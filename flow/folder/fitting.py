@@ -11,11 +11,10 @@ from ..constraints.targets import find_target
 from ..golden.errors import TokrtlError
 from ..golden.options import with_value
 from ..hdl.config import Build, Options, build_of
-from ..sim.progress import log
 from ..sources.source import Source, overridden
-from .estimate import Fit, Needs, fits_of
+from .estimate import Estimator, Fit, fits_of
 
-NEAR = 1.3
+MOST_OVER = 1.3
 """Options that save little are not tried for a core that is more than so many times too large."""
 
 LOWER_LIMITS = {
@@ -38,20 +37,19 @@ class Tried(NamedTuple):
 
 
 def with_remedies(
-    source: Source, fits: list[Fit], wanted: Container[str] | None = None
+    source: Source, estimator: Estimator, fits: list[Fit], wanted: Container[str] | None = None
 ) -> list[Fit]:
     """For the `wanted` targets, or for all.
 
-    Each try packs the tables again, so targets share them, and the first that fits is taken.
+    Each try is a sketch, with no table packed. For each target the first that fits is taken.
     """
 
     @cache
     def tried(**changes: Any) -> Tried:
-        log.info("Trying %s, for the targets that are too small", _as_flags(changes))
         with suppress(TokrtlError):
             options = overridden(source.options, cast(Options, changes))
-            hardware = replace(source, options=options).hardware()
-            return Tried(fits_of(Needs.of(hardware.elaborate("core"))), hardware.limits)
+            hardware = replace(source, options=options).hardware(estimator.notes)
+            return Tried(fits_of(estimator.needs_of(hardware.elaborate("core"))), hardware.limits)
         return Tried([], {})
 
     def remedy(fit: Fit) -> str | None:
@@ -99,7 +97,7 @@ def _changes(build: Build, fit: Fit) -> Iterator[Changes]:
     """Those that cost the least speed come first, and the smallest core last."""
     target = find_target(fit.target)
     has_urams = target.urams > 0
-    is_near = fit.brams <= NEAR * fit.brams_available
+    is_near = fit.brams <= MOST_OVER * fit.brams_available
     if is_near and fit.luts <= fit.luts_available and not (build.has_image or build.target):
         yield {"target": fit.target}
     if has_urams and not build.has_image:

@@ -12,6 +12,7 @@ from ..golden.errors import TokrtlError
 from ..hdl.config import LIMITS, Options
 from ..hdl.export.top import export
 from ..hdl.hardware import Hardware
+from ..hdl.lib.garbage import without_collecting
 from ..hdl.stage import stages_of
 from ..paths import PathLike
 from ..sim.progress import log
@@ -30,6 +31,7 @@ from .package.tool_files import tool_files
 from .writing import own_entries, write_folder
 
 
+@without_collecting()
 def generate(
     source: PathLike,
     directory: PathLike,
@@ -67,11 +69,13 @@ def generate(
     texts = export(core, vocabulary.vocabulary_id) | bench_files(core, vocabulary)
     texts[f"{name}.md"] = datasheet(core, vocabulary, inspection)
     texts |= host_files(name, hardware, vocabulary)
-    texts |= block_files(name, list(core.top_modules)[-1], hardware.build, list(texts))
+    texts |= block_files(name, list(core.top_modules)[-1], hardware.modules, list(texts))
     files = {file: text.encode() for file, text in texts.items()}
     if hardware.build.has_image:
         files[f"{name}.img"] = hardware.layout.image(hardware.core_id, vocabulary.vocabulary_id)
-    for file, text in tool_files(name, [top.name for top in core.tops], list(files)).items():
+    for file, text in tool_files(
+        name, [module.suffix for module in hardware.modules], list(files)
+    ).items():
         files[file] = text.encode()
 
     manifest = _manifest(name, vocabulary, hardware, inspection, files)
@@ -101,7 +105,7 @@ def _manifest(
         "table_bits": sizes.table_bits,
         "decoder_table_bits": sizes.decoder_table_bits,
         "external_table_bits": sizes.external_bits,
-        "stages": list(stages_of(hardware.encoder)) if hardware.encoder else [],
+        "stages": list(stages_of(hardware.cores["encoder"])) if hardware.build.has_encoder else [],
         "core_id": hardware.core_id,
         "files": list(files),
         "sha256": hashes_of(files),

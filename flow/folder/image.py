@@ -11,10 +11,10 @@ from ..golden.readers.presets import BEFORE_FORMAT_5
 from ..golden.settings import Settings
 from ..hdl.config import Options
 from ..hdl.fingerprint import fingerprint
+from ..hdl.hardware import Pipelines
 from ..hdl.packing.image import MAGIC
 from ..hdl.packing.record import LayoutRecord
 from ..hdl.packing.store import OtherVocabularyStore, OwnVocabularyStore
-from ..hdl.pipeline import Pipelines
 from ..paths import PathLike, explained, is_among, read_file, replace_file
 from ..sim.progress import log
 from ..sources.about import About

@@ -7,10 +7,11 @@ from typing import Unpack
 from ..golden.spec import Bpe, Spec
 from ..hdl.config import Options
 from ..hdl.hardware import Elaboration
+from ..hdl.lib.garbage import without_collecting
 from ..hdl.packing.contents import Contents
 from ..paths import PathLike
 from ..sources.source import Source, load_source
-from .estimate import Fit, Needs, fits_of
+from .estimate import Estimator, Fit, fits_of
 from .finishing import finishing_steps
 from .fitting import with_remedies
 
@@ -49,17 +50,21 @@ class Inspection:
     image_bytes: int = 0
     finishing: dict[str, str] = field(default_factory=dict)
     """The encoder's `truncation`, `template` and `padding` in words, with where each comes from."""
+    modules: list[str] = field(default_factory=list)
+    """The names of the top modules."""
 
 
+@without_collecting()
 def inspect(source: PathLike, **options: Unpack[Options]) -> Inspection:
     """The stages and tables of the core that `source` would give. Nothing is written."""
     vocabulary = load_source(source, options)
-    return describe(vocabulary, vocabulary.hardware().elaborate("core"))
+    return describe(vocabulary, vocabulary.hardware().elaborate("tokenizer"))
 
 
 def describe(source: Source, core: Elaboration, names: Sequence[str] | None = None) -> Inspection:
     """Options that would make it fit are sought for its own target, or for `names`, or for all."""
-    hardware, spec, needs = core.hardware, source.spec, Needs.of(core)
+    hardware, spec, estimator = core.hardware, source.spec, Estimator()
+    needs = estimator.needs_of(core)
     wanted = [hardware.build.target] if hardware.build.target else names
     stages = [
         StageSize(
@@ -76,11 +81,12 @@ def describe(source: Source, core: Elaboration, names: Sequence[str] | None = No
         table_bits=sum(stage.table_bits for stage in stages if stage.name != "decoder"),
         decoder_table_bits=sum(stage.table_bits for stage in stages if stage.name == "decoder"),
         stages=stages,
-        targets=with_remedies(source, fits_of(needs), wanted),
+        targets=with_remedies(source, estimator, fits_of(needs), wanted),
         external_bits=sum(table.bits for table in hardware.layout.external),
         working_bits=sum(memory.width * memory.depth for memory in needs.working),
         image_bytes=hardware.layout.size if hardware.build.has_image else 0,
-        finishing=finishing_steps(source) if hardware.encoder else {},
+        finishing=finishing_steps(source) if hardware.build.has_encoder else {},
+        modules=[top.name for top in core.tops],
     )
 
 

@@ -28,11 +28,9 @@ class VerilogCore(wiring.Component):
 
     def __init__(self, directory: PathLike, *, decoder: bool = False) -> None:
         self._folder = folder = Folder.open(directory)
-        if decoder:
-            folder.require_decoder()
-        decodes = decoder or not folder.build.has_encoder
-        self._top = f"{folder.name}_decoder" if decodes else folder.name
-        super().__init__(top_ports(folder.build, decodes=decodes))
+        module = folder.module("decoder" if decoder else None)
+        self._top = folder.name + module.suffix
+        super().__init__(top_ports(module))
 
     def elaborate(self, platform: Any) -> Module:
         values = {port: getattr(self, port.name) for port in plain_ports_of(self.signature)}

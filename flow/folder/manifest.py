@@ -11,7 +11,9 @@ from ..golden.files import parse_json
 from ..golden.options import are_among
 from ..hdl.config import ALL_OPTIONS, Build, Options, build_of
 from ..hdl.packing.record import LayoutRecord
+from ..modules import modules_of
 from ..paths import PathLike, explained, read_file
+from ..sim.module import AnyModule
 from .changes import check_rom_sizes, check_unchanged
 from .earlier import migrated
 from .names import check_name
@@ -68,13 +70,20 @@ class Folder:
         return build_of(self.options)
 
     @property
+    def modules(self) -> list[AnyModule]:
+        return modules_of(self.build)
+
+    def module(self, name: str | None = None) -> AnyModule:
+        """The top module of that name, or with none the first."""
+        for module in self.modules:
+            if name in (None, module.name):
+                return module
+        raise TokrtlError(f"the core in {self.path} has no {name}: generate it with --{name}")
+
+    @property
     def has_module_for_both(self) -> bool:
         """A folder from an earlier release may have an encoder and a decoder, and lack it."""
         return f"{self.name}_both.v" in self.files
-
-    def require_decoder(self) -> None:
-        if not self.build.has_decoder:
-            raise TokrtlError(f"the core in {self.path} has no decoder: generate it with --decoder")
 
     def require_loading(self) -> None:
         if self.build.uses_flash:
@@ -163,7 +172,7 @@ class Folder:
 
 def verilog_among(files: Iterable[str], name: str) -> list[str]:
     """That of the core `name` itself: no bench, and no module for one family's pins."""
-    others = re.compile(rf"{name}_(tb|decoder_tb|pins_\w+)\.v")
+    others = re.compile(rf"{name}_((\w+_)?tb|pins_\w+)\.v")
     return [file for file in files if file.endswith(".v") and not others.fullmatch(file)]
 
 

@@ -12,14 +12,12 @@ def simulate(directory: PathLike, *, waves: bool = False, seed: int = 1) -> list
     """Runs the cocotb benches on the core in `directory`. `waves` keeps waveforms in NAME_waves."""
     folder = Folder.open(directory)
     source = own_vocabulary(folder)
-    spec = source.spec if folder.build.has_encoder else None
     if waves:
         make_afresh(folder.waves)
     with explained("run the benches"):
         return run_benches(
             design_of(folder),
-            spec,
-            source.decoding,
+            source,
             ids=(folder.core_id, source.vocabulary_id),
             seed=seed,
             waves=folder.waves if waves else None,

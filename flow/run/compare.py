@@ -21,7 +21,8 @@ from ..sim.backends.backend import Backend
 from ..sim.backends.dump import Dump
 from ..sim.comparison import Comparison
 from ..sim.decoding import DecoderComparison, compare_decoder
-from ..sim.design import MEMORY_LATENCY, Design, Traffic
+from ..sim.defaults import MEMORY_LATENCY
+from ..sim.design import Design, Traffic
 from ..sim.progress import log
 from ..sim.reach.texts import own_texts
 from ..sources.source import Source, own_vocabulary
@@ -112,7 +113,7 @@ def _dump(folder: Folder, path: PathLike, *, of_decoder: bool) -> _Subject:
             f"a dump has no status unless it is in band: {folder.path} needs --in-band"
         )
     if of_decoder:
-        folder.require_decoder()
+        folder.module("decoder")
     dump = read_file(Path(path))
     if dump and b"\0" not in dump and not of_decoder:
         raise TokrtlError(f"{path} looks like text: a dump is the raw words, low byte first")

@@ -33,14 +33,17 @@ def decode(
     `image` is loaded in place of its own. With `port`, the core is on the board at that port.
     """
     folder = Folder.open(directory)
-    folder.require_decoder()
+    folder.module("decoder")
     sent = [Ids(list(map(int, ids)), keep_special) for ids in packets]
     for id_ in (id_ for packet in sent for id_ in packet.ids if id_ >> 32):
         raise TokrtlError(f"the id {id_} does not fit the bus, which has 32 bits")
     tables = read_image(folder, image)
-    design, backend = design_of(folder, tables), backend_for(simulator, port, image=tables)
+    design, backend = (
+        design_of(folder, tables).of("decoder"),
+        backend_for(simulator, port, image=tables),
+    )
     with explained("run the simulation"):
-        answers, run = backend.run(design.decoder, sent)
+        answers, run = backend.run(design, sent)
         texts = list(answers)
     if len(texts) != len(sent):
         raise TokrtlError(

@@ -13,8 +13,11 @@ from ..golden.chat.written import refuse_keys_that_count
 from ..golden.document import Document
 from ..golden.errors import TokrtlError
 from ..golden.options import one_of
-from ..hdl.config import Build, limits_of
+from ..hdl.config import limits_of
+from ..hdl.hardware import Hardware
 from ..hdl.packing.image import header_of
+from ..hdl.stage import Row
+from ..hdl.tops import TopModule
 from ..paths import PathLike, read_file
 from ..sim.backends.amaranth_sim import AmaranthSimulator
 from ..sim.backends.backend import Backend
@@ -158,24 +161,24 @@ def backend_for(
 
 
 def design_of(folder: Folder, image: bytes | None = None) -> Design:
-    """With `image`, or else its own."""
+    """Its first top module: the encoder, if it has one. With `image`, or else its own."""
     if image is None and folder.build.has_image:
         image = read_file(folder.image)
 
-    def rebuild(decodes: bool) -> object:
-        plain = Build(count_only=folder.build.count_only, decoder_only=decodes)
-        hardware = own_vocabulary(folder).hardware(plain)
-        return hardware.decoder if decodes else hardware.encoder
+    def rebuild(module: TopModule) -> Row:
+        return Hardware([module], own_vocabulary(folder), limits).cores[module.name]
 
+    modules, limits = folder.modules, limits_of(folder.options)
     return Design(
         folder=folder.path,
-        name=folder.name,
+        core=folder.name,
+        module=modules[0],
+        modules=modules,
         verilog=folder.verilog,
         tables=folder.files_ending(".mem"),
         stages=folder.stages[:-1],
-        limits=limits_of(folder.options),
+        limits=limits,
         rebuild=rebuild,
-        build=folder.build,
         image=image,
         lane_stages=folder.lane_stages,
         image_bytes=folder.image.stat().st_size if folder.build.has_image else 0,

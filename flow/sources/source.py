@@ -25,6 +25,7 @@ from ..golden.settings import (
     BIN_FILE,
     GGUF_FILE,
     MODEL_FILE,
+    PLACES,
     RANK_FILE,
     RWKV_FILE,
     SETTINGS,
@@ -38,7 +39,6 @@ from ..golden.tokenizers_1 import Tokenizers1
 from ..golden.tokenizers_reference import Tokenizers
 from ..hdl.config import (
     ALL_OPTIONS,
-    Build,
     Options,
     among,
     build_of,
@@ -46,10 +46,11 @@ from ..hdl.config import (
     refuse_hardware_options,
     settings_of,
 )
-from ..hdl.hardware import Hardware
-from ..hdl.packing.store import Store
-from ..hdl.pipeline import Pipelines
+from ..hdl.hardware import Hardware, Pipelines
+from ..hdl.packing.store import Notes, Store
+from ..modules import modules_of
 from ..paths import PathLike, explained
+from ..sim.module import AnyModule
 from ..sim.progress import log
 from .about import ABOUT, About
 from .auto import ARCHIVE
@@ -71,8 +72,6 @@ OWN_FILES = {
 }
 """The file by which each kind of source that has options of its own is known."""
 FOR_ONE_FORMAT = {name: option for name, option in SETTINGS.items() if option.only_for}
-PLACES = {"revision", "subfolder"}
-"""They say where a source is. A core has its own copy, and does not keep them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,14 +98,18 @@ class Source:
             b"".join(files) + chat.encode() + b"".join(b" %d" % n for n in self.spec.stop_ids)
         )
 
-    def hardware(self, build: Build | None = None) -> Hardware:
-        limits, build = limits_of(self.options), build or build_of(self.options)
-        blocks = find_target(build.target).family.blocks if build.target else None
-        return Hardware(self.spec, self.decoding, limits, build, blocks)
+    @property
+    def modules(self) -> list[AnyModule]:
+        return modules_of(build_of(self.options))
+
+    def hardware(self, notes: Notes | None = None) -> Hardware:
+        """With `notes`, a sketch."""
+        target = self.options.get("target")
+        blocks = find_target(target).family.blocks if target else None
+        return Hardware(self.modules, self, limits_of(self.options), blocks, notes)
 
     def pipelines(self, store: Store) -> Pipelines:
-        limits, build = limits_of(self.options), build_of(self.options)
-        return Pipelines.of(self.spec, self.decoding, limits, build, store)
+        return Pipelines.of(self.modules, self, limits_of(self.options), store)
 
 
 def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:

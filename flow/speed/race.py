@@ -20,6 +20,7 @@ from ..hdl.config import limits_of
 from ..paths import PathLike
 from ..run.encode import encode
 from ..sim.backends.choice import simulator_called
+from ..sim.defaults import TRIES
 from ..sim.limits import TextLimits
 from ..sim.packets import Packet
 from ..sim.progress import log
@@ -31,7 +32,6 @@ from .texts import ENOUGH_WARM_UP, Workload, workload_of
 from .worst import slowest_for_core
 
 RUNS = 3
-TRIES = 100
 SAMPLE = 60
 PATIENCE_SECONDS = 300
 ONE_THREAD = {"RAYON_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}

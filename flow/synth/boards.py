@@ -56,7 +56,8 @@ def bridge_of(folder: Folder, divisor: int, *, with_decoder: bool = False) -> Br
     for message in filter(obstacles.get, obstacles):
         raise TokrtlError(message)
     name = f"{folder.name}_both" if with_decoder else folder.name
-    return Bridge(OnBoard(name, build, design_of(folder).checksum(), with_decoder), divisor=divisor)
+    modules = folder.modules if with_decoder else folder.modules[:1]
+    return Bridge(OnBoard(name, modules, design_of(folder).checksum()), divisor=divisor)
 
 
 def build_board(directory: PathLike, board: str, *, seed: int = 1) -> Bitstream:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..constraints.families import RESOURCES
 from ..constraints.flash import check_target, is_overlapped_on
 from ..constraints.targets import Target, find_target
-from ..folder.estimate import Needs, fit_on
+from ..folder.estimate import Estimator, fit_on
 from ..folder.fitting import with_remedies
 from ..folder.manifest import Folder
 from ..golden.errors import TokrtlError
@@ -39,9 +39,7 @@ def synthesize(
     device = find_target(target)
     folder = Folder.open(directory)
     check_flash(folder, device)
-    if decoder:
-        folder.require_decoder()
-    top = f"{folder.name}_decoder" if decoder or not folder.build.has_encoder else folder.name
+    top = folder.name + folder.module("decoder" if decoder else None).suffix
     if both and (decoder or not folder.has_module_for_both):
         raise TokrtlError(
             "--both is for a core with an encoder and a decoder, and cannot go with --decoder"
@@ -66,8 +64,9 @@ def with_remedy(result: Synthesis, folder: Folder) -> Synthesis:
     """Where room is short, with options that would save as much as is lacking."""
     if not result.overflows:
         return result
-    source = own_vocabulary(folder)
-    fit = fit_on(find_target(result.target), Needs.of(source.hardware().elaborate("core")))
+    source, estimator = own_vocabulary(folder), Estimator()
+    sketch = source.hardware(estimator.notes).elaborate("core")
+    fit = fit_on(find_target(result.target), estimator.needs_of(sketch))
     room = {}
     for name in ("brams", "luts"):
         lacking, available = (
@@ -78,5 +77,5 @@ def with_remedy(result: Synthesis, folder: Folder) -> Synthesis:
     if min(room.values()) < 0:  # the Verilog is not what the source gives
         return result
     tight = replace(fit, fits=False, brams_available=room["brams"], luts_available=room["luts"])
-    [fit] = with_remedies(source, [tight])
+    [fit] = with_remedies(source, estimator, [tight])
     return replace(result, would_fit_with=fit.would_fit_with)

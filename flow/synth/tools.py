@@ -60,7 +60,10 @@ class Tools:
 
     def one_lane_for_all(self, top: str) -> str:
         """Commands after which the lanes of `top` stay one module, which is synthesized once."""
-        if self.folder.build.lanes == 1 or top == f"{self.folder.name}_decoder":
+        if self.folder.build.lanes == 1 or top not in (
+            self.folder.name,
+            f"{self.folder.name}_both",
+        ):
             return ""
         return f"hierarchy -top {top}; setattr -mod -set keep_hierarchy 1 */lane0 %M; "
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tokenizers import Tokenizer
 
 from ..constraints.targets import Target
-from ..folder.estimate import Fit, Needs, fit_on
+from ..folder.estimate import Estimator, Fit, fit_on
 from ..folder.fitting import with_remedies
 from ..golden.errors import TokrtlError
 from ..hdl.config import Options
@@ -63,7 +63,8 @@ class Budget:
             return load_source(path, self.options)
 
     def estimate(self, tokenizer: Tokenizer) -> Fit:
-        return fit_on(self.target, Needs.of(self.source_of(tokenizer).hardware().elaborate("core")))
+        core = self.source_of(tokenizer).hardware().elaborate("core")
+        return fit_on(self.target, Estimator().needs_of(core))
 
 
 def largest_that_fits(
@@ -115,7 +116,7 @@ def _no_room(budget: Budget, alphabet: Tokenizer, fit: Fit) -> str:
     """With what would work."""
     shares = (fit.brams / fit.brams_available, fit.urams / (fit.urams_available or 1))
     ways = [f"--share {math.ceil(100 * max(shares))}"] if fit.fits else []
-    [remedied] = with_remedies(budget.source_of(alphabet), [budget.narrowed(fit)])
+    [remedied] = with_remedies(budget.source_of(alphabet), Estimator(), [budget.narrowed(fit)])
     ways += filter(None, [remedied.would_fit_with])
     return (
         f"not even the alphabet, of {alphabet.get_vocab_size():,} tokens, fits {budget.share:g}% "

@@ -7,8 +7,8 @@ from pathlib import Path
 from ..constraints.targets import find_target
 from ..golden.errors import TokrtlError
 from ..golden.options import checked, flag_of, one_of
+from ..golden.settings import PLACES
 from ..hdl.config import ALL_OPTIONS, Options
-from ..sources.source import PLACES
 from .guided import EncoderSize
 from .models import MODELS
 

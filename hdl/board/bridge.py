@@ -1,5 +1,6 @@
 """Joins a generated core to a serial line."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from amaranth import Cat, ClockSignal, Instance, Module, Mux, ResetInserter, Signal
@@ -10,7 +11,8 @@ from ..config import Build
 from ..lib.streams import Queue, pulses
 from ..lib.structs import struct
 from ..shell.in_band import id_word
-from ..shell.ports import FLASH_PINS, pass_pins, ports_of, ports_of_both, top_ports
+from ..shell.ports import FLASH_PINS, pass_pins, ports_of, top_ports
+from ..tops import TopModule
 from . import protocol
 from .protocol import RECORD
 from .uart import Receiver, Transmitter
@@ -22,9 +24,13 @@ class OnBoard(NamedTuple):
     """The Verilog module that goes on a board. `core_id` is what it answers to `HELLO`."""
 
     name: str
-    build: Build
+    modules: Sequence[TopModule]
+    """The encoder, and perhaps others after it."""
     core_id: int
-    has_decoder: bool
+
+    @property
+    def build(self) -> Build:
+        return self.modules[0].build
 
 
 def _flash_pins(core: OnBoard) -> dict[str, Any]:
@@ -68,17 +74,16 @@ class _Session(wiring.Component):
     """Symbols in, the bytes of records out."""
 
     def __init__(self, core: OnBoard) -> None:
-        self._name, self._build, self._core_id, self._has_decoder = core
+        self._name, self._modules, self._core_id = core
+        self._build = core.build
+        self._has_decoder = any(module.name == "decoder" for module in core.modules)
         self._pins = _flash_pins(core)
         streams = {"i": In(pulses(SYMBOL)), "o": Out(stream.Signature(8))}
         super().__init__({**streams, "restarts": In(1), **self._pins})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        build = self._build
-        ports = ports_of(
-            ports_of_both(build) if self._has_decoder else top_ports(build, decodes=False)
-        )
+        ports = ports_of(top_ports(*self._modules))
         core = {port.name: Signal(port.width, name=port.name) for port in ports}
         core |= {name: getattr(self, name) for name in self._pins}
         m.submodules.core = Instance(

@@ -5,7 +5,6 @@ the step treats the two sides alike, whether they are together or apart.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from itertools import pairwise
 
 from ...golden import spec
@@ -22,8 +21,6 @@ from .place import (
     may_be_blank,
     refuse_if_it_differs,
 )
-
-_machine_of = cache(compile_split)
 
 
 def past_step(step: object, place: Place) -> Place:
@@ -212,7 +209,7 @@ def _past_prefix(step: spec.Prefix, place: Place) -> Place:
 
 def _past_split(step: spec.Split, place: Place) -> Place:
     refuse_if_it_differs(place, "a split")
-    machine = _machine_of(step)
+    machine = compile_split(step)
     if place.is_split or machine.restarts_between(place.before, place.after):
         return place._replace(is_split=True)
     if not machine.goes_on_between(place.before, place.after):

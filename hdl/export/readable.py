@@ -14,7 +14,8 @@ from collections.abc import Mapping
 from .legends import Legend
 
 ESCAPED = re.compile(r"\\(\S+) ")
-NUMBERED = re.compile(r"\b_\d+_\b")
+NUMBERED = re.compile(r"_(?<!\w_)\d+_\b")
+"""Such as `_12_`. With its first character first, it is found much sooner than with `\\b`."""
 SLICE = re.compile(r"\b(\w+) ?(\[\d+(?::\d+)?\])")
 SOURCE_ATTRIBUTE = re.compile(r'\(\* src = "([^"|]*)[^"]*" \*\) ?')
 USELESS_ATTRIBUTE = re.compile(r"\(\* (?:enum_\w+|generator|top|init|full_case|\\\S+ ) +=.*?\*\) ?")
@@ -65,9 +66,11 @@ def _lines_of(module: str) -> list[_Line]:
     lines = []
     source = ""
     for text in module.splitlines():
-        if found := SOURCE_ATTRIBUTE.search(text):
+        if "(* src" in text and (found := SOURCE_ATTRIBUTE.search(text)):
             source, text = found[1], SOURCE_ATTRIBUTE.sub("", text)
-        code = re.sub(r"(?<=\S)  +", " ", text).rstrip()
+        code = text.rstrip()
+        if "  " in code.lstrip():
+            code = re.sub(r"(?<=\S)  +", " ", code)
         if code.startswith("  wire [-1:0] "):  # a field of no bits
             source = ""
         elif code.startswith("  (*"):
@@ -145,12 +148,14 @@ def _name_nets(lines: list[_Line]) -> None:
 
     names: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for net in dict.fromkeys(net for line in lines for net in NUMBERED.findall(line.code)):
+    text = "\n".join(line.code for line in lines)
+    for net in dict.fromkeys(NUMBERED.findall(text)):
         owner, seen = net, set()
-        while NUMBERED.fullmatch(owner) and owner not in seen:
+        while owner not in seen and NUMBERED.fullmatch(owner):
             seen.add(owner)
             owner = leads_to.get(owner, "unused")
         counts[owner] += 1
         names[net] = f"{owner}__n{counts[owner]}"
-    for line in lines:
-        line.code = NUMBERED.sub(lambda net: names[net[0]], line.code)
+    named = NUMBERED.sub(lambda net: names[net[0]], text).split("\n")
+    for line, code in zip(lines, named, strict=True):
+        line.code = code

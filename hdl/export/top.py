@@ -5,15 +5,13 @@ from collections.abc import Mapping, Sequence
 from ..hardware import Elaboration, Hardware, Top
 from ..lib.links import Elaborated
 from ..lib.platform import Platform
-from ..packing.contents import Contents, contents_in
+from ..packing.contents import Contents
 from ..packing.words import is_large
 from ..shell.ports import (
     added_ports,
-    beats_of,
     channels_of,
     plain_ports_of,
     ports_of,
-    ports_of_both,
     top_ports,
 )
 from ..tables.rom import RomFromFile, is_logic
@@ -32,7 +30,7 @@ def export(core: Elaboration, vocabulary_id: int) -> dict[str, str]:
     """The text of each file, by its name."""
     name = core.platform.name
     modules: list[Elaborated] = []
-    for stage in (stage for top in core.tops for stage in top.stages.values()):
+    for stage in core.stages:
         modules += [stage, *dict.fromkeys(stage.inner_modules)]
     tops = {}
     for top_name, held in core.top_modules.items():
@@ -40,8 +38,7 @@ def export(core: Elaboration, vocabulary_id: int) -> dict[str, str]:
         modules += [shell] if shell else []
         tops[top_name] = _top_module(core.hardware, top_name, held, shell)
 
-    tables = contents_in(*core.hardware.parts)
-    verilog = primitives(core.platform, tables) | to_verilog(modules) | tops
+    verilog = primitives(core.platform, core.hardware.tables) | to_verilog(modules) | tops
     files = {f"{module}.v": HEADER + TIMESCALE + text for module, text in verilog.items()}
     files[f"{name}.f"] = "".join(f"{file}\n" for file in files)
     for module in modules:
@@ -82,24 +79,21 @@ def rom_files(module: Elaborated) -> dict[str, str]:
 def _top_module(
     hardware: Hardware, name: str, held: Mapping[str, Top], shell: Elaborated | None
 ) -> str:
-    """`held` are its encoder or decoder or both, by the prefix of their ports."""
-    build, has_both = hardware.build, len(held) > 1
+    """`held` are the top modules in it, by the prefix of their ports."""
     stages = (module for top in held.values() for module in top.stages.values())
     links = {
         link_name: len(link)
         for module in (*stages, *([shell] if shell else []))
         for link_name, link in module.links.items()
     }
-    added = added_ports(build, of_both=has_both)
-    decodes = held[""].decodes
+    added = added_ports(hardware.build, held)
     return _templates.render(
         "top.v",
         name=name,
-        build=build,
-        spec=hardware.spec,
-        decodes=decodes,
-        ports=ports_of(ports_of_both(build) if has_both else top_ports(build, decodes=decodes)),
-        sides=[(prefix, top, beats_of(build, decodes=top.decodes)) for prefix, top in held.items()],
+        build=hardware.build,
+        heading=held[""].module.heading(name, hardware.vocabulary),
+        ports=ports_of(top_ports(*(top.module for top in held.values()))),
+        held=held,
         links=dict(sorted(links.items())),
         shell=shell,
         channels=list(channels_of(added)),

@@ -227,6 +227,13 @@ def _copy_of_tables(platform: Platform, lanes: list[list[_Read]]) -> Module:
     return m
 
 
+def table_copies(stage: Elaborated) -> dict[str, int]:
+    """By their names. Every two lanes have their own of what they read without an arbiter."""
+    lanes = stage.inner_modules
+    reads = lanes[0].parts(SharedRead) if lanes else []
+    return {read.table.name: -(-len(lanes) // LANES_A_COPY) for read in reads}
+
+
 def in_lanes(
     stages: Blueprints, spec: Spec, build: Build, store: Store, *, tallies: bool
 ) -> Blueprint:

@@ -36,9 +36,13 @@ def changed(m: Module, item: Any, **fields: Any) -> Any:
 
 def pack(layout: data.Layout, **fields: Any) -> Any:
     """The bits of `layout` in software: a number, or an array of them. Each field must fit."""
-    return sum(value << layout[name].offset for name, value in fields.items())
+    bits: Any = 0
+    for name, value in fields.items():
+        bits = bits + (value << layout[name].offset)
+    return bits
 
 
 def field_of(layout: data.Layout, name: str, bits: Any) -> Any:
     """The opposite of `pack`."""
-    return bits >> layout[name].offset & (1 << layout[name].width) - 1
+    field = layout[name]
+    return (bits >> field.offset) & ((1 << field.width) - 1)

@@ -7,7 +7,6 @@ the pair that the bank's number does not imply.
 from dataclasses import dataclass
 from typing import Any
 
-from ..lib.structs import pack
 from .bpe import pack_merge_table
 from .merges import Merges
 from .perfect_hash import PackedHash, pack_hash
@@ -43,8 +42,7 @@ def _banks_2(store: Store, name: str, merges: Merges, *, lanes: int) -> PackedHa
     sizes, bank_bits = merges.sizes, (lanes - 1).bit_length()
     bank_bits = min(bank_bits, sizes.code_bits // 2)
     entries: list[dict[int, int]] = [{} for _ in range(1 << bank_bits)]
-    for (left, right), merge in merges.pairs.items():
-        key = pack(sizes.pair, left=left, right=right)
+    for key, merge in zip(merges.keys().tolist(), merges.pairs.values(), strict=True):
         entries[bank_of(key, sizes.pair.size, bank_bits)][key >> bank_bits] = merge
     banks = [
         pack_hash(

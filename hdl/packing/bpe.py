@@ -23,7 +23,7 @@ def _merge_table_1(store: Store, name: str, merges: Merges, *, ports: int) -> Pa
     return pack_hash(
         store,
         name,
-        {pack(sizes.pair, left=a, right=b): merge for (a, b), merge in merges.pairs.items()},
+        dict(zip(merges.keys().tolist(), merges.pairs.values(), strict=True)),
         key_bits=sizes.pair.size,
         value_bits=sizes.merge.size,
         miss=sizes.no_merge,

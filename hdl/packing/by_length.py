@@ -7,19 +7,21 @@ slots. A single symbol is always found, and is its own slot.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from amaranth.lib import data
+from numpy.typing import NDArray
 
 from ...golden.errors import TokrtlError
 from ..lib.structs import pack
-from .slots import PackedSlots, pack_slots
+from .placement import Placement
+from .slots import pack_slots
 from .store import Packer, Store
 from .text_hash import TextHash, pack_text_hash
-from .words import InLogic, Words, pack_words
+from .words import InLogic, Words, pack_words, sketched
 
 MAX_SPLITS = 1024
 """The pairs of a length and a split, each of which costs multiplexers and comparators."""
@@ -39,7 +41,7 @@ Splits = dict[int, list[int]]
 class PackedLength:
     length: int
     splits: list[int]
-    slots: PackedSlots
+    slots: Placement
     words: Words | InLogic
     word: data.StructLayout
     """A token's `split`, by its place in `splits`; the slots of its `parts`; and its `value`.
@@ -114,6 +116,25 @@ def _mirrored(number: int, width: int) -> int:
     return int(f"{number:0{width}b}"[::-1], 2)
 
 
+class _Tokens(NamedTuple):
+    """Those of one length."""
+
+    texts: list[str]
+    symbols: NDArray[np.int64]
+    """A row for each."""
+
+
+def _by_length(texts: Iterable[str], symbols: Mapping[str, int]) -> dict[int, _Tokens]:
+    grouped: dict[int, list[str]] = defaultdict(list)
+    for text in texts:
+        grouped[len(text)].append(text)
+    rows = (np.fromiter(map(symbols.get, "".join(own)), np.int64) for own in grouped.values())
+    return {
+        length: _Tokens(own, row.reshape(-1, length))
+        for (length, own), row in zip(grouped.items(), rows, strict=True)
+    }
+
+
 def _by_length_1(
     store: Store,
     name: str,
@@ -125,20 +146,19 @@ def _by_length_1(
     values: Mapping[str, int],
     value_bits: Mapping[int, int],
 ) -> tuple[PackedLengths, dict[str, int]]:
-    tokens: dict[int, list[str]] = {length: [] for length in splits}
-    for text in parts:
-        tokens[len(text)].append(text)
-    rows = {
-        length: np.array([symbols[s] for text in texts for s in text], np.int64).reshape(-1, length)
-        for length, texts in tokens.items()
+    by_length = store.noted((name, "by length"), lambda: _by_length(parts, symbols))
+    tokens = {
+        length: by_length.get(length, _Tokens([], np.zeros((0, length), np.int64)))
+        for length in splits
     }
+    rows = {length: own.symbols for length, own in tokens.items()}
     text_hash = pack_text_hash(store, f"{name}_hash", rows, symbol_bits)
 
     slot_of, slot_bits, lengths = dict(symbols), {1: symbol_bits}, []
-    for length, texts in tokens.items():
+    for length, (texts, _) in tokens.items():
         table, own = f"{name}{length}", splits[length]
-        slots, places = pack_slots(store, table, text_hash.of(rows[length]), text_hash.bits)
-        slot_of |= zip(texts, places, strict=True)
+        slots, _, places = pack_slots(store, table, text_hash.of(rows[length]), text_hash.bits)
+        slot_of |= zip(texts, places.tolist(), strict=True)
         slot_bits[length] = slots.slot_bits
         word = store.fields(
             table,
@@ -146,16 +166,19 @@ def _by_length_1(
             parts=max(slot_bits[length - split] + slot_bits[split] for split in own),
             value=value_bits[length],
         )
-        filled = {}
-        for text in texts:
-            left, right = text[: -parts[text]], text[-parts[text] :]
-            named = slot_of[left] | _mirrored(slot_of[right], word["parts"].width)
-            split = own.index(len(right))
-            filled[slot_of[text]] = pack(word, split=split, parts=named, value=values[text])
-        # An empty slot may hold a token of another slot, whose text never leads here. With no such
-        # token, it has a split that does not exist.
-        empty = next(iter(filled.values()), pack(word, split=len(own)))
-        words = [filled.get(slot, empty) for slot in range(slots.count)]
+        if store.is_sketch:
+            words = sketched(slots.count, word.size)
+        else:
+            filled, width = {}, word["parts"].width
+            for text in texts:
+                split = parts[text]
+                named = slot_of[text[:-split]] | _mirrored(slot_of[text[-split:]], width)
+                fields = {"split": own.index(split), "parts": named, "value": values[text]}
+                filled[slot_of[text]] = pack(word, **fields)
+            # An empty slot may hold a token of another slot, whose text never leads here. With no
+            # such token, it has a split that does not exist.
+            empty = next(iter(filled.values()), pack(word, split=len(own)))
+            words = [filled.get(slot, empty) for slot in range(slots.count)]
         is_logic = store.allow_for(this=len(words) <= LOGIC_SLOTS, every=False)
         packed = (
             InLogic(word.size, words)

@@ -7,9 +7,12 @@ called *manners*, so an entry holds just the number of one.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 from amaranth.lib import data
+from numpy.typing import NDArray
 
 from ...golden.decoder import piece_of
 from ...golden.decoding import Decoding
@@ -43,36 +46,32 @@ class _TokenTable:
     starts: dict[bytes, int]
     """Where each body and each lead lies in `text`."""
     manners: list[Manner]
-    entries: list[tuple[int, bytes]]
-    """The manner and the body of each id."""
+    entries: NDArray[np.int64]
+    """Three rows: each id's manner, where its body starts, and its bytes after the first."""
 
 
 def _token_table(rules: Decoding) -> _TokenTable:
     manners = {Manner(): 0}
     entries = [(0, b"")] * (max(rules.tokens) + 1)
     for id_ in sorted(rules.tokens):
-        first, later = (piece_of(rules, id_, first=at_start) for at_start in (True, False))
+        first, later = piece_of(rules, id_, first=True), piece_of(rules, id_, first=False)
         if first.is_byte != later.is_byte:
             raise UnsupportedError(f"a decoder for which the token {id_} is a byte only sometimes")
         if (size := max(len(first.data), len(later.data))) > MAX_TOKEN_BYTES:
             raise UnsupportedError(f"decoding a token of {size:,} bytes, over {MAX_TOKEN_BYTES:,},")
         body = _common_end(first.data, later.data)
         body = body[1:] if body.startswith(b" ") and len(body) > 1 else body
+        own_leads = first.data.removesuffix(body), later.data.removesuffix(body)
         manner = Manner(
-            known=True,
-            special=id_ in rules.special,
-            is_byte=first.is_byte,
-            leaves_start=first.leaves_start,
-            first_lead=first.data.removesuffix(body),
-            later_lead=later.data.removesuffix(body),
-            has_body=bool(body),
+            True, id_ in rules.special, first.is_byte, first.leaves_start, *own_leads, bool(body)
         )
         entries[id_] = (manners.setdefault(manner, len(manners)), body)
     if len(manners) > MAX_MANNERS:
         raise UnsupportedError(f"a decoder that starts tokens in over {MAX_MANNERS} ways")
     leads = (lead for manner in manners for lead in (manner.first_lead, manner.later_lead))
     text, starts = _overlay([*(body for _, body in entries), *leads])
-    return _TokenTable(text, starts, list(manners), entries)
+    rows = [(manner, starts[body], max(len(body) - 1, 0)) for manner, body in entries]
+    return _TokenTable(text, starts, list(manners), np.array(rows).T)
 
 
 def _common_end(first: bytes, second: bytes) -> bytes:
@@ -81,17 +80,22 @@ def _common_end(first: bytes, second: bytes) -> bytes:
     return first
 
 
+@cache
+def _parts_of(length: int) -> list[slice]:
+    ends = ((start, min(start + SEARCHED, length)) for start in range(length))
+    return [slice(start, end) for start, last in ends for end in range(start + 1, last + 1)]
+
+
 def _overlay(texts: Iterable[bytes]) -> tuple[bytes, dict[bytes, int]]:
-    wanted = set(texts)
+    unplaced = set(texts) - {b""}
     starts = {b"": 0}
     whole = bytearray()
-    for text in sorted(wanted, key=lambda text: (-len(text), text)):
-        if text not in starts:
-            starts[text] = len(whole)
-            for start in range(len(text)):
-                for end in range(start + 1, min(start + SEARCHED, len(text)) + 1):
-                    if (part := text[start:end]) in wanted:
-                        starts.setdefault(part, len(whole) + start)
+    for text in sorted(sorted(unplaced), key=len, reverse=True):
+        if text in unplaced:
+            found = unplaced.intersection(map(text.__getitem__, _parts_of(len(text)))) | {text}
+            for part in found:
+                starts[part] = len(whole) + text.index(part)
+            unplaced -= found
             whole += text
     return bytes(whole) or b"\0", starts
 
@@ -113,7 +117,7 @@ class PackedTexts:
 
 
 def _texts_1(store: Store, name: str, rules: Decoding) -> PackedTexts:
-    table = _token_table(rules)
+    table = store.noted((name, "texts"), lambda: _token_table(rules))
     size = store.depth(f"{name}_text", len(table.text))
     latency = external_latency(store, f"{name}_text", 8 * size, NEAR, main=True)
     text = pack_words(
@@ -139,7 +143,8 @@ def _texts_1(store: Store, name: str, rules: Decoding) -> PackedTexts:
     entry = store.fields(
         f"{name}_entries", start=text.key_bits, more=more_bits, manner=last_manner.bit_length()
     )
-    words = [pack(entry, manner=manner, **part(body)) for manner, body in table.entries]
+    manner_of, start_of, more_of = table.entries
+    words = pack(entry, manner=manner_of, start=start_of, more=more_of).tolist()
     ids = store.depth(f"{name}_entries", len(words))
     latency = external_latency(store, f"{name}_entries", ids * entry.size, NEAR)
     entries = pack_dense(

@@ -5,25 +5,23 @@ rank, so one number is both a pair's rank and the token that it makes. Tokens wh
 the first of their codes as their rank, and a small number, `tie`, tells them apart.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
-from math import inf
-from typing import Any
+from itertools import chain, pairwise
+from operator import lt
+from typing import Any, NamedTuple
 
+import numpy as np
 from amaranth.lib import data
+from numpy.typing import NDArray
 
-from ...golden.errors import UnsupportedError
 from ...golden.spec import Bpe
 from ..lib.structs import pack
+from .kept_merges import kept_merges
 from .store import Packer, Store
 
 BYTES = 256
-MAX_TOKEN_SYMBOLS = 1024
 LEAST_LOADED = 16
 """A core that loads its tables takes tokens this long, even if its own are all shorter."""
-
-Pair = tuple[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,32 +69,70 @@ class Merges:
     missed: dict[str, int]
     """The tokens that merging their own symbols does not give, and their ids."""
 
+    def keys(self) -> NDArray[np.int64]:
+        """Each of `pairs`, as the merge table's key."""
+        left, right = np.fromiter(chain.from_iterable(self.pairs), np.int64).reshape(-1, 2).T
+        return np.asarray(pack(self.sizes.pair, left=left, right=right))
 
-def _by_rank_1(store: Store, name: str, model: Bpe) -> Merges:
+
+class _Numbered(NamedTuple):
+    """What the codes are, whatever the widths of the logic."""
+
+    symbols: list[str]
+    texts: list[str]
+    pairs: list[tuple[int, int]]
+    """The operands of each merge that is kept. `ranks` and `ties` are in the same order."""
+    ranks: NDArray[np.int64]
+    ties: NDArray[np.int64]
+    joinable: set[tuple[int, int]]
+    ids: list[int | None]
+    missed: dict[str, int]
+    longest: int
+    spine_depth: int
+
+
+def _numbered(model: Bpe) -> _Numbered:
     if model.of_bytes:
         symbols = list(map(chr, range(BYTES)))
     else:
         symbols = ["", *sorted(token for token in model.ids if len(token) == 1)]
-    kept = _kept_merges(model)
-    texts = symbols + _in_code_order(model, [left + right for left, right in kept])
+    kept = kept_merges(model)
+    merged = [left + right for left, right in kept]
+    texts = symbols + _in_code_order(model, merged)
     codes = {text: code for code, text in enumerate(texts)}
-    firsts: dict[Any, int] = {}
-    ranks = {pair: firsts.setdefault(rank, codes[pair[0] + pair[1]]) for pair, rank in kept.items()}
-    ties = {pair: codes[pair[0] + pair[1]] - rank for pair, rank in ranks.items()}
-    tie_bits = store.bits(name, "tie", max(ties.values(), default=0))
+    made, firsts = [codes[text] for text in merged], dict[Any, int]()
+    ranks = np.fromiter(map(firsts.setdefault, kept.values(), made), np.int64)
     depths = dict.fromkeys(symbols, 1)
-    for left, right in sorted(kept, key=lambda pair: len(pair[0] + pair[1])):
-        depths[left + right] = depths[right] + 1
-    last_symbol = max(map(len, depths)) - 1
+    for text, (_, right) in sorted(zip(merged, kept, strict=True), key=lambda one: len(one[0])):
+        depths[text] = depths[right] + 1
+    return _Numbered(
+        symbols=symbols,
+        texts=texts,
+        pairs=[(codes[left], codes[right]) for left, right in kept],
+        ranks=ranks,
+        ties=np.array(made, np.int64) - ranks,
+        joinable={(codes[left[-1]], codes[right[0]]) for left, right in kept},
+        ids=[model.ids.get(text) if text else None for text in texts],
+        missed={text: id_ for text, id_ in model.ids.items() if text and text not in depths},
+        longest=max(map(len, depths)),
+        spine_depth=max(depths.values()),
+    )
+
+
+def _by_rank_1(store: Store, name: str, model: Bpe) -> Merges:
+    codes = store.noted((name, "codes"), lambda: _numbered(model))
+    symbols, texts = codes.symbols, codes.texts
+    tie_bits = store.bits(name, "tie", int(codes.ties.max(initial=0)))
+    last_symbol = codes.longest - 1
     last_symbol = store.highest(name, "token length", last_symbol, least=LEAST_LOADED - 1)
-    last_entry = max(depths.values()) - 1
+    last_entry = codes.spine_depth - 1
     last_entry = store.highest(name, "spine depth", last_entry, least=LEAST_LOADED // 2 - 1)
     symbol_bits = (
         8 if model.of_bytes else store.bits("characters", "symbol", max(1, len(symbols) - 1))
     )
     code_bits = store.bits(name, "code", len(texts))
     merge = store.fields(f"{name}_value", tie=tie_bits, rank=code_bits)
-    in_order = all(max(codes[a], codes[b]) < ranks[a, b] for a, b in kept)
+    in_order = all(map(lt, map(max, codes.pairs), codes.ranks.tolist()))
     sizes = Sizes(
         symbol_bits=symbol_bits,
         code_bits=code_bits,
@@ -110,69 +146,17 @@ def _by_rank_1(store: Store, name: str, model: Bpe) -> Merges:
         sizes=sizes,
         symbols=symbols,
         texts=texts,
-        pairs={
-            (codes[a], codes[b]): pack(merge, tie=ties[a, b], rank=ranks[a, b]) for a, b in kept
-        },
-        joinable={(codes[left[-1]], codes[right[0]]) for left, right in kept},
-        ids=[model.ids.get(text) if text else None for text in texts],
-        missed={text: id_ for text, id_ in model.ids.items() if text and text not in depths},
+        pairs=dict(
+            zip(codes.pairs, pack(merge, tie=codes.ties, rank=codes.ranks).tolist(), strict=True)
+        ),
+        joinable=codes.joinable,
+        ids=codes.ids,
+        missed=codes.missed,
     )
 
 
 number_merges = Packer("codes", _by_rank_1)
 """Keeps the one merge of each token that can fire, and gives the tokens their codes."""
-
-
-def _kept_merges(model: Bpe) -> dict[Pair, Any]:
-    """The merges that can fire, in order, with their ranks."""
-    tokens = dict.fromkeys([*model.token_ranks, *(a + b for a, b in model.pair_ranks)])
-    if (length := max(map(len, tokens), default=1)) > MAX_TOKEN_SYMBOLS:
-        raise UnsupportedError(f"a token of {length:,} symbols, over {MAX_TOKEN_SYMBOLS:,},")
-
-    def cost(pair: Pair) -> float:
-        return inf if (rank := model.rank(*pair)) is None else rank
-
-    spellable = (t for t in tokens if len(t) > 1 and all(map(model.ids.__contains__, t)))
-    last_merges = (_last_merge(token, cost, model.every_occurrence) for token in spellable)
-    ranks: dict[Pair, Any] = {pair: cost(pair) for pair in last_merges if pair}
-    if model.every_occurrence:
-        ranks = _rounds(ranks)
-    return dict(sorted(ranks.items(), key=lambda entry: entry[1]))
-
-
-def _last_merge(token: str, cost: Callable[[Pair], float], every_occurrence: bool) -> Pair | None:
-    """The merge that completes `token` when its own symbols are encoded, if any does.
-
-    Wherever the token forms, nothing has merged across its ends, so it forms in this same way.
-    """
-    parts = list(token)
-    costs = list(map(cost, pairwise(parts)))
-    lowest = inf
-    while True:
-        if not (every_occurrence and lowest != inf and lowest in costs):
-            lowest = min(costs)
-        if lowest == inf:
-            return None
-        if len(parts) == 2:
-            return parts[0], parts[1]
-        at = costs.index(lowest)
-        parts[at : at + 2] = [parts[at] + parts[at + 1]]
-        del costs[at]
-        for near in range(max(at - 1, 0), min(at + 1, len(costs))):
-            costs[near] = cost((parts[near], parts[near + 1]))
-
-
-def _rounds(ranks: dict[Pair, float]) -> dict[Pair, tuple[float, ...]]:
-    """Ranks under which one merge at a time does what merging every occurrence at once does.
-
-    A merge that outranks the one that made its operand waits for that one's round to end, and then
-    goes before all later rounds. So its place is the falling ranks of the rounds that lead to it.
-    """
-    made: dict[str, tuple[float, ...]] = {}
-    for (left, right), rank in sorted(ranks.items(), key=lambda entry: len("".join(entry[0]))):
-        ready = max(made.get(left, ()), made.get(right, ()))
-        made[left + right] = (*(earlier for earlier in ready if earlier > rank), rank)
-    return {pair: made[pair[0] + pair[1]] for pair in ranks}
 
 
 def _in_code_order(model: Bpe, merged: list[str]) -> list[str]:

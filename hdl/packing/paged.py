@@ -43,8 +43,9 @@ CodeTable = PackedPages | PackedRuns
 
 
 def _as_array(values: Values | Mapping[int, int]) -> Values:
-    """A value for every key of `ID_BITS` bits."""
-    array = np.zeros(1 << ID_BITS, dtype=np.int64)
+    """A value for every key of `ID_BITS` bits, in as few bytes as will do."""
+    highest = max(values.values(), default=0) if isinstance(values, Mapping) else values.max()
+    array = np.zeros(1 << ID_BITS, dtype=np.min_scalar_type(int(highest)))
     if isinstance(values, Mapping):
         array[list(values)] = list(values.values())
     else:
@@ -56,11 +57,13 @@ def _share_pages(words: Values, page_bits: int) -> tuple[Values, Values]:
     """The number of each page of `words`, and the distinct pages end to end."""
     pages = words.reshape(-1, 1 << page_bits)
     # Most pages equal the one before them, and need no look-up.
-    is_new = np.concatenate([[True], (pages[1:] != pages[:-1]).any(axis=1)])
+    is_new = np.zeros(len(pages), dtype=np.bool_)
+    is_new[np.flatnonzero(pages[1:] != pages[:-1]) // pages.shape[1] + 1] = True
+    is_new[0] = True
     numbers: dict[bytes, int] = {}
     found = [numbers.setdefault(page.tobytes(), len(numbers)) for page in pages[is_new]]
     index = np.array(found, dtype=np.int64)[np.cumsum(is_new) - 1]
-    return index, np.frombuffer(b"".join(numbers), dtype=np.int64)
+    return index, np.frombuffer(b"".join(numbers), dtype=words.dtype)
 
 
 def _bits(words: Values) -> int:
@@ -71,16 +74,16 @@ def _smallest(
     store: Store, name: str, values: Values | Mapping[int, int], width: int = 0
 ) -> CodeTable:
     array = _as_array(values)
-    edges = np.flatnonzero(np.diff(array, prepend=0, append=0)).tolist()
+    edges = np.flatnonzero(np.pad(array, (0, 1)) != np.pad(array, (1, 0))).tolist()
     runs = [(low, end - 1, int(array[low])) for low, end in pairwise(edges) if array[low]]
     return PackedRuns(runs) if len(runs) <= MAX_RUNS else cheapest_pages(store, name, array)
 
 
 def cheapest_pages(store: Store, name: str, values: Values) -> PackedPages:
-    choices = {}
+    choices, array = {}, _as_array(values)
     # In flash a level is read when its page changes, which with large ones is seldom.
     for leaf_bits in (7,) if store.reads_are_dear else (3, 4, 5, 6):
-        index, leaves = _share_pages(_as_array(values), leaf_bits)
+        index, leaves = _share_pages(array, leaf_bits)
         for middle_bits in (4, 5, 6, 7):
             choices[middle_bits, leaf_bits] = (*_share_pages(index, middle_bits), leaves)
     middle_bits, leaf_bits = min(choices, key=lambda choice: sum(map(_bits, choices[choice])))

@@ -1,41 +1,32 @@
 """Gives each of a set of hashes a slot of its own. Nothing is stored to check a hash against.
 
 A few XOR gates pick a short key out of the hash. For a handful of entries that key is the slot.
-For more, it goes through a table of displacements, as in `perfect_hash`.
+For more, it goes through the displacements of `placement`.
 """
 
 import random
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from itertools import count
 
-from ...golden.errors import TokrtlError
-from .perfect_hash import HashShape, Keys, displace, scramble, shape_for, stirred
+from .placement import (
+    Attempt,
+    HashShape,
+    Keys,
+    Placed,
+    Placement,
+    place,
+    scramble,
+    seeded,
+    shape_for,
+)
 from .store import Packer, Store
-from .words import Constants, Words, pack_constants, pack_words, width_of
 
 MOST_DIRECT = 11
 """So many entries fall into different slots, of up to 16, once in a hundred tries."""
 RANDOM_TAPS = 3
 TRIES_A_SHAPE, SEEDS = 256, 4096
 LEAST_LOADED = 24
-
-
-@dataclass(frozen=True, kw_only=True)
-class PackedSlots:
-    masks: list[int]
-    """Bit n of the key is the parity of the hash's bits under mask n."""
-    seed: Constants | None = None
-    """It stirs the hash first, in a table that is loaded."""
-    shape: HashShape | None = None
-    buckets: Words | None = None
-
-    @property
-    def count(self) -> int:
-        return self.shape.slots if self.shape else 1 << len(self.masks)
-
-    @property
-    def slot_bits(self) -> int:
-        return (self.count - 1).bit_length()
 
 
 def _shape(entries: int, slack: int) -> HashShape:
@@ -54,53 +45,38 @@ def _masks(key_bits: int, hash_bits: int, rng: random.Random) -> list[int]:
     ]
 
 
-def _placed(keys: Keys, shape: HashShape, displacements: Keys) -> list[int]:
-    return list(shape.slot(shape.home(keys), displacements[shape.bucket(keys)]).tolist())
+def _direct(hashes: Keys, hash_bits: int) -> Placed:
+    """The shortest key that is found to differ for all."""
+    attempt = 0
+    while True:
+        key_bits = (len(hashes) - 1).bit_length() + attempt // TRIES_A_SHAPE
+        masks = _masks(key_bits, hash_bits, random.Random(attempt))
+        keys = scramble(hashes, masks)
+        if len(set(keys.tolist())) == len(hashes):
+            return Placed(Placement(masks=masks), scrambled=keys, slots=keys)
+        attempt += 1
 
 
-def _with_own_masks(
-    store: Store, name: str, hashes: Keys, hash_bits: int
-) -> tuple[PackedSlots, list[int]]:
+def _ever_roomier(entries: int, hash_bits: int) -> Iterator[Attempt]:
     for attempt in count():
-        rng, slack = random.Random(attempt), attempt // TRIES_A_SHAPE
-        if len(hashes) <= MOST_DIRECT:
-            masks = _masks((len(hashes) - 1).bit_length() + slack, hash_bits, rng)
-            if len(set(slots := scramble(hashes, masks).tolist())) == len(hashes):
-                return PackedSlots(masks=masks), slots
-            continue
-        shape = _shape(len(hashes), slack)
-        keys = scramble(hashes, masks := _masks(shape.key_bits, hash_bits, rng))
-        if (found := displace(keys, shape, rng)) is not None:
-            words = found.tolist()
-            buckets = pack_words(store, f"{name}_buckets", words, width=width_of(words))
-            return PackedSlots(masks=masks, shape=shape, buckets=buckets), _placed(
-                keys, shape, found
-            )
-    raise AssertionError
+        rng, shape = random.Random(attempt), _shape(entries, attempt // TRIES_A_SHAPE)
+        yield Attempt(shape, _masks(shape.key_bits, hash_bits, rng), rng)
 
 
-def _with_seed_1(
-    store: Store, name: str, hashes: Keys, hash_bits: int
-) -> tuple[PackedSlots, list[int]]:
+def _with_own_masks(store: Store, name: str, hashes: Keys, hash_bits: int) -> Placed:
+    if len(hashes) <= MOST_DIRECT:
+        return _direct(hashes, hash_bits)
+    return place(store, name, hashes, hash_bits, _ever_roomier(len(hashes), hash_bits))
+
+
+def _with_seed_1(store: Store, name: str, hashes: Keys, hash_bits: int) -> Placed:
     room = store.count(name, "entries", max(len(hashes), LEAST_LOADED))
     shape = HashShape(**store.constant(name, "shape", asdict(_shape(room, 2))))
     rng = random.Random(0)
     masks = store.constant(
         name, "masks", [rng.getrandbits(hash_bits) for _ in range(shape.key_bits)]
     )
-    for attempt in range(SEEDS):
-        rng = random.Random(attempt)
-        keys = scramble(stirred(hashes, seed := rng.getrandbits(hash_bits)), masks)
-        if (found := displace(keys, shape, rng)) is not None:
-            width = (shape.displacements - 1).bit_length()
-            packed = PackedSlots(
-                masks=masks,
-                seed=pack_constants(store, f"{name}_seed", [seed], hash_bits),
-                shape=shape,
-                buckets=pack_words(store, f"{name}_buckets", found.tolist(), width=width),
-            )
-            return packed, _placed(keys, shape, found)
-    raise TokrtlError(f"the table {name} is too full to hash; generate a core with more --headroom")
+    return place(store, name, hashes, hash_bits, seeded(shape, masks, hash_bits, SEEDS))
 
 
 pack_slots = Packer("slots", _with_seed_1, rom=_with_own_masks)

@@ -53,18 +53,21 @@ def _distinct_bits(
     external_latency: int = 0,
 ) -> DenseTable:
     example = next((word for word in words if word is not None), 0)
-    size = -(-width // 8)
-    raw = b"".join((example if w is None else w).to_bytes(size, "little") for w in words)
-    rows = np.frombuffer(raw, dtype=np.uint8).reshape(-1, size)
-    columns = np.unpackbits(rows, axis=1, bitorder="little").T[:width]
+    # Python's own numbers hold words of any width.
+    values = np.array(
+        [example if w is None else w for w in words], np.int64 if width < 64 else object
+    )
     stored: dict[bytes, int] = {}
-    sources = [
-        None if bits.all() or not bits.any() else stored.setdefault(bits.tobytes(), len(stored))
-        for bits in columns
-    ]
-    kept = np.frombuffer(b"".join(stored) or bytes(len(words)), dtype=np.uint8)
-    rows = np.packbits(kept.reshape(-1, len(words)).T, axis=1, bitorder="little")
-    narrow = [int.from_bytes(row.tobytes(), "little") for row in rows]
+    sources: list[int | None] = []
+    kept = np.zeros_like(values)
+    for bit in range(width):
+        column = values >> bit & 1
+        if column.all() or not column.any():
+            sources.append(None)
+        else:
+            sources.append(place := stored.setdefault(column.astype(bool).tobytes(), len(stored)))
+            kept |= column << place
+    narrow = kept.tolist()
     table = pack_words(store, name, narrow, width=width_of(narrow))
     return DistinctBits(words=table, sources=sources, example=example)
 

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
+import numpy as np
 from amaranth.lib import data
 
 from ..lib.structs import field_of, pack
@@ -54,10 +55,10 @@ class PackedSteady:
 
 def _tokens(merges: Merges) -> dict[str, Token]:
     """By their texts, the shortest first."""
-    made = {}
-    for (left, right), merge in merges.pairs.items():
-        rank, tie = (field_of(merges.sizes.merge, name, merge) for name in ("rank", "tie"))
-        made[rank + tie] = left, right, rank
+    merged = np.fromiter(merges.pairs.values(), np.int64)
+    ranks, ties = (field_of(merges.sizes.merge, name, merged).tolist() for name in ("rank", "tie"))
+    each = zip(merges.pairs, ranks, ties, strict=True)
+    made = {rank + tie: (left, right, rank) for (left, right), rank, tie in each}
     births = dict.fromkeys(range(len(merges.symbols)), 0)
     tokens = {}
     for code in sorted(made, key=lambda code: len(merges.texts[code])):
@@ -100,24 +101,34 @@ def usual_moment(code: Any, place_bits: int) -> Any:
     return code << place_bits | (1 << place_bits) - 1 if place_bits else code
 
 
+def _exceptions(tokens: dict[str, Token], place_bits: int) -> dict[str, Moments]:
+    """The tokens whose moments do not follow from their codes."""
+    moments = _moments(list(tokens.values()), place_bits)
+    return {
+        text: moments[token.code]
+        for text, token in tokens.items()
+        if set(moments[token.code]) != {usual_moment(token.code, place_bits)}
+    }
+
+
 def _steady_1(store: Store, name: str, merges: Merges) -> PackedSteady:
-    tokens, code_bits = _tokens(merges), merges.sizes.code_bits
+    tokens = store.noted((name, "tokens"), lambda: _tokens(merges))
+    code_bits = merges.sizes.code_bits
     parts = {text: len(merges.texts[token.right]) for text, token in tokens.items()}
     splits = pack_splits(store, name, parts)
     most_late = max(map(len, _late_tokens(list(tokens.values()))), default=0)
     least = LEAST_LOADED_PLACES if most_late else 0
     place_bits = store.highest(name, "tokens with one birth", most_late, least=least).bit_length()
-    moments = _moments(list(tokens.values()), place_bits)
+    odd = store.noted((name, "exceptions"), lambda: _exceptions(tokens, place_bits))
     row = store.fields(
         f"{name}_moments", grows=code_bits + place_bits, needs=code_bits + place_bits
     )
 
     rows: dict[int, list[int]] = {length: [0] for length in splits}
     numbers = dict.fromkeys(tokens, 0)
-    for text, token in tokens.items():
-        if set(own := moments[token.code]) != {usual_moment(token.code, place_bits)}:
-            numbers[text] = len(rows[len(text)])
-            rows[len(text)].append(pack(row, **own._asdict()))
+    for text, own in odd.items():
+        numbers[text] = len(rows[len(text)])
+        rows[len(text)].append(pack(row, **own._asdict()))
     has_any = store.has(f"{name}_exceptions", any(numbers.values()))
     exceptions, values = {}, {}
     for length, words in rows.items():

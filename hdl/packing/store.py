@@ -5,7 +5,7 @@ it knows of the vocabulary in tables. Two vocabularies that get the same answers
 logic, and differ only in what is loaded into it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from copy import deepcopy
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
@@ -22,6 +22,9 @@ EXTERNAL_BITS = 1 << 16
 Arguments = ParamSpec("Arguments")
 Packed = TypeVar("Packed")
 Answer = TypeVar("Answer")
+
+Notes = dict[Hashable, Any]
+"""What has been worked out about one vocabulary, and holds wherever its tables lie."""
 
 
 class Packer(Generic[Arguments, Packed]):
@@ -54,6 +57,10 @@ class Store:
     reads_are_dear = False
     """The tables lie in SPI flash, where room is cheap."""
 
+    is_sketch = False
+    """Only the tables' sizes are wanted. Packers then search for nothing, and go by counts."""
+    notes: Notes | None = None
+
     def __init__(self, blocks: Blocks | None = None, *, is_small: bool = False) -> None:
         self.blocks, self.is_small = blocks, is_small
 
@@ -64,6 +71,15 @@ class Store:
         No image changes them. They are plain ROMs, unless room on the chip is short.
         """
         return self if self.is_small or self.reads_are_dear else ROM
+
+    def noted(self, about: Hashable, work: Callable[[], Answer]) -> Answer:
+        """The result of `work`, which must not ask the store. A sketch takes it from `notes`."""
+        if self.notes is None:
+            return work()
+        if not (self.is_sketch and about in self.notes):
+            self.notes[about] = work()
+        answer: Answer = self.notes[about]
+        return answer
 
     def version_of(self, table: str, packer: Packer[..., Any]) -> Callable[..., Any]:
         return packer.rom

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...golden.errors import TokrtlError
-from .perfect_hash import Keys, scramble
+from .placement import Keys, scramble
 from .store import Packer, Store
 
 FEEDBACK = {22: 1, 25: 3, 28: 3, 31: 3, 33: 13, 36: 11, 39: 4, 41: 3, 47: 5, 52: 3, 57: 7}
@@ -43,8 +43,9 @@ class TextHash:
 
     def of(self, rows: NDArray[np.int64]) -> Keys:
         hashes = np.zeros(len(rows), dtype=np.int64)
+        added = scramble(np.arange(rows.max(initial=0) + 1), self.masks)
         for symbols in rows.T[-self.window :]:
-            hashes = self.moved_on(hashes) ^ scramble(symbols, self.masks)
+            hashes = self.moved_on(hashes) ^ added[symbols]
         return hashes
 
     def tells_apart(self, texts: Texts) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -71,6 +72,17 @@ def check_sizes(keys: Sequence[str]) -> None:
         raise UnsupportedError(f"a set of tokens with over {MAX_CHARACTERS:,} characters")
 
 
+def _level(
+    ending: Mapping[str, int], bases: Mapping[str, int], letters: Mapping[int, int]
+) -> tuple[dict[int, tuple[int, tuple[int | None, int]]], dict[str, int]]:
+    """The letter, value and base in each slot of one level, and the bases of the level above."""
+    children: dict[str, dict[int, tuple[int | None, int]]] = defaultdict(dict)
+    for node in sorted(ending.keys() | bases.keys()):
+        children[node[:-1]][letters[ord(node[-1])]] = (ending.get(node), bases.get(node, 0))
+    placed, slots = lay_out(list(children.values()))
+    return slots, dict(zip(children, placed, strict=True))
+
+
 def _trie_1(store: Store, name: str, roots: Roots) -> tuple[PackedTrie, NodeValues]:
     check_sizes(keys := [key for root in roots for key in root])
     if not keys:
@@ -91,11 +103,9 @@ def _trie_1(store: Store, name: str, roots: Roots) -> tuple[PackedTrie, NodeValu
     values: NodeValues = []
     bases: dict[str, int] = {}
     for depth in range(store.count(name, "levels", max(ending), most=MAX_DEPTH), 0, -1):
-        children: dict[str, dict[int, tuple[int | None, int]]] = defaultdict(dict)
-        for node in sorted(ending[depth].keys() | bases.keys()):
-            entry = (ending[depth].get(node), bases.get(node, 0))
-            children[node[:-1]][letters[ord(node[-1])]] = entry
-        placed, slots = lay_out(list(children.values()))
+        slots, bases = store.noted(
+            (name, len(keys), depth), partial(_level, ending[depth], bases, letters)
+        )
         nodes = {
             slot: {"letter": letter, "ends": value is not None, "base": base}
             for slot, (letter, (value, base)) in slots.items()
@@ -104,7 +114,6 @@ def _trie_1(store: Store, name: str, roots: Roots) -> tuple[PackedTrie, NodeValu
         level = pack_double_array(store, f"{name}_level{depth}", nodes, widths, letter_bits)
         levels.insert(0, level)
         values.insert(0, {slot: v for slot, (_, (v, _)) in slots.items() if v is not None})
-        bases = dict(zip(children, placed, strict=True))
 
     root_bases = [bases.get(chr(number), 0) for number in range(len(roots))]
     root_table = pack_constants(store, f"{name}_roots", root_bases, levels[0].base_bits)

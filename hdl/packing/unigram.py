@@ -108,7 +108,7 @@ def _by_length(store: Store, name: str, model: Unigram, *, piece_length: int) ->
     """
     texts = [text for text in model.ids if text]
     check_sizes(texts)
-    parts = parts_of(texts)
+    parts = store.noted((name, "parts"), lambda: parts_of(texts))
     if store.reads_are_dear or not parts or excess_logic(splits := splits_of(parts)):
         return _in_trie_1(store, name, model, piece_length=piece_length)
     singles = sorted(text for text in texts if len(text) == 1)

@@ -193,6 +193,11 @@ pack_words = Packer("words", _in_image_1, rom=_in_rom)
 """`depth` words, which start with `words`. With an `external_latency`, they stay off the chip."""
 
 
+def sketched(count: int, width: int) -> list[int]:
+    """Words for a sketch: each bit is set in some and clear in others, as in a real table."""
+    return [(1 << width) - 1] + [0] * (count - 1)
+
+
 def width_of(words: Sequence[int]) -> int:
     return max(1, max(words).bit_length())
 

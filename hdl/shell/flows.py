@@ -7,7 +7,8 @@ from amaranth.lib import data, wiring
 
 from ..items import stage_members
 from ..lib.bits import any_below, any_of
-from .guard import Packeting, marked, tagged
+from ..tops import Packeting
+from .guard import marked, tagged
 
 MOST_UNFINISHED = 16
 

@@ -1,8 +1,8 @@
-"""What lies between the buses of an encoder or a decoder and its stages."""
+"""What lies between the buses of a top module and its stages."""
 
 from typing import Any, NamedTuple
 
-from amaranth import Const, Module, Mux
+from amaranth import Const, Module, Mux, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,31 +11,31 @@ from ..lib.bits import count_set
 from ..lib.structs import struct
 from ..output.counts import COUNT_BITS
 from ..stage import Stage
+from ..tops import Packeting, TopModule
 from .flows import FlowSeparator
-from .guard import Guard, Packeting, marked, tagged, with_tag, without_tag
+from .guard import Guard, marked, tagged, with_tag, without_tag
 from .in_band import OptionsInBand, StatusInBand
-from .ports import beats_of, own_ports
+from .ports import own_ports
 from .registers import STATUS_COUNTS, Registers
 from .widths import Narrower, Widener
 
 
 class Side(NamedTuple):
-    """The encoder or the decoder of a top module. `prefix` is what its ports start with."""
+    """One of the top modules in a shell. `prefix` is what its ports start with."""
 
     prefix: str
+    module: TopModule
     core: Stage
     packeting: Packeting
-    decodes: bool
 
 
-def stream_members(side: Side, build: Build) -> dict[str, Any]:
+def stream_members(side: Side) -> dict[str, wiring.Member]:
     """i, o: the buses' beats. to_core, from_core: the stages'."""
-    beats = beats_of(build, decodes=side.decodes)
     return {
-        "i": In(stream.Signature(beats.i)),
+        "i": In(stream.Signature(side.module.i.beat_in)),
         "to_core": Out(stream.Signature(side.core.i.p.shape())),
         "from_core": In(stream.Signature(side.core.o.p.shape())),
-        "o": Out(stream.Signature(beats.o)),
+        "o": Out(stream.Signature(side.module.o.beat_out)),
     }
 
 
@@ -51,7 +51,7 @@ class Front(wiring.Component):
         self._side, self._build, self._core_id = side, build, core_id
         super().__init__(
             {
-                **stream_members(side, build),
+                **stream_members(side),
                 **own_ports(build),
                 "usable": In(1, init=1),
                 "moving": In(1, init=1),
@@ -128,23 +128,19 @@ class Front(wiring.Component):
         return o
 
     def _add_registers(self, m: Module, guard: Guard) -> None:
-        encodes, i, o = not self._side.decodes, guard.i, guard.o
-        counts = encodes and self._build.count_only
-        text_bits = len(i.p.keep).bit_length()
-        id_bits = COUNT_BITS if counts else len(o.p.keep).bit_length()
-        registers = Registers(
-            self._core_id, has_base=self._build.uses_axi, steps={"bytes": text_bits, "ids": id_bits}
-        )
+        module, o = self._side.module, guard.o
+        # If both buses have the same unit, it is the input that counts.
+        words = {module.o.unit: _words_in(o), module.i.unit: _words_in(guard.i)}
+        if module.o.is_count:
+            words["ids"] = Mux(words["ids"], o.p.data[:COUNT_BITS], 0)
+        steps: dict[str, int] = {unit: len(count) for unit, count in words.items()}
+        registers = Registers(self._core_id, has_base=self._build.uses_axi, steps=steps)
         m.submodules.registers = registers
         wiring.connect(m, wiring.flipped(self.s_axil), registers.bus)
         wiring.connect(m, registers.load, wiring.flipped(self.load))
-        words = [Mux(side.valid & side.ready, count_set(side.p.keep), 0) for side in (i, o)]
-        text, ids = words if encodes else reversed(words)
-        if counts:
-            ids = Mux(ids, o.p.data[:COUNT_BITS], 0)
         ends = o.valid & o.ready & self._side.packeting.ends_answer(o.p)
         flags = {name: ends & o.p.user[bit] for bit, name in enumerate(STATUS_COUNTS)}
-        events = struct(registers.events.shape(), documents=ends, bytes=text, ids=ids, **flags)
+        events = struct(registers.events.shape(), documents=ends, **words, **flags)
         m.d.comb += [
             registers.events.eq(events),
             registers.vocabulary_id.eq(self.vocabulary_id),
@@ -152,3 +148,9 @@ class Front(wiring.Component):
             registers.state.loading.eq(guard.closed),
             registers.state.empty.eq(guard.empty),
         ]
+
+
+def _words_in(beats: stream.Interface) -> Value:
+    """How many pass in this clock."""
+    count = count_set(beats.p.keep)[: len(beats.p.keep).bit_length()]
+    return Mux(beats.valid & beats.ready, count, 0)

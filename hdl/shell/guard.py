@@ -1,15 +1,15 @@
 """Keeps count of the documents inside a core."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.finish import BAD_ID, LIMIT_PASSED, MORE_WINDOWS
-from ..items import OPTIONS, has_more
+from ...golden.finish import BAD_ID, LIMIT_PASSED
 from ..lib.streams import Queue, skid_into
 from ..lib.structs import fields_of, struct
+from ..tops import Packeting
 
 MOST_DOCUMENTS = 128
 
@@ -31,28 +31,6 @@ def with_tag(beat: Any, tag: Any) -> Any:
 def without_tag(beat: Any) -> Any:
     shapes = {name: shape for name, shape in beat.shape().members.items() if name != "tag"}
     return struct(data.StructLayout(shapes), **{name: beat[name] for name in shapes})
-
-
-class Packeting(NamedTuple):
-    """How a core's documents and their answers differ from one packet each, in turn."""
-
-    has_pairs: bool = False
-    has_messages: bool = False
-    may_stop: bool = False
-    """An answer may end while its packet is still coming."""
-    has_windows: bool = False
-    """An answer may be several packets."""
-
-    def asks_for_more(self, user: Any, *, is_first: Any) -> Any:
-        """Whether another packet of its document follows the one that has these options."""
-        if self.has_messages:
-            return has_more(user)
-        return OPTIONS(user[: OPTIONS.size]).pair & is_first & self.has_pairs
-
-    def ends_answer(self, beat: Any) -> Any:
-        if self.has_windows:
-            return beat.last & ((beat.user & MORE_WINDOWS) == 0)
-        return beat.last
 
 
 class Guard(wiring.Component):

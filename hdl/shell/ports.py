@@ -4,15 +4,15 @@ A bus is a signature of channels, and a channel is a stream. Each field of its p
 named after the bus, the channel and the field: `m_axi_araddr` is `addr` in `ar` of `m_axi`.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from amaranth import Module, Shape
 from amaranth.lib import data, stream
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Member, Out, Signature
 
 from ..config import Build
-from ..items import OUT_USER, out_user
+from ..tops import TopModule
 
 ADDRESS_BITS = 8
 """Of the registers."""
@@ -43,8 +43,6 @@ FLASH_PINS = {
     "flash_mosi": Out(1),
     "flash_miso": In(1),
 }
-DECODER = "decoder_"
-"""What the decoder's ports start with, in the module that has both."""
 
 AXI_LITE = Signature(
     {
@@ -58,7 +56,7 @@ AXI_LITE = Signature(
 
 
 def table_ports(build: Build) -> dict[str, Any]:
-    """An encoder and a decoder in one module share these."""
+    """Top modules that are held in one share these."""
     members: dict[str, Any] = {}
     if build.uses_axi:
         members["s_axis_image"] = In(_axi_stream(data=64))
@@ -71,7 +69,7 @@ def table_ports(build: Build) -> dict[str, Any]:
 
 
 def own_ports(build: Build, prefix: str = "") -> dict[str, Any]:
-    """Those that options bring to the encoder and to the decoder, each for itself."""
+    """Those that options bring to each top module, for itself."""
     members: dict[str, Any] = {}
     if build.tag_bits:
         members |= {"s_axis_tid": In(build.tag_bits), "m_axis_tid": Out(build.tag_bits)}
@@ -80,13 +78,19 @@ def own_ports(build: Build, prefix: str = "") -> dict[str, Any]:
     return {prefix + name: member for name, member in members.items()}
 
 
-def added_ports(build: Build, *, of_both: bool = False) -> Signature:
-    """All that options bring."""
-    own = own_ports(build)
-    tags = {name: member for name, member in own.items() if member.is_port}
-    return Signature(
-        tags | table_ports(build) | own | (own_ports(build, DECODER) if of_both else {})
-    )
+def by_prefix(modules: Sequence[TopModule]) -> dict[str, TopModule]:
+    """Those that one Verilog module holds, by their ports' prefixes. The first has none."""
+    first, *others = modules
+    return {"": first, **{module.prefix: module for module in others}}
+
+
+def added_ports(build: Build, prefixes: Iterable[str] = ()) -> Signature:
+    """All that options bring, to a module that holds one top module, or one for each prefix."""
+    tags = {name: member for name, member in own_ports(build).items() if member.is_port}
+    members = tags | table_ports(build)
+    for prefix in ("", *prefixes):
+        members |= own_ports(build, prefix)
+    return Signature(members)
 
 
 def pass_pins(m: Module, pins: Mapping[str, Any], *, inner: Any, outer: Any) -> None:
@@ -96,39 +100,15 @@ def pass_pins(m: Module, pins: Mapping[str, Any], *, inner: Any, outer: Any) -> 
         m.d.comb += other.eq(own) if pin.flow == Out else own.eq(other)
 
 
-class Beats(NamedTuple):
-    """The beats of a top module's buses. `keep` has a bit for each byte of text, or each id."""
-
-    i: data.StructLayout
-    o: data.StructLayout
-
-
-def beats_of(build: Build, *, decodes: bool) -> Beats:
-    size_in, size_out = build.buses(decodes=decodes)
-    user = OUT_USER.size if decodes else out_user(offsets=build.offsets).size * build.out_ids
-    words_in, words_out = (build.out_ids, size_out) if decodes else (size_in, build.out_ids)
-    return Beats(
-        data.StructLayout({"data": 8 * size_in, "keep": words_in, "last": 1, "user": 8}),
-        data.StructLayout({"data": 8 * size_out, "keep": words_out, "last": 1, "user": user}),
-    )
-
-
-def _buses(build: Build, prefix: str = "", *, decodes: bool) -> dict[str, Any]:
-    i, o = (
-        _axi_stream(**dict(beat.members) | {"keep": beat["data"].width // 8})
-        for beat in beats_of(build, decodes=decodes)
-    )
-    return {f"{prefix}s_axis": In(i), f"{prefix}m_axis": Out(o)}
-
-
-def top_ports(build: Build, *, decodes: bool) -> Signature:
-    """All but the clock and the reset."""
-    return Signature({**_buses(build, decodes=decodes), **added_ports(build).members})
-
-
-def ports_of_both(build: Build) -> Signature:
-    buses = _buses(build, decodes=False) | _buses(build, DECODER, decodes=True)
-    return Signature({**buses, **added_ports(build, of_both=True).members})
+def top_ports(*modules: TopModule) -> Signature:
+    """Of the Verilog module that holds `modules`: all but the clock and the reset."""
+    held = by_prefix(modules)
+    buses: dict[str, Member] = {}
+    for prefix, module in held.items():
+        i = dict(module.i.beat_in.members, keep=module.i.bytes)
+        o = dict(module.o.beat_out.members, keep=module.o.bytes)
+        buses |= {f"{prefix}s_axis": In(_axi_stream(**i)), f"{prefix}m_axis": Out(_axi_stream(**o))}
+    return Signature({**buses, **added_ports(modules[0].build, held).members})
 
 
 class Port(NamedTuple):

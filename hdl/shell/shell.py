@@ -40,9 +40,9 @@ class Shell(wiring.Component):
         streams = {
             side.prefix + name: member
             for side in sides
-            for name, member in stream_members(side, build).items()
+            for name, member in stream_members(side).items()
         }
-        added = added_ports(build, of_both=len(sides) > 1)
+        added = added_ports(build, [side.prefix for side in sides])
         super().__init__({**streams, "held": Out(1), **added.members})
 
     def elaborate(self, platform: object) -> Module:
@@ -66,7 +66,7 @@ class Shell(wiring.Component):
     def _add_front(self, m: Module, side: Side) -> Front:
         m.submodules[f"{side.prefix}front"] = front = Front(side, self._build, self._core_id)
         m.d.comb += front.vocabulary_id.eq(self._vocabulary_id)
-        for name, member in (stream_members(side, self._build) | own_ports(self._build)).items():
+        for name, member in (stream_members(side) | own_ports(self._build)).items():
             inner, outer = getattr(front, name), getattr(self, side.prefix + name)
             if member.is_signature:
                 wiring.connect(m, wiring.flipped(outer), inner)

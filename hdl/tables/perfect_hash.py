@@ -6,7 +6,8 @@ from amaranth import Cat, Module, Mux, Signal
 
 from ..lib.streams import delay
 from ..packing.contents import contents_in
-from ..packing.perfect_hash import PackedHash, stirred
+from ..packing.perfect_hash import PackedHash
+from ..packing.placement import stirred
 from .table import Table
 from .words import read_constants, word_table
 
@@ -19,23 +20,24 @@ class PerfectHash(Table):
     """
 
     def __init__(self, packed: PackedHash) -> None:
-        self._packed = packed
-        self._buckets = word_table(packed.buckets, key_is_register=True)
+        assert packed.placement.shape and packed.placement.buckets
+        self._packed, self._shape = packed, packed.placement.shape
+        self._buckets = word_table(packed.placement.buckets, key_is_register=True)
         self._slots = word_table(packed.slots)
         self.is_external = self._slots.is_external
         self.skip = Signal(packed.slots.ports)
         self.contents = contents_in(packed)
         self.latency = self._buckets.latency + self._slots.latency + 2
-        super().__init__(packed.shape.key_bits, packed.slot["value"].width, packed.slots.ports)
+        super().__init__(self._shape.key_bits, packed.slot["value"].width, packed.slots.ports)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.buckets = buckets = self._buckets
         m.submodules.slots = slots = self._slots
-        packed, shape = self._packed, self._packed.shape
+        packed, shape = self._packed, self._shape
         keys = list(self.request.p)
-        if packed.seed:
-            [seed] = read_constants(m, platform, packed.seed)
+        if packed.placement.seed:
+            [seed] = read_constants(m, platform, packed.placement.seed)
             keys = [Signal(self.key_bits, name="stirred") for _ in keys]
             m.d.comb += [
                 k.eq(stirred(key, seed)) for k, key in zip(keys, self.request.p, strict=True)
@@ -51,7 +53,9 @@ class PerfectHash(Table):
                 m.d.comb += table.skip.eq(~delay(m, asks, clocks, name="asks", reset=True))
         values = []
         for port, key in enumerate(keys):
-            scrambled = delay(m, Cat((key & mask).xor() for mask in packed.masks), name="scrambled")
+            scrambled = delay(
+                m, Cat((key & mask).xor() for mask in packed.placement.masks), name="scrambled"
+            )
             m.d.comb += buckets.request.p[port].eq(shape.bucket(scrambled))
 
             in_bucket = delay(m, scrambled, name="in_bucket")

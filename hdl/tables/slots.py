@@ -6,8 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal
 
 from ..lib.bits import select
 from ..lib.streams import delay
-from ..packing.perfect_hash import stirred
-from ..packing.slots import PackedSlots
+from ..packing.placement import Placement, stirred
 from ..packing.words import InLogic, Words
 from .words import read_constants, word_table
 
@@ -15,7 +14,7 @@ from .words import read_constants, word_table
 class SlotReader:
     """Timing: a clock more than its tables, of which one that is logic takes one."""
 
-    def __init__(self, name: str, slots: PackedSlots, words: Words | InLogic) -> None:
+    def __init__(self, name: str, slots: Placement, words: Words | InLogic) -> None:
         self._name, self._slots, self._words = name, slots, words
         self._buckets = word_table(slots.buckets) if slots.buckets else None
         self._table = word_table(words) if isinstance(words, Words) else None

@@ -39,7 +39,7 @@ def record_times(core: Path, texts: list[bytes]) -> None:
         [packet], run = Verilator().run(design, [turn if spec.chat else Document(message)])
         ids += (id_ for id_ in packet.ids if id_ not in {*spec.stop_ids, *added})
         clocks.append(run.clocks)
-    _, back = Verilator().run(design.decoder, [Ids(ids)])
+    _, back = Verilator().run(design.of("decoder"), [Ids(ids)])
     hertz = BOARD_MHZ[core.name] * 1e6
     values = {
         "board_mhz": BOARD_MHZ[core.name],

@@ -35,7 +35,7 @@ def through_and_back(core: Path, texts: Sequence[bytes], simulator: str) -> list
         loop = Template(Path(__file__).with_name("loop.v.j2").read_text())
         (folder / "loop.v").write_text(loop.render(shared=ports_of(added_ports(design.build))))
         verilog = [*design.verilog, "loop.v"]
-        design = dataclasses.replace(design, folder=folder, name="loop", verilog=verilog, stages=[])
+        design = dataclasses.replace(design, folder=folder, core="loop", verilog=verilog, stages=[])
         packets, _ = simulator_called(simulator, ROUGH).run(design, list(map(Document, texts)))
     return [bytes(packet.ids) for packet in packets]
 
@@ -44,7 +44,9 @@ def first_byte_clocks(core: Path, id_: int, size: int, simulator: str) -> int:
     """From the clock that takes a lone id, with no `tlast`, to that which takes its first byte."""
     [beats] = DecoderFraming().beats_in([Ids([id_])])
     beats["last"] = 0
-    run = simulator_called(simulator).run_beats(design_of(Folder.open(core)).decoder, [beats], 0)
+    run = simulator_called(simulator).run_beats(
+        design_of(Folder.open(core)).of("decoder"), [beats], 0
+    )
     if (sent := sum(map(len, run.beats))) != size:
         raise AssertionError(f"{sent} of the {size} bytes of id {id_} came out")
     return run.latency

@@ -62,8 +62,7 @@ def _check_bound(core: Path, texts: list[str]) -> dict[str, int]:
     """On each text, and on its first 100 bytes."""
     source = own_vocabulary(Folder.open(core))
     hardware = source.hardware()
-    assert hardware.encoder
-    bound = time_bound(source.spec, hardware.limits, hardware.encoder.latency)
+    bound = time_bound(source.spec, hardware.limits, hardware.cores["encoder"].latency)
     starts = [text.encode()[:100].decode(errors="ignore") for text in texts]
     runs = [tokrtl.encode(core, [text]) for text in (*texts, *starts)]
     share = max(run.clocks / bound.clocks(run.bytes) for run in runs)

@@ -13,6 +13,7 @@ from ...hdl.stage import stages_of
 from ..beats import Beats, from_numbers
 from ..design import STEADY, Design, Traffic
 from ..framing import wide_beats
+from ..module import AnyModule
 from ..progress import bar
 from .backend import Backend, Run
 
@@ -77,14 +78,15 @@ class AmaranthSimulator(Backend):
     def __init__(self, traffic: Traffic = STEADY) -> None:
         self._traffic = traffic
 
-    def build_of(self, design: Design) -> Build:
+    def module_of(self, design: Design) -> AnyModule:
         own = design.build
-        return Build(count_only=own.count_only, offsets=own.offsets, windows=own.windows)
+        plain = Build(count_only=own.count_only, offsets=own.offsets, windows=own.windows)
+        return type(design.module)(plain)
 
     def run_beats(
         self, design: Design, beats: Iterable[Beats], packets: int, *, trace: bool = False
     ) -> Run:
-        core, framing = design.rebuild(design.decodes), self.framing(design)
+        core, framing = design.rebuild(self.module_of(design)), self.framing(design)
         tapped = design.stages if trace and design.build.lanes == 1 else []
 
         def ends_answer(beat: int) -> bool:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...golden.errors import TokrtlError
-from ...hdl.config import Build
 from ..beats import Beats
 from ..design import Design
-from ..framing import Framing, framing_of
+from ..framing import Framing
+from ..module import AnyModule
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class Backend(ABC):
         """Whether it can run the decoder of a design that has one."""
         return True
 
-    def build_of(self, design: Design) -> Build:
-        """The options that shape the buses of what is run."""
-        return design.build
+    def module_of(self, design: Design) -> AnyModule:
+        """As it is run: its options shape the buses."""
+        return design.module
 
     def framing(self, design: Design) -> Framing[Any, Any]:
-        return framing_of(self.build_of(design), decodes=design.decodes)
+        return self.module_of(design).framing
 
     def run(
         self,

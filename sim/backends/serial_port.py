@@ -53,24 +53,24 @@ class SerialBoard(Backend):
     def run_beats(
         self, design: Design, beats: Iterable[Beats], packets: int, *, trace: bool = False
     ) -> Run:
-        symbols = _symbols(np.concatenate(list(beats)), are_ids=design.decodes)
+        i, o = design.module.i, design.module.o
+        symbols = _symbols(np.concatenate(list(beats)), are_ids=i.unit == "ids")
         if design.image is not None and design.build.loads:
             image = np.frombuffer(design.image, dtype=np.uint8)
             symbols = np.concatenate(
                 [[COMMAND | protocol.IMAGE], image, [COMMAND | protocol.END], symbols]
             )
         with self._greeted(design) as (line, has_decoder):
-            if design.decodes and not has_decoder:
+            if design.module.name == "decoder" and not has_decoder:
                 raise TokrtlError(f"the board on {self._port} has no decoder")
-            has_windows = design.build.windows and not design.decodes
-            records = _exchange(line, symbols, packets, has_windows=has_windows)
+            records = _exchange(line, symbols, packets, has_windows=o.has_windows)
         flags, words = (field_of(RECORD, name, records) for name in ("flags", "word"))
         columns = {name: field_of(FLAGS, name, flags) for name in ("keep", "last", "status")}
-        if design.decodes:
+        if o.unit == "bytes":
             columns["status"] = field_of(protocol.FROM_DECODER, "status", words)
             words = field_of(protocol.FROM_DECODER, "byte", words)
         sent = new_beats(self.framing(design).layout_out, len(records), data=words, **columns)
-        return Run([sent if design.build.in_band or design.decodes else out_of_band(sent)])
+        return Run([sent if design.build.in_band or o.unit == "bytes" else out_of_band(sent)])
 
 
 def _symbols(beats: Beats, *, are_ids: bool) -> Symbols:

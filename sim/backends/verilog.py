@@ -19,12 +19,12 @@ from amaranth.lib import data
 
 from ...golden.errors import TokrtlError
 from ...hdl.export.rendering import Templates
-from ...hdl.items import BYTE_BEAT_OUT, id_beat
 from ...hdl.shell.flash import verifying_clocks
 from ...hdl.shell.loader import IMAGE_WORD
-from ...hdl.shell.ports import added_ports, beats_of, ports_of
+from ...hdl.shell.ports import added_ports, ports_of
 from ..beats import CHUNK, Beats, Spool, as_rows, from_rows, new_beats, row_bytes
-from ..design import MEMORY_LATENCY, STEADY, Design, Traffic
+from ..defaults import MEMORY_LATENCY
+from ..design import STEADY, Design, Traffic
 from ..framing import Framing
 from ..progress import bar
 from .backend import Backend, Run
@@ -128,7 +128,7 @@ class VerilogSimulator(Backend):
 
 
 def _bench(design: Design, framing: Framing[Any, Any], memory_bytes: int) -> str:
-    bytes_in, _ = design.build.buses(decodes=design.decodes)
+    i, o = design.module.i, design.module.o
     layouts = {"beat": framing.layout_in, "image": IMAGE_WORD, "reset": RESET}
     return _templates.render(
         "bench.v",
@@ -145,16 +145,16 @@ def _bench(design: Design, framing: Framing[Any, Any], memory_bytes: int) -> str
             "base": BASE,
         },
         tag="0",
-        bytes_in=bytes_in,
-        decodes=design.decodes,
-        ends_apart=design.decodes and not design.build.in_band,
+        bytes_in=i.bytes,
+        has_user_for_each=o.has_user_for_each,
+        ends_apart=o.ends_apart and not design.build.in_band,
         kinds=KINDS,
         head=RECORD_HEAD,
         layouts=layouts,
         sizes={kind: row_bytes(layout) for kind, layout in layouts.items()},
-        beat_out=beats_of(design.build, decodes=design.decodes).o,
-        row=BYTE_BEAT_OUT if design.decodes else id_beat(offsets=design.build.offsets),
-        has_windows=design.build.windows and not design.decodes,
+        beat_out=o.beat_out,
+        row=o._replace(words=1).beat_out,
+        has_windows=o.has_windows,
         row_bits=8 * row_bytes(framing.layout_out),
     )
 

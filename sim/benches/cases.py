@@ -12,7 +12,7 @@ from ...hdl.packing.image import HEADER
 from ...hdl.shell.flows import MOST_UNFINISHED
 from ...hdl.shell.registers import COUNTS, IDENTITY, REGISTERS
 from ..items import is_end, meaning
-from .drivers import Bench, CoreBench, DecoderBench, job, text_of
+from .drivers import Bench, CoreBench, described, job
 from .flows import Flowing, Turn, beats_in, check_flows, expect_flag, in_random_turns, short_vectors
 
 FLASH_VECTORS = 8
@@ -25,27 +25,8 @@ ItemBus, Item, ItemSource, ItemSink, _ = define_stream(
 
 @cocotb.test()
 @cocotb.parametrize(gaps=[False, True], stalls=[False, True])
-async def core_documents(dut: Any, gaps: bool, stalls: bool) -> None:
-    await _all_packets(CoreBench(dut, gaps=gaps, stalls=stalls))
-
-
-@cocotb.test()
-@cocotb.parametrize(gaps=[False, True], stalls=[False, True])
-async def decoder_packets(dut: Any, gaps: bool, stalls: bool) -> None:
-    await _all_packets(DecoderBench(dut, gaps=gaps, stalls=stalls))
-
-
-@cocotb.test()
-async def core_reset(dut: Any) -> None:
-    await _resets(CoreBench(dut, gaps=False, stalls=False))
-
-
-@cocotb.test()
-async def decoder_reset(dut: Any) -> None:
-    await _resets(DecoderBench(dut, gaps=False, stalls=False))
-
-
-async def _all_packets(bench: CoreBench) -> None:
+async def module_packets(dut: Any, gaps: bool, stalls: bool) -> None:
+    bench = CoreBench(dut, gaps=gaps, stalls=stalls)
     await bench.start()
     vectors = job()["vectors"]
     count = min(len(vectors), FLASH_VECTORS) if bench.build.uses_flash else len(vectors)
@@ -53,8 +34,10 @@ async def _all_packets(bench: CoreBench) -> None:
     await bench.expect_silence()
 
 
-async def _resets(bench: CoreBench) -> None:
+@cocotb.test()
+async def module_reset(dut: Any) -> None:
     """A reset of one clock, at any depth into the work, leaves an empty core that works."""
+    bench = CoreBench(dut, gaps=False, stalls=False)
     await bench.start()
     vectors = job()["vectors"]
     for least in (1, 8, 20, 40, 70, 110, 160, 300):
@@ -98,13 +81,13 @@ async def stage_items(dut: Any, pauses: bool) -> None:
             ends -= ends_text(items[-1])
         flagged = any(end.value & LIMIT_PASSED for end in meaning(filter(is_end, items)))
         if not (flagged and vector["past_limit"]):
-            assert meaning(items) == meaning(vector["outputs"]), f"for {text_of(vector)!r}"
+            assert meaning(items) == meaning(vector["outputs"]), f"for {described(vector)}"
     await bench.expect_silence()
 
 
 async def _started(dut: Any, *, rough: bool = False) -> tuple[CoreBench, list[dict[str, Any]]]:
-    """A bench for either kind of top module, and a few vectors that give output."""
-    bench = (DecoderBench if job()["decodes"] else CoreBench)(dut, gaps=rough, stalls=rough)
+    """A bench that is ready, and a few vectors that give output."""
+    bench = CoreBench(dut, gaps=rough, stalls=rough)
     await bench.start()
     return bench, job()["vectors"][-6:]
 
@@ -273,9 +256,8 @@ async def registers_count(dut: Any) -> None:
         *job()["ids"],
         0b101,
     ]
-    text, ids = (
-        (bench.words_out, bench.words_in) if job()["decodes"] else (bench.words_in, bench.words_out)
-    )
+    words = {bench.o.unit: bench.words_out, bench.i.unit: bench.words_in}
+    text, ids = words.get("bytes", 0), words.get("ids", 0)
     flags = [
         sum(status >> bit & 1 for status in bench.statuses) for bit in range(BAD_ID.bit_length())
     ]

@@ -28,6 +28,7 @@ from ...hdl.config import Build
 from ...hdl.shell.flash import verifying_clocks
 from ...hdl.shell.in_band import ID_FIELD_BITS
 from ...hdl.shell.registers import REGISTERS
+from ...hdl.tops import Bus
 from ..backends.verilog import BASE
 
 PERIOD_NS = 10
@@ -38,12 +39,18 @@ AFTERWARD = 200
 
 @cache
 def job() -> dict[str, Any]:
-    """The `vectors`, and of the core its `build`, its `ids` and whether it `decodes`."""
+    """The `vectors`; and of a top module its `build`, its `ids`, and its buses `i` and `o`.
+
+    A vector has the words and the options of each packet that is `sent`, the `packets` that must
+    come back, and whether it may be `past_limit`.
+    """
     return dict(json.loads(Path(os.environ["TOKRTL_JOB"]).read_text()))
 
 
-def text_of(vector: dict[str, Any]) -> bytes:
-    return b" | ".join(map(bytes.fromhex, vector["halves"]))
+def described(vector: dict[str, Any]) -> str:
+    """For a message. Words that could be bytes are shown as those."""
+    packets = (words for words, _ in vector["sent"])
+    return " | ".join(repr(bytes(one) if max(one, default=0) < 256 else one) for one in packets)
 
 
 def _pauses() -> Iterator[bool]:
@@ -158,6 +165,7 @@ class CoreBench(Bench):
     def __init__(self, dut: Any, *, gaps: bool, stalls: bool) -> None:
         options = {name: value for name, value in job()["build"].items() if value is not None}
         self.dut, self.gaps, self.build = dut, gaps, Build(**options)
+        self.i, self.o = Bus(*job()["i"]), Bus(*job()["o"])
         # A core that has verified its flash is left running, from one test to the next.
         self._is_running = self.build.uses_flash and dut.tables_ready.value == 1
         dut.aresetn.value = int(self._is_running)
@@ -211,11 +219,12 @@ class CoreBench(Bench):
         self.send_beats(self.beats_of(vector, tag), answered=[tag])
 
     def beats_of(self, vector: dict[str, Any], tag: int) -> list[Beat]:
-        packets = zip(map(bytes.fromhex, vector["halves"]), vector["options"], strict=True)
-        return [beat for text, options in packets for beat in self._packet(text, options, tag)]
+        return [beat for packet in vector["sent"] for beat in self._packet(*packet, tag=tag)]
 
-    def _packet(self, words: Iterable[int], options: int, tag: int) -> list[Beat]:
-        size = 4 if job()["decodes"] else 1
+    def _packet(self, words: Iterable[int], options: int, *, tag: int) -> list[Beat]:
+        size = self.i.word_bytes
+        if self.i.unit == "ids" and self.build.in_band:  # the bits of an id's flags do not count
+            words = [word | random.randrange(4) << ID_FIELD_BITS for word in words]
         in_a_beat = self.source.byte_lanes // size
         sent = [(word, 1) for word in words]
         self.words_in += len(sent)
@@ -256,7 +265,7 @@ class CoreBench(Bench):
 
     async def receive_answer(self, size: int) -> list[Received]:
         """A document's packets: one, or one for each window."""
-        more = MORE_WINDOWS if self.build.windows and not job()["decodes"] else 0
+        more = MORE_WINDOWS if self.o.has_windows else 0
         packets = [await self._receive_packet(size)]
         while packets[-1].status & more:
             packets.append(await self._receive_packet(size))
@@ -274,16 +283,15 @@ class CoreBench(Bench):
         else:
             *earlier, status = (user & 0xFF for user in users)
             assert not any(earlier), "a status before the last beat"
-            unused = range(WORD_BIT + self.build.offsets, START_BIT)
+            unused = range(WORD_BIT + 1 if self.o.has_offsets else WORD_BIT, START_BIT)
             assert not any(user >> bit & 1 for user in users for bit in unused), "a stray bit"
             packet = Received(words, keeps, users, status)
-        counts = self.build.count_only and not job()["decodes"]
-        self.words_out += sum(packet.words if counts else packet.keeps)
+        self.words_out += sum(packet.words if self.o.is_count else packet.keeps)
         return packet
 
     def _words_of(self, frame: Any) -> tuple[list[int], list[int], list[int]]:
         """The data, `tkeep` and `tuser` of each word, as a bus of one word would have them."""
-        size = 1 if job()["decodes"] else 4
+        size = self.o.word_bytes
         places = range(0, len(frame), size)
         words = [int.from_bytes(frame.tdata[n : n + size], "little") for n in places]
         keeps, users = list(frame.tkeep[::size]), list(frame.tuser[::size])
@@ -293,13 +301,14 @@ class CoreBench(Bench):
         count, status = sum(keeps), users[-1] & 0xFF
         assert all(keeps[:count]) and len(keeps) - count <= in_a_beat, "a beat that is not full"
         assert not any(user & 0xFF for user in users[:-in_a_beat]), "a status before the last beat"
-        bits = len(self.dut.m_axis_tuser) // (1 if job()["decodes"] else in_a_beat)
-        shifts = (0 if job()["decodes"] else n % in_a_beat * bits for n in range(count))
+        parts = in_a_beat if self.o.has_user_for_each else 1
+        bits = len(self.dut.m_axis_tuser) // parts
+        shifts = (n % parts * bits for n in range(count))
         users = [
             user >> shift & (1 << bits) - 256 for user, shift in zip(users, shifts, strict=False)
         ]
         words, keeps = words[:count], keeps[:count]
-        if not count or (job()["decodes"] and not self.build.in_band):
+        if not count or (self.o.ends_apart and not self.build.in_band):
             return [*words, 0], [*keeps, 0], [*users, status]
         assert len(frame) // size - count < in_a_beat, "an empty beat among ids"
         return words, keeps, [*users[:-1], users[-1] | status]
@@ -307,7 +316,7 @@ class CoreBench(Bench):
     def _out_of_band(self, sent: list[int]) -> Received:
         *words, status = sent
         spans = [0] * len(words)
-        if self.build.offsets and not job()["decodes"]:
+        if self.o.has_offsets:
             pairs = zip(words[1::3], words[2::3], strict=True)
             words, spans = words[::3], [start << START_BIT | end << END_BIT for start, end in pairs]
         users = [
@@ -315,7 +324,7 @@ class CoreBench(Bench):
             for word, span in zip(words, spans, strict=True)
         ]
         words, keeps = [word & (1 << ID_FIELD_BITS) - 1 for word in words], [1] * len(words)
-        if job()["decodes"] or not words:
+        if self.o.ends_apart or not words:
             return Received([*words, 0], [*keeps, 0], [*users, 0], status)
         return Received(words, keeps, users, status)
 
@@ -323,31 +332,35 @@ class CoreBench(Bench):
         self, vector: dict[str, Any], *, may_fail: bool = False, flags: int = 0
     ) -> bool:
         """The status must have `flags` too. Gives whether it says that the tables were bad."""
-        data, (*earlier, last) = text_of(vector), vector["packets"]
+        *earlier, last = vector["packets"]
         expected = [*earlier, last | {"status": last["status"] | flags}]
-        answer = await self.receive_answer(len(data) + len(expected[0]["ids"]))
+        size = sum(len(words) for words, _ in vector["sent"]) + len(expected[0]["words"])
+        answer = await self.receive_answer(size)
         packets, status = list(map(self._fields_of, answer)), answer[-1].status
-        if may_fail and status == BAD_ID:
+        if may_fail and status == BAD_ID and packets != expected:
             return True
         is_excused = status & LIMIT_PASSED and vector["past_limit"]
-        assert packets == expected or is_excused, f"for {data!r}"
+        assert packets == expected or is_excused, f"for {described(vector)}"
         return False
 
     def _fields_of(self, packet: Received) -> dict[str, Any]:
-        """Those of `Packet`."""
+        """As `as_fields` gives them."""
         ids, keeps, users, status = packet
+        if self.o.ends_apart:
+            assert keeps == [1] * (len(keeps) - 1) + [0], "a wrong tkeep"
+            return {"words": ids[:-1], "status": status}
         if not all(keeps):
             assert keeps == [0], "an empty beat among ids"
             ids = users = []
         fields: dict[str, Any] = {
-            "ids": ids,
+            "words": ids,
             "status": status,
             "type_ids": [user >> TYPE_ID_BIT & 1 for user in users],
             "attention_mask": [~user >> PADDING_BIT & 1 for user in users],
         }
-        if self.build.offsets:
+        if self.o.has_offsets:
             fields["offsets"] = [[u >> START_BIT & 0xFFFF_FFFF, u >> END_BIT] for u in users]
-        if self.build.offsets and not self.build.in_band:
+        if self.o.has_offsets and not self.build.in_band:
             fields["word_starts"] = [bool(user >> WORD_BIT & 1) for user in users]
         return fields
 
@@ -364,20 +377,3 @@ class CoreBench(Bench):
             [(_, keeps, _, status)] = await self.receive_answer(0)
             assert (keeps, status) == ([0], BAD_ID), "a packet from tables that are not good"
         assert not self.dut.tables_ready.value
-
-
-class DecoderBench(CoreBench):
-    def beats_of(self, vector: dict[str, Any], tag: int) -> list[Beat]:
-        flags = (random.randrange(4) * self.build.in_band << ID_FIELD_BITS for _ in vector["ids"])
-        return self._packet(map(int.__or__, vector["ids"], flags), vector["keep_special"], tag)
-
-    async def expect(
-        self, vector: dict[str, Any], *, may_fail: bool = False, flags: int = 0
-    ) -> bool:
-        (text, wanted), about = vector["out"], f"for {vector['ids']}"
-        [(data, keeps, _, status)] = await self.receive_answer(len(text) + len(vector["ids"]))
-        assert keeps == [1] * (len(data) - 1) + [0], f"a wrong tkeep, {about}"
-        is_right = (bytes(data[:-1]), status) == (text.encode(), wanted | flags)
-        failed = may_fail and status == BAD_ID and not is_right
-        assert is_right or failed or (status & LIMIT_PASSED and vector["past_limit"]), about
-        return failed

@@ -26,7 +26,7 @@ Turn = tuple[Flowing, int]
 def short_vectors(count: int) -> list[dict[str, Any]]:
     """If the core takes pairs or conversations, half of them are."""
     vectors = job()["vectors"][:-3]
-    of_several_packets = [vector for vector in vectors if len(vector.get("halves", ())) > 1]
+    of_several_packets = [vector for vector in vectors if len(vector["sent"]) > 1]
     kinds = (vectors, of_several_packets or vectors)
     return [random.choice(kinds[n % 2]) for n in range(count)]
 
@@ -77,5 +77,5 @@ async def check_flows(bench: CoreBench, turns: list[Turn]) -> None:
 async def expect_flag(bench: CoreBench, size: int = 0) -> None:
     """A decoder that has met a stop id has given all the text, whatever comes after."""
     status = (await bench.receive_answer(size))[-1].status
-    has_stopped = job()["decodes"] and status & STOPPED
+    has_stopped = job()["may_stop"] and status & STOPPED
     assert status & LIMIT_PASSED or has_stopped, "two flows were mixed with no flag"

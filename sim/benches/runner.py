@@ -7,30 +7,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import CalledProcessError
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from cocotb_tools.runner import get_runner
 
-from ...golden.decoder import decode
-from ...golden.decoding import Decoding
-from ...golden.document import Document
 from ...golden.errors import TokrtlError
-from ...golden.model import Model
-from ...golden.spec import Spec
 from ...hdl.export.rendering import Templates
-from ...hdl.limits import lowest_lowered, with_defaults
+from ...hdl.limits import lowest_lowered
 from ...hdl.shell.ports import ports_of, top_ports
+from ...hdl.tops import Vocabulary
 from .. import backends
 from ..backends.backend import require
 from ..backends.room import room_checked
 from ..design import Design
-from ..expected import expected_items, expected_packet, may_differ
-from ..framing import options_of
-from ..items import text_payloads
-from ..packets import Packet
 from ..progress import log
-from .stimulus import documents_for, random_packets
 
 LARGE_IMAGE = 100_000
 
@@ -43,74 +34,73 @@ class BenchTest:
     """None if the test passed."""
 
 
+class _Job(NamedTuple):
+    """A Verilog `module`, a pattern for its `tests`, and what those find in `drivers.job`."""
+
+    module: str
+    tests: str
+    facts: dict[str, Any]
+
+
 def run_benches(
     design: Design,
-    spec: Spec | None,
-    decoding: Decoding | None,
+    vocabulary: Vocabulary,
     *,
     ids: tuple[int, int],
     seed: int,
     waves: Path | None,
 ) -> list[BenchTest]:
-    """On the encoder of `spec`, and the decoder of `decoding`. `ids` are as in the registers."""
+    """On each top module of the folder. `ids` are as in the registers."""
     require("iverilog", "iverilog")
     require("vvp", "iverilog")
-    results = []
-    benches = (
-        list(_encoder_benches(design, spec, documents_for(spec, seed, design.build)))
-        if spec
-        else []
-    )
-    if decoding:
-        benches.append(
-            (
-                design.decoder.name,
-                _top_tests(design, "decoder"),
-                _decoder_vectors(design, decoding, seed),
-            )
-        )
     if len(design.image or b"") > LARGE_IMAGE:
         log.warning("The benches read the image several times, which takes long for one so large.")
+    results = []
     with design.workspace() as here, room_checked(here):
         (here / "image").write_bytes(design.image or b"")
-        for module, tests, vectors in benches:
-            log.info("Running the bench on %s", module)
-            job: dict[str, Any] = {"vectors": vectors, "build": vars(design.build), "ids": ids}
-            job["decodes"] = module == design.decoder.name
-            results += _run(design, here, module, tests, job, seed=seed, waves=waves)
+        for own in (design.of(module.name) for module in design.modules):
+            for job in _jobs(own, vocabulary, ids, seed):
+                log.info("Running the bench on %s", job.module)
+                results += _run(own, here, job, seed=seed, waves=waves)
     return results
 
 
-def _encoder_benches(
-    design: Design, spec: Spec, documents: list[Document]
-) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
-    """Each module, a pattern for its tests, and its vectors."""
-    model = Model(spec)
-    # The documents are within the default limits.
+def _jobs(
+    design: Design, vocabulary: Vocabulary, ids: tuple[int, int], seed: int
+) -> Iterator[_Job]:
+    """One for each stage that can run alone, and one for the top module."""
+    module, build = design.module, design.build
+    inputs = module.stimulus(vocabulary, seed)
     lowered = lowest_lowered(design.limits)
-    packets = (expected_packet(model, document, design.build) for document in documents)
     vectors: list[dict[str, Any]] = [
         {
-            "halves": [half.hex() for half in document.halves],
-            "options": options_of(document),
-            "past_limit": document.size > lowered or may_differ(packet, spec),
-            "packets": list(map(_known_fields, packet.packets)),
+            "sent": module.framing.words_in(given),
+            "packets": answer.as_fields(),
+            "past_limit": module.framing.size_of(given) > lowered
+            or module.may_differ(answer, vocabulary),
         }
-        for document, packet in zip(documents, packets, strict=True)
+        for given, answer in zip(inputs, map(module.golden(vocabulary), inputs), strict=True)
     ]
-    if not design.build.has_image and design.build.lanes == 1:  # else a stage alone has no tables
-        yield from _stage_benches(design, model, documents, vectors)
-    yield design.name, _top_tests(design, "core"), vectors
+    if not build.has_image and build.lanes == 1:  # else a stage alone has no tables
+        for stage, ins, outs in module.stage_vectors(vocabulary, inputs, design.stages):
+            cases = zip(vectors, ins, outs, strict=True)
+            own = [vector | {"inputs": i, "outputs": o} for vector, i, o in cases]
+            yield _Job(f"{design.core}_{stage}", "stage_", {"vectors": own})
+    facts = {
+        "vectors": vectors,
+        "build": vars(build),
+        "ids": ids,
+        "i": module.i,
+        "o": module.o,
+        "may_stop": module.packeting(vocabulary).may_stop,
+    }
+    yield _Job(design.name, _top_tests(design), facts)
 
 
-def _known_fields(packet: Packet) -> dict[str, Any]:
-    return {name: value for name, value in vars(packet).items() if value is not None}
-
-
-def _top_tests(design: Design, kind: str) -> str:
+def _top_tests(design: Design) -> str:
     build = design.build
     has = {
-        kind: True,
+        "module": True,
         "image": build.loads,
         "memory": build.uses_axi,
         "flash": build.uses_flash,
@@ -129,35 +119,11 @@ def _shell_has(design: Design, name: bytes) -> bool:
     return any(name in shell.read_bytes() for shell in shells)
 
 
-def _stage_benches(
-    design: Design, model: Model, documents: list[Document], vectors: list[dict[str, Any]]
-) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
-    items = [expected_items(model, document) for document in documents]
-    inputs = [text_payloads(document) for document in documents]
-    for stage in design.stages:
-        outputs = [stages[stage] for stages in items]
-        cases = zip(vectors, inputs, outputs, strict=True)
-        yield (
-            f"{design.name}_{stage}",
-            "stage_",
-            [v | {"inputs": i, "outputs": o} for v, i, o in cases],
-        )
-        inputs = outputs
-
-
-def _decoder_vectors(design: Design, decoding: Decoding, seed: int) -> list[dict[str, Any]]:
-    limit = with_defaults(design.limits)["byte_run"]
-    return [
-        packet._asdict() | {"past_limit": len(packet.ids) > limit, "out": decode(decoding, packet)}
-        for packet in random_packets(decoding, seed, 40, in_band=design.build.in_band)
-    ]
-
-
-def _on_flash(design: Design, module: str, *, decodes: bool) -> str:
+def _on_flash(design: Design) -> str:
     return Templates(__package__, backends.__name__).render(
         "on_flash.v",
-        name=module,
-        ports=ports_of(top_ports(design.build, decodes=decodes)),
+        name=design.name,
+        ports=ports_of(top_ports(design.module)),
         memory={"module": "TOKRTL_FLASH"},
         size=len(design.image or b""),
         offset=design.build.flash_offset,
@@ -167,22 +133,21 @@ def _on_flash(design: Design, module: str, *, decodes: bool) -> str:
 def _run(
     design: Design,
     here: Path,
-    module: str,
-    tests: str,
-    job: dict[str, Any],
+    job: _Job,
     *,
     seed: int,
     waves: Path | None,
 ) -> list[BenchTest]:
+    module, tests, facts = job
     build = here / f"build-{module}"
     build.mkdir()
     output, report = build / "output.log", build / "results.xml"
-    (build / "job.json").write_text(json.dumps(job))
+    (build / "job.json").write_text(json.dumps(facts))
     runner = get_runner("icarus")
     runner.log.setLevel("CRITICAL")
     sources, top = [here / file for file in design.verilog], module
     if design.build.uses_flash:
-        (build / "on_flash.v").write_text(_on_flash(design, module, decodes=job["decodes"]))
+        (build / "on_flash.v").write_text(_on_flash(design))
         sources, top = [*sources, build / "on_flash.v"], f"{module}_on_flash"
     common: dict[str, Any] = {"hdl_toplevel": top, "build_dir": build, "log_file": output}
     # The runner raises, exits or returns by where it is called from; only its report is reliable.

@@ -1,7 +1,6 @@
 """Which characters can come out of the steps of a tokenizer, and which can share a piece."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,18 +8,13 @@ from numpy.typing import NDArray
 from ...golden import spec
 from ...golden.readers.byte_level import UTF8_BYTES
 from ...golden.unicode import CODE_POINTS, compositions, mark_order, members_of
-from ...hdl.text.splitter.automaton import Automaton, Machine, compile_split
+from ...hdl.text.splitter.automaton import Automaton, compile_split
 
 Alphabet = NDArray[np.bool_]
 """For each code point, whether it can occur."""
 TextStep = spec.NormalizerStep | spec.PreTokenizerStep
 
 ANY_TEXT = ~members_of(((0xD800, 0xDFFF),))
-
-
-@cache
-def machine_of(rule: spec.Split) -> Machine:
-    return compile_split(rule)
 
 
 def alphabets(steps: Iterable[TextStep]) -> Iterator[Alphabet]:
@@ -82,7 +76,7 @@ def _spaced_by(table: Mapping[int, str], before: Alphabet, spaced: set[str]) -> 
 
 def is_always_cut(rule: spec.Split, text: str, *, is_inner: bool) -> bool:
     """Whether no piece can hold `text`; or if it `is_inner`, hold it after something else."""
-    machine = machine_of(rule)
+    machine = compile_split(rule)
     if not (text and isinstance(machine, Automaton)):
         return False
     whole = (1 << len(text)) - 1

@@ -10,7 +10,8 @@ from ...golden.document import Document
 from ...golden.text import SHORT_GRAPHEME, Step, grapheme_units, graphemes_of, run_steps
 from ...golden.unicode import CODE_POINTS, compositions, mark_order, members_of, named_class
 from ...hdl.text.normalizer.graphemes import grapheme_automaton
-from .alphabet import ANY_TEXT, Alphabet, alphabets, machine_of
+from ...hdl.text.splitter.automaton import compile_split
+from .alphabet import ANY_TEXT, Alphabet, alphabets
 from .counts import Reach
 from .tokens import document_of, in_documents
 
@@ -166,7 +167,7 @@ def _class_tables(tokenizer: spec.Spec) -> Iterator[NDArray[np.int64] | Alphabet
     for step in (*tokenizer.normalizer, *tokenizer.pre_tokenizer):
         match step:
             case spec.Split():
-                yield machine_of(step).classes
+                yield compile_split(step).classes
             case spec.Charsmap(by_grapheme=True):
                 yield grapheme_automaton().classes
             case spec.Strip(members) | spec.ReplaceRun(members):

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...constraints.targets import find_target
-from ...hdl.config import Build
 from ...hdl.export.top import ultra_ram
-from ...hdl.shell.ports import Port, channels_of, ports_of, ports_of_both, top_ports
+from ...hdl.shell.ports import Port, channels_of, ports_of, top_ports
+from ...hdl.tops import TopModule
 from ..manifest import verilog_among
 from . import package_templates
 from .pins import pin_files
@@ -27,11 +27,11 @@ class Bus(NamedTuple):
     parameters: dict[str, str]
 
 
-def block_files(name: str, top: str, build: Build, written: Sequence[str]) -> dict[str, str]:
+def block_files(
+    name: str, top: str, modules: Sequence[TopModule], written: Sequence[str]
+) -> dict[str, str]:
     """For the module `top`, which has all that the folder has."""
-    signature = (
-        ports_of_both(build) if build.has_both else top_ports(build, decodes=build.decoder_only)
-    )
+    build, signature = modules[0].build, top_ports(*modules)
     ports = ports_of(signature)
     verilog = verilog_among(written, name)
     files = {"verilog": verilog, "tables": [file for file in written if file.endswith(".mem")]}

@@ -25,12 +25,12 @@ from .time_bound import time_bound
 
 def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
     hardware, spec = core.hardware, source.spec
-    build, encoder = hardware.build, hardware.encoder
+    build, encoder = hardware.build, hardware.cores.get("encoder")
     return package_templates.render(
         "datasheet.md",
         name=core.platform.name,
         tops=core.tops,
-        ports={top.name: ports_of(top_ports(build, decodes=top.decodes)) for top in core.tops},
+        ports={top.name: ports_of(top_ports(top.module)) for top in core.tops},
         hardware=hardware,
         build=build,
         spec=spec,
@@ -52,7 +52,7 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         bound=time_bound(spec, hardware.limits, encoder.latency, in_band=build.in_band)
         if encoder and build.is_steady and not build.windows
         else None,
-        most_ids=_most_ids(spec) if hardware.encoder else None,
+        most_ids=_most_ids(spec) if encoder else None,
         most_bytes=most_bytes(source.decoding) if source.decoding else None,
     )
 

@@ -15,8 +15,9 @@ from . import package_templates
 DEFAULT_PART = "xck26"
 
 
-def tool_files(name: str, tops: Sequence[str], written: Sequence[str]) -> dict[str, str]:
-    """`written` are the names of the folder's other files."""
+def tool_files(name: str, suffixes: Sequence[str], written: Sequence[str]) -> dict[str, str]:
+    """`suffixes` are those of the top modules, and `written` the folder's other files."""
+    tops = [name + suffix for suffix in suffixes]
     verilog = verilog_among(written, name)
     tables = [file for file in written if file.endswith(".mem")]
     part = find_target(DEFAULT_PART).vendor_part
@@ -58,7 +59,8 @@ def _fusesoc(
     targets: dict[str, Any] = {
         "default": {"filesets": used, "toplevel": f"{tops[0]}_tb", **simulation}
     }
-    for top, suffix in zip(tops, ("", "_decoder"), strict=False):
+    for top in tops:
+        suffix = "" if top == tops[0] else top.removeprefix(name)
         targets[f"sim{suffix}"] = {
             "filesets": ["rtl", "bench"],
             "toplevel": f"{top}_tb",

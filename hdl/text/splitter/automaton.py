@@ -13,6 +13,7 @@ follow: a `Lineage`.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
 
@@ -125,6 +126,7 @@ class _LooksFarAhead(Exception):
     pass
 
 
+@lru_cache(maxsize=16)
 def compile_split(split: Split) -> Automaton | Lineage:
     program = Program(split.pattern)
     classes, holds = partition(program.sets)
@@ -146,14 +148,21 @@ def compile_split(split: Split) -> Automaton | Lineage:
 
 def partition(sets: Sequence[Members]) -> tuple[NDArray[np.int64], list[list[bool]]]:
     """The class of each code point, and for each class the sets that hold it."""
-    classes = np.zeros(CODE_POINTS, dtype=np.int64)
+    # Code points come in runs that no set tells apart, and the first of each stands for it.
+    starts_run = np.zeros(CODE_POINTS, dtype=np.bool_)
+    starts_run[0] = True
     for members in sets:
-        split = classes * 2 + members
+        starts_run[1:] |= members[1:] != members[:-1]
+    firsts = np.flatnonzero(starts_run)
+    classes = np.zeros(len(firsts), dtype=np.int64)
+    for members in sets:
+        split = classes * 2 + members[firsts]
         classes = np.cumsum(np.bincount(split) > 0)[split] - 1
     _, examples = np.unique(classes, return_index=True)
     if len(examples) > MAX_CLASSES:
         raise UnsupportedError(f"a split pattern with over {MAX_CLASSES} kinds of character")
-    return classes, [[bool(members[code]) for members in sets] for code in examples]
+    holds = [[bool(members[code]) for members in sets] for code in firsts[examples]]
+    return np.repeat(classes, np.diff(firsts, append=CODE_POINTS)), holds
 
 
 def _with_labels(threads: Threads | GuessingThreads) -> Callable[[Any, int], tuple[Any, Marks]]:

@@ -210,7 +210,7 @@ def test_a_full_disk_under_the_output(small):
 def test_yosys_out_of_address_space(tmp_path):
     source = saved(tiny_wordpiece(), tmp_path)
     result = run_in_shell('ulimit -v 4000000; "$@"', "generate", source, "-o", tmp_path / "core")
-    assert "Yosys cannot write the module" in refusal(result)
+    assert "Yosys cannot write the modules" in refusal(result)
     assert "Cannot allocate memory" in refusal(result)
 
 

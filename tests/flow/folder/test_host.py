@@ -33,7 +33,7 @@ pytestmark = pytest.mark.slow
 def through_dma(core, requests, *, answers=1, decodes=False):
     """Each request is a transfer of plain bytes, and so is each packet that comes back."""
     design = design_of(Folder.open(core))
-    design, simulator = design.decoder if decodes else design, Icarus()
+    design, simulator = design.of("decoder") if decodes else design, Icarus()
     word_in, word_out = ("<u4", "u1") if decodes else ("u1", "<u4")
     layout = data.StructLayout({**simulator.framing(design).layout_in.members, "ends_beat": 1})
     transfers = []

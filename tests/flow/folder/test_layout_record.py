@@ -14,7 +14,7 @@ from tokrtl import TokrtlError
 from tokrtl.folder.identity import core_id_for
 from tokrtl.folder.manifest import Folder
 from tokrtl.hdl.lanes import lanes
-from tokrtl.hdl.packing import double_array, perfect_hash
+from tokrtl.hdl.packing import double_array, perfect_hash, placement
 from tokrtl.hdl.packing.contents import LoadedContents
 from tokrtl.hdl.packing.record import LayoutRecord
 from tokrtl.hdl.packing.store import LoadedStore
@@ -44,11 +44,11 @@ def change_masks(monkeypatch):
 
 
 def change_buckets(monkeypatch):
-    monkeypatch.setattr(perfect_hash, "KEYS_A_BUCKET", 2)
+    monkeypatch.setattr(placement, "KEYS_A_BUCKET", 2)
 
 
 def change_stirring(monkeypatch):
-    monkeypatch.setattr(perfect_hash, "stirred", lambda key, seed: key ^ key >> 2 & seed)
+    monkeypatch.setattr(placement, "stirred", lambda key, seed: key ^ key >> 2 & seed)
 
 
 RECORDED = [swap_fields, change_masks, change_buckets]

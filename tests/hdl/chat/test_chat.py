@@ -134,7 +134,7 @@ def test_the_decoder_ends_at_a_stop_id_without_waiting_for_more(chatml):
         ("", 16),
         ("\ufffd", 17),
     ]
-    design, simulator = design_of(Folder.open(chatml)).decoder, Icarus()
+    design, simulator = design_of(Folder.open(chatml)).of("decoder"), Icarus()
     [beats] = simulator.framing(design).beats_in([Ids([64, STOP, 65])])
     [text] = simulator.framing(design).outputs(simulator.run_beats(design, [beats[:2]], 1).beats)
     assert (text.text, text.status) == ("a", 16)

@@ -52,7 +52,7 @@ def test_a_reset_empties_every_lane(three):
 @pytest.mark.slow
 def test_the_benches_pass_with_every_option(counting):
     tests = {test.test: test.failure for test in tokrtl.simulate(counting)}
-    assert {"image_faults", "registers_count", "core_reset"} <= tests.keys()
+    assert {"image_faults", "registers_count", "module_reset"} <= tests.keys()
     assert set(tests.values()) == {None}
 
 

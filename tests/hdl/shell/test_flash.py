@@ -82,7 +82,7 @@ def test_the_benches_pass_and_fail_for_a_core_that_does_not_wake_the_flash(tiny_
     for shell in broken.glob("*_shell.v"):
         shell.write_text(shell.read_text().replace("8'hab", "8'haa"))
     design = design_of(Folder.open(resealed(broken)))
-    [text], _ = Verilator().run(design.decoder, [Ids([1])])
+    [text], _ = Verilator().run(design.of("decoder"), [Ids([1])])
     assert text.status == 8
 
 

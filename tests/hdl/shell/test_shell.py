@@ -29,7 +29,7 @@ def test_the_benches_pass_in_band(in_band):
     assert {
         "image_faults",
         "registers_count",
-        "decoder_reset",
+        "module_reset",
         "flows_that_interleave",
         "flows_past_their_limit_until_reset",
     } <= results.keys()
@@ -39,7 +39,7 @@ def test_the_benches_pass_in_band(in_band):
 @pytest.mark.parametrize(("version", "kinds"), [(2, []), (3, ["tags"]), (4, ["tags"])])
 def test_a_stored_folder_gets_the_bench_for_what_it_did_with_tags(released, version, kinds):
     core = released(f"format_{version}_cores") / "wordpiece-lanes" / "core"
-    tests = _top_tests(design_of(Folder.open(core)), "core")
+    tests = _top_tests(design_of(Folder.open(core)))
     assert [kind for kind in ("tags", "flows") if kind in tests] == kinds
 
 
