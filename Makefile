@@ -9,7 +9,7 @@ SEEDS ?= 3
 LINUX_DOC ?= /usr/share/doc/linux-doc
 ROUTE := $(BIN)/python -m scripts.route --seeds $(SEEDS)
 
-.PHONY: demo test test-all docs lint simulators measure bench benchmark route formal soak
+.PHONY: bytecode demo test test-all docs lint simulators measure bench benchmark route formal soak
 .PHONY: install-check unicode chat route-lanes route-boards measure-training folders mutations spines
 
 $(READY): pyproject.toml
@@ -43,10 +43,14 @@ chat: $(READY) simulators
 	    -f tokenizer.f ../../examples/chat/*.v
 	cd build/chat && vvp -n ../chat.vvp +lines=../../examples/chat/lines.txt
 
-test: $(READY) simulators
+# The tests start Python often, and it may have been told to keep no bytecode.
+bytecode: $(READY)
+	$(BIN)/python -m compileall -q constraints flow golden hdl scripts sim tests/*.py
+
+test: bytecode simulators
 	$(TESTS) -m "not slow" $(PYTEST)
 
-test-all: $(TORCH) simulators
+test-all: $(TORCH) bytecode simulators
 	$(TESTS) $(PYTEST)
 
 docs: $(READY)
@@ -71,7 +75,7 @@ bench: $(READY) simulators
 	$(BIN)/python -m scripts.measure.race $(CORPUS) $(LINUX_DOC) $(PARTS:%=--part %)
 
 benchmark: $(READY) simulators
-	$(BIN)/python -m scripts.measure.benchmark $(TEXT) $(PARTS:%=--part %)
+	$(BIN)/python -m scripts.measure.benchmark $(TEXT) $(PARTS:%=--part %) $(AGAINST:%=--against %)
 
 route: $(READY)
 	$(ROUTE) $(PARTS)

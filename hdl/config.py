@@ -1,10 +1,9 @@
 """Every option of a core. Those about the tokenizer itself are declared in `golden.settings`."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from types import SimpleNamespace
 from typing import Annotated, Literal, TypedDict, Unpack, cast
 
-from ..golden.errors import TokrtlError
 from ..golden.options import Option, checked, declared
 from ..golden.settings import SETTINGS, Settings
 
@@ -271,22 +270,3 @@ def limits_of(options: Options) -> Limits:
 def build_of(options: Options) -> Build:
     own = cast(BuildOptions, among(BUILD_OPTIONS, options))
     return Build(offsets=options.get("offsets", False), windows="stride" in options, **own)
-
-
-def refuse_hardware_options(
-    given: Mapping[str, object], *, allowed: Container[str], taker: str
-) -> None:
-    """For a call that takes only some options, and must not pass over the others in silence."""
-    for name, value in given.items():
-        if name not in allowed and name in ALL_OPTIONS and value != ALL_OPTIONS[name].default:
-            raise TokrtlError(f"{taker} cannot apply {name}={value!r}: {_way_to(name)}")
-
-
-def _way_to(name: str) -> str:
-    if name in SETTINGS:
-        return "give it to tokrtl.load_spec"
-    if name in LIMITS or name == "count_only":
-        return "give it to the component, such as tokrtl.Core"
-    if name in ("decoder", "decoder_only"):
-        return "tokrtl.Decoder(spec) is the decoder"
-    return "give it to tokrtl.generate, and use the folder through tokrtl.VerilogCore"

@@ -4,10 +4,11 @@ from typing import Unpack
 
 from ..golden.errors import TokrtlError
 from ..golden.spec import Spec
-from .config import LIMITS, Build, Limits, refuse_hardware_options
+from .config import LIMITS, Build, Limits
 from .decoder.core import Detokenizer, detokenizer
 from .packing.store import ROM
 from .pipeline import encoder_stages
+from .refusals import refuse_for_tokenizer, refuse_hardware_options
 from .spans.layout import sideband_of
 from .stage import Row
 
@@ -33,8 +34,7 @@ class Core(Row):
 
     def __init__(self, spec: Spec, *, count_only: bool = False, **limits: Unpack[Limits]) -> None:
         refuse_hardware_options(limits, allowed=LIMITS, taker="Core")
-        if count_only and (spec.offsets or spec.stride is not None):
-            raise TokrtlError("count_only cannot go with offsets or a stride: it sends no ids")
+        refuse_for_tokenizer({"count_only": count_only}, spec)
         stages = encoder_stages(spec, limits, ROM, Build(count_only=count_only))
         super().__init__(stages, sideband=sideband_of(spec))
 

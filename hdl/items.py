@@ -1,7 +1,7 @@
 """What travels between stages. These layouts are part of the generated folder's format."""
 
-from typing import Any
-
+from amaranth import Value
+from amaranth.hdl import ShapeLike
 from amaranth.lib import data, enum, stream
 from amaranth.lib.wiring import In, Out, Signature
 
@@ -32,11 +32,11 @@ CONVERSATION = 0b111
 """The options of every conversation. A core with chat takes no pairs, so no other has them."""
 
 
-def is_conversation(item: Any) -> Any:
+def is_conversation(item: data.View) -> Value:
     return item.options.pair
 
 
-def has_more(user: Any) -> Any:
+def has_more(user: Value) -> Value:
     """Whether a packet with this `s_axis_tuser` is a message, and not its conversation's last."""
     header = IN_USER(user).header
     return header.role.any() & header.more
@@ -51,12 +51,12 @@ Some stages do read two sidebands: offsets, in `spans.layout`, and rows, in `out
 """
 
 
-def carrying(sideband: data.Layout, **own: Any) -> data.StructLayout:
+def carrying(sideband: data.Layout, **own: ShapeLike) -> data.StructLayout:
     """A layout with the fields `own`, and those that `carried` hands on."""
     return data.StructLayout({**own, "options": OPTIONS, "sideband": sideband})
 
 
-def carried(item: Any) -> dict[str, Any]:
+def carried(item: data.View) -> dict[str, data.View]:
     """The fields that go on unchanged, whatever else a stage makes of `item`."""
     return {"options": item.options, "sideband": item.sideband}
 
@@ -113,11 +113,11 @@ ID_BEAT_IN = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 8})
 BYTE_BEAT_OUT = data.StructLayout({"data": 8, "keep": 1, "last": 1, "user": OUT_USER.size})
 
 
-def is_text(item: Any) -> Any:
+def is_text(item: data.View) -> Value:
     return item.kind == Kind.TEXT
 
 
-def is_end(item: Any) -> Any:
+def is_end(item: data.View) -> Value:
     return item.kind == Kind.END
 
 

@@ -2,9 +2,10 @@
 
 import math
 import operator
-from typing import Any, cast
+from typing import cast
 
-from amaranth import Module, Signal
+from amaranth import Module, Signal, Value
+from amaranth.lib import data
 
 from ..golden.finish import LIMIT_PASSED
 from ..golden.options import checked
@@ -25,7 +26,7 @@ def lowest_lowered(limits: Limits) -> float:
     return min(lowered, default=math.inf)
 
 
-def flagged(m: Module, item: Any, moves: Any, passed: Any) -> Any:
+def flagged(m: Module, item: data.View, moves: Value, passed: Value) -> data.View:
     """`item`, with the limit bit on the next end, if `passed` holds while any item `moves`."""
     earlier = Signal()
     copy = Signal(item.shape(), name="flagged")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from amaranth.lib import data
 
-from ..golden.errors import TokrtlError, unknown_step
+from ..golden.errors import unknown_step
 from ..golden.spec import (
     AddedToken,
     Bpe,
@@ -141,8 +141,6 @@ def _model(
     spec: Spec, limits: dict[str, int], store: Store, build: Build, can_occur: Callable[[str], bool]
 ) -> Blueprint:
     lookahead, style = limits["piece_lookahead"], _style_of(spec)
-    if build.fragment_length != Build().fragment_length and not isinstance(spec.model, Bpe):
-        raise TokrtlError(f"--fragment-length is for BPE, and this model is {spec.model_name}")
     match model := spec.model:
         case Bpe() if build.is_small:
             return small_engine(model, store, lookahead=lookahead, style=style)

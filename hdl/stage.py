@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ParamSpec
 
 from amaranth import Module
-from amaranth.lib import data, wiring
+from amaranth.lib import data, stream, wiring
 
 from .items import NO_SIDEBAND, item_layout, stage_members
 from .packing.contents import Contents, contents_in
@@ -79,7 +79,9 @@ def build_all(blueprints: Blueprints, sideband: data.Layout) -> dict[str, Stage]
     return {name: blueprint.build(sideband) for name, blueprint in blueprints.items()}
 
 
-def connect_in_a_row(m: Module, i: Any, stages: Mapping[str, Stage]) -> Any:
+def connect_in_a_row(
+    m: Module, i: stream.Interface, stages: Mapping[str, Stage]
+) -> stream.Interface:
     """Adds `stages`, feeds the first from the stream `i`, and gives the stream from the last."""
     for name, stage in stages.items():
         m.submodules[name] = stage
@@ -99,7 +101,7 @@ class Row(Stage):
         ends = {"i": stages[0].i.p.shape(), "o": stages[-1].o.p.shape()} if stages else {}
         super().__init__(*stages, sideband=sideband, **ends)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         o = connect_in_a_row(m, wiring.flipped(self.i), self._stages)
         wiring.connect(m, o, wiring.flipped(self.o))

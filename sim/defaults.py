@@ -3,8 +3,5 @@
 MEMORY_LATENCY, MAX_MEMORY_LATENCY = 40, 1000
 """In clocks, from an address to its data."""
 
-TRIES = 100
-"""The texts that a search for the slowest one tries."""
-
 NOT_COVERED = "not_covered"
 """Stands for the stated cases that no option sets, such as roles that a template rejects."""

@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import random
 import shutil
@@ -15,6 +16,7 @@ import tokrtl
 from released import record
 from scripts.measure import sources
 from support import GPT2, ROOT, SMALL, resealed, saved, tiny_wordpiece
+from tokrtl.cli.main import OBJECTS_BETWEEN_COLLECTIONS
 
 settings.register_profile(
     "seeded",
@@ -24,6 +26,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -34,7 +37,9 @@ def kept(pytestconfig):
 
 @pytest.fixture(scope="session")
 def shared(tmp_path_factory):
-    """A folder that all workers of this run share."""
+    """A folder that all workers of this run share; with $TOKRTL_TEST_CORES, several runs do."""
+    if given := os.environ.get("TOKRTL_TEST_CORES"):
+        return Path(given)
     folder = tmp_path_factory.getbasetemp()
     return folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
 

@@ -1,7 +1,9 @@
+import ast
 import re
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -21,6 +23,44 @@ def test_imports_run_one_way(layer):
         LAYERS[layer]
     )
     assert ("amaranth" in loaded) == (layer != "golden")
+
+
+HDL_LAYERS = """config refusals items lib limits packing tables stage fingerprint spans text cuts
+    chat models output decoder lanes tops shell pipeline core hardware export board"""
+
+
+def imports_in(folder):
+    """For each module, the modules that it imports, wherever it does so."""
+
+    def name_of(path):
+        return path.relative_to(ROOT).with_suffix("").parts
+
+    found = {name_of(path): set() for path in (ROOT / folder).rglob("*.py")}
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = (
+                    *name_of(path)[: -node.level],
+                    *filter(None, (node.module or "").split(".")),
+                )
+                found[name_of(path)] |= found.keys() & {
+                    base,
+                    *((*base, n.name) for n in node.names),
+                }
+    return found
+
+
+def test_the_hardware_is_in_layers():
+    layers = HDL_LAYERS.split()
+    for module, imported in imports_in("hdl").items():
+        for other in imported:
+            assert layers.index(other[1]) <= layers.index(module[1]), (module, other)
+
+
+@pytest.mark.parametrize("folder", ["golden", "hdl", "sim"])
+def test_no_modules_import_each_other(folder):
+    imports = imports_in(folder)
+    assert len(list(TopologicalSorter(imports).static_order())) == len(imports) > 20
 
 
 def test_released_names_are_all_there():

@@ -10,12 +10,13 @@ import tokrtl
 
 from ..constraints.boards import BOARDS
 from ..constraints.targets import TARGETS
+from ..defaults import TRIES
 from ..golden.errors import TokrtlError
 from ..golden.files import parse_text
 from ..golden.settings import Settings
 from ..hdl.config import Options
 from ..paths import read_file
-from ..sim.defaults import MEMORY_LATENCY, TRIES
+from ..sim.defaults import MEMORY_LATENCY
 from . import reports
 from .flags import with_core_options, with_vocabulary_options
 from .parameters import (

@@ -10,11 +10,11 @@ from typer import Option
 
 import tokrtl
 
+from ..defaults import CORE_OPTIONS, USUAL_SIZE, EncoderSize
 from ..golden.errors import TokrtlError
 from ..paths import is_among
-from ..training.guided import EncoderSize
 from ..training.models import MODELS
-from ..training.recipe import CORE_OPTIONS, MOST_TOKENS, USUAL_SIZE
+from ..training.recipe import MOST_TOKENS
 from .flags import as_typed, with_flags
 from .parameters import Files, Json, Lines, Seed, Texts, report
 

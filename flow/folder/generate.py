@@ -8,11 +8,11 @@ from typing import Any, Unpack
 
 from ..constraints.flash import check_own_target
 from ..constraints.targets import LARGE_TARGETS
-from ..golden.errors import TokrtlError
 from ..hdl.config import LIMITS, Options
 from ..hdl.export.top import export
 from ..hdl.hardware import Hardware
 from ..hdl.lib.garbage import without_collecting
+from ..hdl.refusals import refuse_idle_stop_ids
 from ..hdl.stage import stages_of
 from ..paths import PathLike
 from ..sim.progress import log
@@ -56,8 +56,7 @@ def generate(
     if old and not force:
         check_no_edit_is_lost(old, vocabulary.files.values())
         backup = backup_of(old)
-    if options.get("stop") and not (vocabulary.decoding or vocabulary.spec.chat):
-        raise TokrtlError("--stop has no effect alone: add --decoder or --chat")
+    refuse_idle_stop_ids(options, vocabulary.options)
     log.info("Building the tables")
     hardware = vocabulary.hardware()
     hardware.core_id = core_id_for(hardware, vocabulary, source)

@@ -16,7 +16,7 @@ from ..golden.chat.sandbox import Program
 from ..golden.decoding import Decoding
 from ..golden.errors import TokrtlError
 from ..golden.front_reference import FrontReference
-from ..golden.options import Option, check_types, checked, one_of
+from ..golden.options import Option, check_types, checked
 from ..golden.readers.decoders import read_decoding
 from ..golden.readers.rank_file import RANKS, RULES
 from ..golden.readers.vocab_txt import CONFIG
@@ -32,22 +32,22 @@ from ..golden.settings import (
     TEKKEN_FILE,
     WORD_LIST,
     Settings,
-    apply_settings,
 )
 from ..golden.spec import Spec
 from ..golden.tokenizers_1 import Tokenizers1
 from ..golden.tokenizers_reference import Tokenizers
+from ..golden.with_settings import apply_settings
 from ..hdl.config import (
     ALL_OPTIONS,
     Options,
     among,
     build_of,
     limits_of,
-    refuse_hardware_options,
     settings_of,
 )
 from ..hdl.hardware import Hardware, Pipelines
 from ..hdl.packing.store import Notes, Store
+from ..hdl.refusals import refuse_for_source, refuse_for_tokenizer, refuse_hardware_options
 from ..modules import modules_of
 from ..paths import PathLike, explained
 from ..sim.module import AnyModule
@@ -194,12 +194,7 @@ def _read(found: Found, options: Options, *, checks: bool) -> Source:
         find_target(target)
     options = with_flash_offset(options)
     settings, about = settings_of(options), About.among(found.files)
-    for key, option in FOR_ONE_FORMAT.items():
-        # In the other formats, text spells special tokens anyway.
-        is_so_anyway = key == "control_tokens" and settings.get(key)
-        if key in settings and not (_takes(found, key) or is_so_anyway):
-            kinds = one_of(option.only_for)
-            raise TokrtlError(f"{option.flag} is for {kinds}: this source sets its own")
+    refuse_for_source(options, [kind for kind, file in OWN_FILES.items() if file in found.files])
     read, reference = _read_vocabulary(found, about, settings)
     is_probed = checks and _is_probed(reference)
     if is_probed and {"bos", "eos"} & settings.keys():  # they hide the model's own template
@@ -207,14 +202,9 @@ def _read(found: Found, options: Options, *, checks: bool) -> Source:
     spec = apply_settings(read, reference, settings)
     if spec.stride is not None:
         options = options | {"stride": spec.stride}  # it shapes the core, wherever it came from
-    for name in ("offsets", "stride"):
-        is_given = options.get(name, False) is not False  # a stride may be 0
-        if is_given and options.get("count_only"):
-            raise TokrtlError(f"--count-only cannot go with --{name}: it sends no ids")
+    refuse_for_tokenizer(options, spec)
     program = None
     if settings.get("chat"):
-        if settings.get("control_tokens") is False:
-            raise TokrtlError("--chat cannot go with --no-control-tokens: a template spells them")
         spec, program = chat_source(spec, reference, about, settings, checks=checks)
     if spec.chat or spec.unescapes:
         reference = FrontReference(reference, spec, program)

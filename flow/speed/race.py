@@ -12,6 +12,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from ..defaults import TRIES
 from ..folder.manifest import Folder
 from ..golden.document import Document
 from ..golden.errors import TokrtlError
@@ -20,7 +21,6 @@ from ..hdl.config import limits_of
 from ..paths import PathLike
 from ..run.encode import encode
 from ..sim.backends.choice import simulator_called
-from ..sim.defaults import TRIES
 from ..sim.limits import TextLimits
 from ..sim.packets import Packet
 from ..sim.progress import log

@@ -8,8 +8,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from ..defaults import EncoderSize
 from ..sim.progress import bar, log
-from .guided import EncoderSize
 from .merger import Floats, Ints
 
 BYTES = 256

@@ -1,7 +1,6 @@
 """Attention-guided BPE: merges by frequency, plus the attention that neighbours pay each other."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from ..sim.progress import bar
 from .merger import Floats, Ints, Merger
@@ -15,16 +14,6 @@ MOST_TEXT = 8_000_000
 Attention = Callable[[Ints, Sequence[tuple[int, int]]], tuple[Ints, Floats]]
 """From the ids of a text and the merges so far: some positions in it, and the attention between the
 token at each and the one before."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class EncoderSize:
-    layers: int = 3
-    heads: int = 2
-    width: int = 64
-    window: int = 512
-    steps: int = 300
-    """Of training, before each measurement."""
 
 
 class GuidedBpe(ByteLevelBpe):

@@ -5,14 +5,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..constraints.targets import find_target
+from ..defaults import CORE_OPTIONS, EncoderSize
 from ..golden.errors import TokrtlError
 from ..golden.options import checked, flag_of, one_of
-from ..golden.settings import PLACES
 from ..hdl.config import ALL_OPTIONS, Options
-from .guided import EncoderSize
 from .models import MODELS
 
-USUAL_SIZE, MOST_TOKENS, LONGEST_TOKEN = 4096, 1 << 18, 128
+MOST_TOKENS, LONGEST_TOKEN = 1 << 18, 128
 MOST_STRENGTH = 1000
 PLOT_SUFFIXES = (".svg", ".png", ".pdf")
 ENCODER_RANGES = {
@@ -22,13 +21,6 @@ ENCODER_RANGES = {
     "window": (2, 4096),
     "steps": (1, 10**7),
 }
-
-CORE_OPTIONS = {
-    name: option
-    for name, option in ALL_OPTIONS.items()
-    if not option.only_for and name not in PLACES
-}
-"""Those of `generate` that apply to a tokenizer.json."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from ..constraints.targets import find_target
+from ..defaults import USUAL_SIZE, EncoderSize
 from ..folder.estimate import Fit
 from ..golden.errors import TokrtlError
 from ..hdl.config import Options
@@ -16,9 +17,9 @@ from ..sim.progress import log
 from .compression import compression_of
 from .corpus import corpus_of, size_of
 from .fit import Budget, Trial, largest_that_fits
-from .guided import EncoderSize, GuidedBpe
+from .guided import GuidedBpe
 from .models import MODELS, Vocabularies
-from .recipe import MOST_TOKENS, USUAL_SIZE, Recipe
+from .recipe import MOST_TOKENS, Recipe
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,10 @@
 """Joins a generated core to a serial line."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Cat, ClockSignal, Instance, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, ClockSignal, Instance, Module, Mux, ResetInserter, Signal, Value
+from amaranth.hdl import ValueLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -33,7 +34,7 @@ class OnBoard(NamedTuple):
         return self.modules[0].build
 
 
-def _flash_pins(core: OnBoard) -> dict[str, Any]:
+def _flash_pins(core: OnBoard) -> dict[str, wiring.Member]:
     return FLASH_PINS if core.build.uses_flash else {}
 
 
@@ -44,7 +45,7 @@ class Bridge(wiring.Component):
         self._core, self._divisor = core, divisor
         super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), **_flash_pins(core)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.receiver = receiver = Receiver(self._divisor)
         m.submodules.transmitter = transmitter = Transmitter(self._divisor)
@@ -81,7 +82,7 @@ class _Session(wiring.Component):
         streams = {"i": In(pulses(SYMBOL)), "o": Out(stream.Signature(8))}
         super().__init__({**streams, "restarts": In(1), **self._pins})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         ports = ports_of(top_ports(*self._modules))
         core = {port.name: Signal(port.width, name=port.name) for port in ports}
@@ -98,7 +99,7 @@ class _Session(wiring.Component):
         self._answer(m, symbols.o.valid & symbols.o.ready, core)
         return m
 
-    def _feed(self, m: Module, symbols: Any, core: dict[str, Any]) -> None:
+    def _feed(self, m: Module, symbols: stream.Interface, core: dict[str, Signal]) -> None:
         byte, is_command = symbols.p.byte, symbols.p.is_command
         ends = is_command & (byte == protocol.END)
         in_image, in_ids = Signal(), Signal()
@@ -137,7 +138,7 @@ class _Session(wiring.Component):
                 with m.Elif(byte & protocol.OPTIONS):
                     m.d.sync += core["s_axis_tuser"].eq(byte[:3])
 
-    def _answer(self, m: Module, uses_symbol: Any, core: dict[str, Any]) -> None:
+    def _answer(self, m: Module, uses_symbol: Value, core: dict[str, Signal]) -> None:
         used = Signal(range(2 * protocol.WINDOW))
         credited = Signal(range(2 * protocol.WINDOW))
         m.d.sync += used.eq(used + uses_symbol)
@@ -146,7 +147,7 @@ class _Session(wiring.Component):
         greeted = Signal(2)
         m.d.comb += [self.o.valid.eq(left != 0), self.o.p.eq(record)]
 
-        def send(word: Any, **flags: Any) -> None:
+        def send(word: ValueLike, **flags: ValueLike) -> None:
             m.d.sync += [left.eq(RECORD.size // 8), record.eq(0), record.word.eq(word)]
             m.d.sync += [record.flags[name].eq(value) for name, value in flags.items()]
 

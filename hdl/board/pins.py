@@ -1,9 +1,10 @@
 """A bridge on the pins of a board."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from amaranth import Const, Elaboratable, Instance, Module
+from amaranth import Const, Elaboratable, Instance, Module, Signal
+from amaranth.build import Platform
+from amaranth.hdl import ValueLike
 from amaranth.lib import io
 
 from .bridge import Bridge
@@ -25,15 +26,15 @@ class Pins(Elaboratable):
     ) -> None:
         self._bridge, self._held_high, self._flash_clock = bridge, held_high, flash_clock
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform) -> Module:
         m = Module()
         m.submodules.bridge = bridge = self._bridge
 
-        def drive(name: str, pin: Any, value: Any) -> None:
+        def drive(name: str, pin: io.PortLike, value: ValueLike) -> None:
             m.submodules[name] = buffer = io.Buffer("o", pin)
             m.d.comb += buffer.o.eq(value)
 
-        def sense(name: str, pin: Any, signal: Any) -> None:
+        def sense(name: str, pin: io.PortLike, signal: Signal) -> None:
             m.submodules[name] = buffer = io.Buffer("i", pin)
             m.d.comb += signal.eq(buffer.i)
 

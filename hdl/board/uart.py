@@ -1,7 +1,5 @@
 """A UART: 8N1, at a bit in `divisor` clocks."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
@@ -19,7 +17,7 @@ class Receiver(wiring.Component):
         self._divisor = divisor
         super().__init__({"rx": In(1, init=1), "o": Out(pulses(8))})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         line = Signal(init=1)
         m.submodules.synchronizer = FFSynchronizer(self.rx, line, init=1)
@@ -46,7 +44,7 @@ class Transmitter(wiring.Component):
         self._divisor = divisor
         super().__init__({"i": In(stream.Signature(8)), "tx": Out(1, init=1)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         bits = Signal(8)
         left = Signal(range(FRAME_BITS + 1))

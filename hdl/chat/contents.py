@@ -1,9 +1,7 @@
 """What happens to a message's content before it is wrapped."""
 
-from typing import Any
-
-from amaranth import Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib import data, stream
 
 from ...golden.chat.rules import ASSISTANT, BLANKS, NO_ROLE
 from ...golden.front import WAS_BLANK
@@ -23,11 +21,11 @@ from ..tables.trie import LongestMatch
 from ..tables.words import read_constants
 
 
-def is_header(item: Any) -> Any:
+def is_header(item: data.View) -> Value:
     return item.kind == Kind.ID
 
 
-def header_in(item: Any) -> Any:
+def header_in(item: data.View) -> data.View:
     return HEADER(item.value[: HEADER.size])
 
 
@@ -42,7 +40,7 @@ class TriggerWatch(Stage):
         self._matches = LongestMatch(triggers, in_pieces=False)
         super().__init__(triggers, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self._matches.annotate(m, self.i), skid_into(m, self.o)
         item, match, moves = i.p.item, i.p.match, i.valid & i.ready
@@ -82,7 +80,7 @@ class Trimmer(Stage):
         limits = ["space_run"] if trims.trims_right else []
         super().__init__(trims, self._blanks, sideband=sideband, limits=limits)
 
-    def _with_rule(self, m: Module, platform: Any) -> Any:
+    def _with_rule(self, m: Module, platform: object) -> stream.Interface:
         """The input, with whether each character is a blank, and one to trim on either side."""
         trims, i = self._trims, looked_up(m, self.i, "blank", self._blanks)
         item, header = i.p.item, header_in(i.p.item)
@@ -111,7 +109,7 @@ class Trimmer(Stage):
             flags_blanks=rule.flags_blanks,
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = self._with_rule(m, platform)
         item = i.p.item

@@ -1,9 +1,8 @@
 """Puts a chat template's fixed texts around the contents."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
-from amaranth.lib import data
+from amaranth.hdl import ValueLike
+from amaranth.lib import data, stream
 
 from ...golden.chat.rules import BLANK, CONTINUING, EMPTY, START, TEXT, Chat
 from ...golden.finish import INVALID_UTF8, LIMIT_PASSED
@@ -41,7 +40,7 @@ class ChatWrapper(Stage):
         self._moves, self._text = sparse_table(chat.moves), sparse_table(chat.text)
         super().__init__(chat, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         layout = {"item": self._item, "is_fixed": 1, "address": self._text.key_bits}
         steps = new_stream(data.StructLayout(layout), "steps")
@@ -55,7 +54,7 @@ class ChatWrapper(Stage):
             m.d.comb += o.p.origin.eq(i.p.item.origin & ~i.p.word.is_id)
         return m
 
-    def _step(self, m: Module, o: Any) -> None:
+    def _step(self, m: Module, o: stream.Interface) -> None:
         """Sends each item of the contents, and an address for each of the fixed texts."""
         chat, i, header = self._chat, self.i, header_in(self.i.p)
         m.submodules.moves = moves = self._moves
@@ -71,7 +70,7 @@ class ChatWrapper(Stage):
             m.d.sync += [key.role.eq(header.role), key.is_last.eq(~header.more)]
             m.next = "First item"
 
-        def send_span(then: str, following: Any = None) -> None:
+        def send_span(then: str, following: ValueLike | None = None) -> None:
             """The item that ends the span is still waiting at the input."""
             m.d.comb += [o.valid.eq(span.length != 0), o.p.is_fixed.eq(1)]
             with m.If(span.length == 0):

@@ -1,9 +1,9 @@
 """Finds the first cut in each beat of text."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -19,11 +19,11 @@ HISTORY = 3
 
 
 class _Byte(NamedTuple):
-    value: Any
-    is_kept: Any
+    value: Value
+    is_kept: Value
 
 
-def _spells(characters: Characters, bytes_: Sequence[_Byte], *, backward: bool = False) -> Any:
+def _spells(characters: Characters, bytes_: Sequence[_Byte], *, backward: bool = False) -> Value:
     """Whether `bytes_` start with one of the `characters`, or `backward` end with one."""
     found = []
     for form in (form for form in characters if len(form) <= len(bytes_)):
@@ -67,7 +67,7 @@ class CutFinder(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = skid_from(m, self.i)
         user, may_cut = self._options(m, i)
@@ -94,7 +94,7 @@ class CutFinder(wiring.Component):
         wiring.connect(m, registered(m, marked, "marked"), wiring.flipped(self.o))
         return m
 
-    def _options(self, m: Module, i: Any) -> tuple[Any, Any]:
+    def _options(self, m: Module, i: stream.Interface) -> tuple[Value, Value]:
         """Those of the packet's first beat, and whether the packet may be cut."""
         used = IN_USER["spare"].offset if self._takes_messages else OPTIONS.size
         started = Signal()
@@ -110,7 +110,7 @@ class CutFinder(wiring.Component):
             m.d.sync += follows_message.eq(has_more(user))
         return user, ~follows_message & (IN_USER(user).header.role == 0)
 
-    def _with_history(self, m: Module, i: Any) -> list[_Byte]:
+    def _with_history(self, m: Module, i: stream.Interface) -> list[_Byte]:
         values = Signal(8 * HISTORY, reset_less=True)
         kept = Signal(HISTORY)
         all_values, all_kept = Cat(values, i.p.data), Cat(kept, i.p.keep)
@@ -119,10 +119,10 @@ class CutFinder(wiring.Component):
             m.d.sync += kept.eq(Mux(i.p.last, 0, all_kept[-HISTORY:]))
         return [_Byte(all_values.word_select(n, 8), bit) for n, bit in enumerate(all_kept)]
 
-    def _seams_at(self, left: list[_Byte], right: list[_Byte]) -> Any:
+    def _seams_at(self, left: list[_Byte], right: list[_Byte]) -> Value:
         return Cat(self._is_seam(seam, left, right) for seam in SEAMS)
 
-    def _is_seam(self, seam: Seam, left: list[_Byte], right: list[_Byte]) -> Any:
+    def _is_seam(self, seam: Seam, left: list[_Byte], right: list[_Byte]) -> Value:
         is_seam = _spells(seam.before, left, backward=True) & _spells(seam.after, right)
         if seam.then:  # only a space has one
             is_seam &= _spells(seam.then, right[1:])

@@ -1,7 +1,5 @@
 """The whole decoder."""
 
-from typing import Any
-
 from amaranth import Module
 from amaranth.lib import data, wiring
 
@@ -60,7 +58,7 @@ class Detokenizer(Stage):
         spelling = self._speller.latency + self._speller.entry_latency + self.own_clocks
         return int(spelling + (self._rewriter.latency if self._rewriter else 0))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.speller = speller = self._speller
         m.submodules.repair = repair = self._repair

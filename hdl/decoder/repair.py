@@ -1,8 +1,7 @@
 """Lets only valid UTF-8 out."""
 
-from typing import Any
-
 from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.hdl import ValueLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -43,7 +42,7 @@ class Repair(wiring.Component):
             {"i": In(pulses(SPELLED)), "room": Out(1), "o": Out(stream.Signature(BYTE_BEAT_OUT))}
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         sent = new_stream(SENT, "sent")
         self._validate(m, self._judge(m), Draft(m, sent, self._held + 4, direct=True))
@@ -63,7 +62,7 @@ class Repair(wiring.Component):
         ]
         return m
 
-    def _judge(self, m: Module) -> Any:
+    def _judge(self, m: Module) -> stream.Interface:
         """The input, with all that can be said of each byte alone."""
         m.submodules.waiting = waiting = Reservoir(JUDGED, self._latency)
         byte, judged = self.i.p.data, waiting.i.p
@@ -80,7 +79,7 @@ class Repair(wiring.Component):
                 m.d.comb += judged.allows.eq(mask)
         return waiting.o
 
-    def _validate(self, m: Module, i: Any, draft: Draft) -> None:
+    def _validate(self, m: Module, i: stream.Interface, draft: Draft) -> None:
         byte, joining = i.p.byte, self._joining
         in_run = byte.in_run & (joining == "runs")
         missing = Signal(2)
@@ -93,13 +92,13 @@ class Repair(wiring.Component):
         spilled = Signal()  # a part of this run has left
         status = Signal(2)
 
-        def replace(count: Any) -> None:
+        def replace(count: ValueLike) -> None:
             if joining != "valid":
                 m.d.sync += [owed.eq(count if joining in ("runs", "pieces") else 1), owes.eq(1)]
             m.d.sync += [draft.tail.eq(draft.final), held.eq(0), allowed.eq(0), spoiled.eq(1)]
             m.d.sync += status.eq(status | INVALID_UTF8 | Mux(spilled, LIMIT_PASSED, 0))
 
-        def hold(still_missing: Any, allows: Any) -> None:
+        def hold(still_missing: ValueLike, allows: ValueLike) -> None:
             draft.append(byte.data)
             m.d.sync += [missing.eq(still_missing), allowed.eq(allows), held.eq(held + 1)]
             with m.If(still_missing == 0):

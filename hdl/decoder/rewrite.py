@@ -1,7 +1,6 @@
 """What a model's class does to the whole decoded text, with the stages of a normalizer."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from amaranth import Module, Mux
 from amaranth.lib import data
@@ -37,7 +36,7 @@ class Rewriter(Stage):
         )
         super().__init__(self._steps, sideband=sideband, i=BYTE_BEAT_OUT, o=BYTE_BEAT_OUT)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.steps = steps = self._steps
         m.submodules.statuses = statuses = Queue(STATUS_BITS, PACKETS_INSIDE)

@@ -1,7 +1,6 @@
 """From ids to the bytes of their tokens."""
 
 from types import SimpleNamespace
-from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
@@ -61,10 +60,10 @@ class Speller(wiring.Component):
             {"i": In(stream.Signature(ID_BEAT_IN)), "o": Out(pulses(SPELLED)), "room": In(1)}
         )
 
-    def _span_of(self, part: Any) -> Any:
+    def _span_of(self, part: data.View) -> data.View:
         return struct(self._span, start=part.start, more=part.more)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         # A job has up to three parts: the lead, the body, and a beat with no byte.
         job = data.StructLayout(
@@ -84,7 +83,7 @@ class Speller(wiring.Component):
         self._read(m, jobs.o)
         return m
 
-    def _look_up(self, m: Module, platform: Any, job: Any) -> None:
+    def _look_up(self, m: Module, platform: object, job: stream.Interface) -> None:
         m.submodules.entries = entries = self._entries
         beat = self.i.p
         m.d.comb += entries.request.valid.eq(self.i.valid & self.i.ready)
@@ -156,7 +155,7 @@ class Speller(wiring.Component):
             m.d.sync += [has_had_id.eq(1), was_inside.eq(is_inside)]
         return is_inside
 
-    def _read(self, m: Module, jobs: Any) -> None:
+    def _read(self, m: Module, jobs: stream.Interface) -> None:
         m.submodules.text = text = self._text
         job = jobs.p
         finished = Signal(3)

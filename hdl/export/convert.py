@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import PIPE, Popen
-from typing import Any
 
 from amaranth import Value
 from amaranth.back import rtlil
-from amaranth.hdl._ir import PortDirection
+from amaranth.hdl import Fragment
+from amaranth.hdl._ir import Design, PortDirection
 from amaranth.lib.wiring import In, Out
 
 from ...golden.errors import TokrtlError
@@ -69,7 +69,7 @@ def to_verilog(modules: Sequence[Elaborated]) -> dict[str, str]:
         }
 
 
-def _prepared(module: Elaborated) -> Any:
+def _prepared(module: Elaborated) -> Design:
     """Its ports are its component's members, and its links."""
     _name_streams(module.fragment)
     prepare_memories(module.fragment, insists_on_lut_ram=module.platform.insists_on_lut_ram)
@@ -82,7 +82,7 @@ def _prepared(module: Elaborated) -> Any:
     return module.fragment.prepare(ports, hierarchy=(module.name,))
 
 
-def _name_streams(fragment: Any) -> None:
+def _name_streams(fragment: Fragment) -> None:
     """Every stream is `i` or `o` to its own component, so each gets its component's name too."""
     for child, name, _ in fragment.subfragments:
         if name and (component := component_of(child)):

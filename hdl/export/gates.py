@@ -1,12 +1,12 @@
 """Counts the logic of an elaborated module, bit by bit, for an estimate of its LUTs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from amaranth import Const, Shape, Value
-from amaranth.hdl import MemoryInstance
-from amaranth.hdl._ast import Assign, Concat, Operator, Part, Slice, Switch, SwitchValue
+from amaranth.hdl import MemoryInstance, ValueLike
+from amaranth.hdl._ast import Assign, Concat, Operator, Part, Slice, Statement, Switch, SwitchValue
 
 from ..lib.links import Elaborated, fragments_in
 
@@ -44,7 +44,7 @@ def gates_in(module: Elaborated) -> Counter[str]:
     return counter.gates
 
 
-def _varying_bits(value: Any) -> int:
+def _varying_bits(value: Value) -> int:
     match value:
         case Const():
             return 0
@@ -58,9 +58,9 @@ def _varying_bits(value: Any) -> int:
 class _Counter:
     def __init__(self) -> None:
         self.gates: Counter[str] = Counter()
-        self._seen: dict[int, Any] = {}
+        self._seen: dict[int, Value] = {}
 
-    def add_block(self, statements: Iterable[Any], *, has_clock: bool) -> None:
+    def add_block(self, statements: Iterable[Statement], *, has_clock: bool) -> None:
         """A signal's first source is free. Each further one is a choice."""
         sources: Counter[int] = Counter()
         widths = {}
@@ -74,7 +74,7 @@ class _Counter:
         if has_clock:
             self.gates["registers"] += sum(widths.values())
 
-    def _assignments(self, statements: Iterable[Any]) -> Iterator[Any]:
+    def _assignments(self, statements: Iterable[Statement]) -> Iterator[Assign]:
         for statement in statements:
             if isinstance(statement, Assign):
                 self._add(statement.rhs)
@@ -85,7 +85,7 @@ class _Counter:
                     self.gates["logic"] += 1
                     yield from self._assignments(inner)
 
-    def _add(self, root: Any) -> None:
+    def _add(self, root: ValueLike) -> None:
         waiting = [Value.cast(root)]
         while waiting:
             value = waiting.pop()
@@ -93,7 +93,7 @@ class _Counter:
                 self._seen[id(value)] = value
                 waiting += self._count(value)
 
-    def _count(self, value: Any) -> Iterable[Any]:
+    def _count(self, value: Value) -> Iterable[Value]:
         """Gives its operands."""
         match value:
             case Slice():
@@ -114,7 +114,7 @@ class _Counter:
                 return list(value.operands)
         return []
 
-    def _count_operator(self, operator: str, operands: Any) -> None:
+    def _count_operator(self, operator: str, operands: Sequence[Value]) -> None:
         sizes = [_varying_bits(operand) for operand in operands]
         if operator in ("+", "-", "<", "<=", ">", ">="):
             self.gates["sums"] += max(sizes)

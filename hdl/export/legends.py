@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import amaranth
 from amaranth import Module
+from amaranth.hdl import Fragment, ShapeLike
+from amaranth.hdl._ir import Design
 from amaranth.lib import data, wiring
 
 PACKAGE_FOLDERS = {
@@ -44,13 +46,13 @@ def with_relative_sources(rtlil: str) -> str:
     return SOURCE.sub(relative, rtlil)
 
 
-def component_of(fragment: Any) -> Any:
+def component_of(fragment: Fragment) -> wiring.Component | None:
     """The component that `fragment` was elaborated from, or None."""
     origins = fragment.origins or ()
     return next((origin for origin in origins if isinstance(origin, wiring.Component)), None)
 
 
-def legends_of(design: Any) -> dict[str, Legend]:
+def legends_of(design: Design) -> dict[str, Legend]:
     """For each module of a prepared design, by the name that Amaranth gives it."""
     legends = {}
     for fragment, info in design.fragments.items():
@@ -69,7 +71,7 @@ def legends_of(design: Any) -> dict[str, Legend]:
     return legends
 
 
-def _describe(component: Any) -> Iterator[str]:
+def _describe(component: wiring.Component | None) -> Iterator[str]:
     if component is None:
         return
     kind = type(component)
@@ -97,7 +99,7 @@ def _fields(layout: data.StructLayout, offset: int = 0, prefix: str = "") -> Ite
             yield f"    {bits:>7}  {prefix}{name}{_values(field.shape)}"
 
 
-def _values(shape: Any) -> str:
+def _values(shape: ShapeLike) -> str:
     if not isinstance(shape, EnumType):
         return ""
     members: Iterable[Any] = shape

@@ -3,9 +3,8 @@
 import re
 from copy import copy
 from types import SimpleNamespace
-from typing import Any
 
-from amaranth.hdl import MemoryInstance
+from amaranth.hdl import Fragment, MemoryInstance
 
 from ..lib.memory import STARTS_EMPTY
 
@@ -31,7 +30,7 @@ def only_in_simulation(verilog: str) -> str:
     return f"// synthesis translate_off\n{guarded}// synthesis translate_on\n"
 
 
-def prepare_memories(fragment: Any, *, insists_on_lut_ram: bool) -> None:
+def prepare_memories(fragment: Fragment, *, insists_on_lut_ram: bool) -> None:
     """Gives each its attributes in every spelling, and takes its initial words away.
 
     They are all 0, and Amaranth would spell out each bit of them.

@@ -1,8 +1,6 @@
 """Deals text out to the lanes."""
 
-from typing import Any
-
-from amaranth import Const, Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -57,7 +55,7 @@ class Dealer(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.finder = finder = self._finder
         wiring.connect(m, wiring.flipped(self.i), finder.i)
@@ -106,7 +104,7 @@ class Dealer(wiring.Component):
         ]
         return m
 
-    def _choose(self, m: Module, lane: Any, ends_turn: Any) -> tuple[Any, Any]:
+    def _choose(self, m: Module, lane: Signal, ends_turn: Value) -> tuple[Value, Value]:
         """The lane whose turn is next, and whether that is settled. It looks at one a clock."""
         count = len(self.o)
         if not self._skips:
@@ -118,5 +116,5 @@ class Dealer(wiring.Component):
             m.d.sync += candidate.eq(next_in_turn(candidate, count))
         return candidate, delay(m, stays, name="is_chosen", reset=True)
 
-    def _ends_chunk(self, beat: Any) -> Any:
+    def _ends_chunk(self, beat: data.View) -> Value:
         return beat.last & ~has_more(beat.user) if self._takes_messages else beat.last

@@ -1,7 +1,5 @@
 """The queues at the two ends of a lane."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 
@@ -25,7 +23,7 @@ class Inbox(Stage):
         self._depth, self._low = depth, low
         super().__init__(sideband=sideband, i=text_beat(width), o=BYTE_BEAT)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.queue = queue = Queue(self.i.p.shape(), self._depth, is_far=True)
         wiring.connect(m, wiring.flipped(self.i), queue.i)
@@ -43,7 +41,7 @@ class Outbox(Stage):
         self._depth = depth
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.queue = queue = Queue(self._item, self._depth, is_far=True)
         wiring.connect(m, wiring.flipped(self.i), queue.i)
@@ -67,7 +65,7 @@ class RowOutbox(Stage):
         self._ids = data.ArrayLayout(max(id_bits, STATUS_BITS), self._width)
         super().__init__(sideband=sideband, o=item_layout(rows))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         width, i, o = self._width, self.i, new_stream(self.o.p.shape(), "leaving")
         # One register can lie by the queue, and one by the join, which is far away.

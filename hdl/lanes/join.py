@@ -1,7 +1,5 @@
 """Joins the results of the lanes, in order."""
 
-from typing import Any
-
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -36,7 +34,7 @@ class Join(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         o, lane, chunks = skid_into(m, self.o), self.oldest, self.chunks
         if has_offsets := has_spans(o.p.sideband.shape()):
@@ -62,7 +60,9 @@ class Join(wiring.Component):
         return m
 
 
-def _counted_from_document(m: Module, o: Any, chunks: Any) -> Any:
+def _counted_from_document(
+    m: Module, o: stream.Interface, chunks: stream.Interface
+) -> stream.Interface:
     """A stream for the items of chunks, with all their ends. `o` gets those of documents."""
     i = new_stream(o.p.shape(), "in_chunk")
     marked = with_fields(m, i, is_cut=is_end(i.p) & ~chunks.p.ends_document)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from amaranth import Cat, ClockSignal, Module, ResetSignal, Signal, Value
 from amaranth.lib import data, wiring
@@ -47,7 +47,7 @@ LANES_A_COPY = 2
 class Lane(Row):
     """One of several pipelines, between two queues. Its tables lie outside it."""
 
-    def elaborate(self, platform: Platform) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m, stages = Module(), stages_of(self)
         inbox, *others = stages.values()
         for name in list(stages)[1:-1]:  # the two queues have the lane's own reset
@@ -161,7 +161,7 @@ class _Read(NamedTuple):
     word: Signal
 
 
-def _add_shared(m: Module, platform: Platform, lane: Elaborated, join: Join) -> Any:
+def _add_shared(m: Module, platform: Platform, lane: Elaborated, join: Join) -> wiring.Component:
     """What the lanes borrow. It is reset with them, a clock late."""
     [borrowed] = lane.parts(Borrowed)
     shared = borrowed.make(len(join.i))
@@ -177,7 +177,7 @@ def _instantiate(
     number: int,
     dealer: Dealer,
     join: Join,
-    shared: Any,
+    shared: wiring.Component | None,
 ) -> list[_Read]:
     """Adds one instance of `lane`, between the dealer and the join. Gives its reads of tables."""
     i, o = dealer.o[number], join.i[number]
@@ -221,8 +221,11 @@ def _copy_of_tables(platform: Platform, lanes: list[list[_Read]]) -> Module:
     m = Module()
     for readers in zip(*lanes, strict=True):
         table = readers[0].table
-        read = read_ram if isinstance(table, LoadedContents) else read_rom
-        words = read(m, platform, table, [reader.address for reader in readers])
+        addresses = [reader.address for reader in readers]
+        if isinstance(table, LoadedContents):
+            words = read_ram(m, platform, table, addresses)
+        else:
+            words = read_rom(m, platform, table, addresses)
         m.d.comb += [reader.word.eq(word) for reader, word in zip(readers, words, strict=True)]
     return m
 

@@ -3,41 +3,47 @@
 The results are streams of structs: the `item`, and the fields added so far.
 """
 
-from typing import Any
-
-from amaranth import Module, Signal
-from amaranth.lib import data
+from amaranth import Module, Signal, Value
+from amaranth.hdl import ShapeLike, ValueLike
+from amaranth.hdl._ast import Assign
+from amaranth.lib import data, stream
 
 from ..items import is_text
-from .lookup import Lookup
+from .lookup import Lookup, TableLike
 from .streams import new_stream, registered
 from .structs import fields_of, struct
 
 
-def _is_annotated(payload: Any) -> bool:
+def _is_annotated(payload: data.View) -> bool:
     return "item" in payload.shape().members
 
 
-def item_of(source: Any) -> Any:
+def item_of(source: stream.Interface) -> data.View:
     return source.p.item if _is_annotated(source.p) else source.p
 
 
-def _widened(source: Any, name: str, **shapes: Any) -> Any:
+def _widened(source: stream.Interface, name: str, **shapes: ShapeLike) -> stream.Interface:
     """A new stream with the fields of `source`, and more."""
     shape = source.p.shape()
     members = shape.members if _is_annotated(source.p) else {"item": shape}
     return new_stream(data.StructLayout({**members, **shapes}), name)
 
 
-def _drive(o: Any, earlier: Any, **fields: Any) -> Any:
+def _drive(o: stream.Interface, earlier: data.View, **fields: ValueLike) -> Assign:
     """Gives a widened stream the `earlier` payload, and its new `fields`."""
     kept = fields_of(earlier) if _is_annotated(earlier) else {"item": earlier}
     return o.p.eq(struct(o.p.shape(), **kept, **fields))
 
 
 def looked_up(
-    m: Module, source: Any, name: str, table: Any, *, key: Any = None, shape: Any = None
-) -> Any:
+    m: Module,
+    source: stream.Interface,
+    name: str,
+    table: TableLike,
+    *,
+    key: ValueLike | None = None,
+    shape: ShapeLike | None = None,
+) -> stream.Interface:
     """`source` with the field `name`: the value of `key`, by default the item's, in `table`."""
     m.submodules[f"{name}_lookup"] = lookup = Lookup(source.p.shape(), table)
     o = _widened(source, f"with_{name}", **{name: shape or table.value_bits})
@@ -53,7 +59,7 @@ def looked_up(
     return o
 
 
-def with_fields(m: Module, source: Any, **fields: Any) -> Any:
+def with_fields(m: Module, source: stream.Interface, **fields: ValueLike) -> stream.Interface:
     """`source` with `fields`, which are worked out from it, through a `Skid`."""
     shapes = {name: value.shape() for name, value in fields.items()}
     o = _widened(source, "with_fields", **shapes)
@@ -62,7 +68,9 @@ def with_fields(m: Module, source: Any, **fields: Any) -> Any:
     return registered(m, o, "_".join(fields))
 
 
-def with_next(m: Module, source: Any, name: str, of_next: Any, waits: Any = None) -> Any:
+def with_next(
+    m: Module, source: stream.Interface, name: str, of_next: Value, waits: Value | None = None
+) -> stream.Interface:
     """`source` with the field `name`: what `of_next` is for the next item.
 
     Only text waits for it, or what `waits` says; for other items the field means nothing.
@@ -82,12 +90,12 @@ def with_next(m: Module, source: Any, name: str, of_next: Any, waits: Any = None
     return registered(m, o, f"{name}_skid")
 
 
-def ends_piece(item: Any) -> Any:
+def ends_piece(item: data.View) -> Value:
     """Text before `item` is the last of its piece."""
     return item.first | ~is_text(item)
 
 
-def after_text(m: Module, item: Any, moves: Any) -> Any:
+def after_text(m: Module, item: data.View, moves: Value) -> Value:
     """Whether the item before this one was text."""
     was_text = Signal()
     with m.If(moves):

@@ -1,12 +1,12 @@
 """Shallow logic over wide bit vectors."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from amaranth import Cat, Const, Mux
+from amaranth import Cat, Const, Mux, Value
+from amaranth.hdl import ValueLike
 
 
-def first_set(bits: Sequence[Any], values: Sequence[Any]) -> Any:
+def first_set(bits: Sequence[Value], values: Sequence[ValueLike]) -> Value:
     """The value beside the first bit that is set, or else the last value, through a tree."""
     if len(bits) == 1:
         return values[0]
@@ -15,7 +15,7 @@ def first_set(bits: Sequence[Any], values: Sequence[Any]) -> Any:
     return Mux(Cat(bits[:half]).any(), early, late)
 
 
-def select(index: Any, values: Sequence[Any]) -> Any:
+def select(index: Value, values: Sequence[ValueLike]) -> Value:
     """`values[index]`, through a tree; past their end, any of them."""
     for bit in index:
         pairs = zip(values[::2], values[1::2], strict=False)
@@ -23,43 +23,43 @@ def select(index: Any, values: Sequence[Any]) -> Any:
     return values[0]
 
 
-def lowest_set(bits: Any) -> Any:
+def lowest_set(bits: Value) -> Value:
     """The index of the lowest bit that is set."""
     width = (len(bits) - 1).bit_length()
     return first_set(list(bits), [Const(index, width) for index in range(len(bits))])
 
 
-def below(index: Any, width: int) -> Any:
+def below(index: Value, width: int) -> Value:
     """A mask of the bits below `index`."""
     return ~(Const(-1, width) << index)[:width]
 
 
-def above(index: Any, width: int) -> Any:
+def above(index: Value, width: int) -> Value:
     """A mask of the bits above `index`."""
     return (Const(-2, width + 1) << index)[:width]
 
 
-def any_below(bits: Any) -> Any:
+def any_below(bits: Value) -> Value:
     """For each bit, whether a lower one is set."""
     return Cat(bits[:n].any() for n in range(len(bits)))
 
 
-def only(index: Any, width: int) -> Any:
+def only(index: Value, width: int) -> Value:
     """A mask of bit `index` alone."""
     return Cat(index == bit for bit in range(width))
 
 
-def next_in_turn(number: Any, count: int) -> Any:
+def next_in_turn(number: Value, count: int) -> Value:
     return Mux(number == count - 1, 0, number + 1)
 
 
-def count_set(bits: Any) -> Any:
+def count_set(bits: Value) -> Value:
     if len(bits) == 1:
         return bits
     return count_set(bits[: len(bits) // 2]) + count_set(bits[len(bits) // 2 :])
 
 
-def within(value: Any, low: int, high: int) -> Any:
+def within(value: ValueLike, low: int, high: int) -> Value:
     """`low <= value <= high`, as a sum of products, which needs no carry chain."""
     terms = []
     while low <= high:
@@ -69,19 +69,21 @@ def within(value: Any, low: int, high: int) -> Any:
     return Cat(terms).any()
 
 
-def any_of(values: Sequence[Any]) -> Any:
+def any_of(values: Sequence[ValueLike]) -> Value:
     """The OR of `values`, through a tree; of none, 0."""
     if len(values) < 2:
         return values[0] if values else Const(0)
     return any_of(values[: len(values) // 2]) | any_of(values[len(values) // 2 :])
 
 
-def exceeds(a: Any, b: Any) -> Any:
+def exceeds(a: Value, b: Value) -> Value:
     """`a > b` as the sign of a subtraction. That is one carry chain, and `>` gets a second test."""
     return (b - a)[-1]
 
 
-def first_set_from_each(bits: Sequence[Any], values: Sequence[Any]) -> list[tuple[Any, Any]]:
+def first_set_from_each(
+    bits: Sequence[Value], values: Sequence[ValueLike]
+) -> list[tuple[Value, Value]]:
     """For each place: whether a bit from there on is set, and the value beside the first such.
 
     All places share one tree, so wires join mostly neighbours.

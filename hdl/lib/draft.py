@@ -1,9 +1,8 @@
 """An output queue whose newest items can still be changed or taken back."""
 
-from typing import Any
-
 from amaranth import Module, Signal
-from amaranth.lib import wiring
+from amaranth.hdl import ValueLike
+from amaranth.lib import stream, wiring
 
 from .memory import Ram
 from .streams import delay, new_stream, relayed, skid_into
@@ -21,7 +20,7 @@ class Draft:
     `direct`, with no registers around its memory, two.
     """
 
-    def __init__(self, m: Module, o: Any, size: int, *, direct: bool = False) -> None:
+    def __init__(self, m: Module, o: stream.Interface, size: int, *, direct: bool = False) -> None:
         self._m = m
         depth = max(16, 1 << (size + SLACK).bit_length())
         self.tail, self.final, head, self._at = (
@@ -49,16 +48,16 @@ class Draft:
             with m.If(sendable):
                 m.d.sync += head.eq(head + 1)
 
-    def put(self, at: Any, item: Any) -> None:
+    def put(self, at: ValueLike, item: ValueLike) -> None:
         """Changes one place, and no pointer."""
         self._m.d.comb += [self._writes.eq(1), self._at.eq(at), self._item.eq(item)]
 
-    def end_with(self, at: Any, item: Any, *, final: bool = False) -> None:
+    def end_with(self, at: ValueLike, item: ValueLike, *, final: bool = False) -> None:
         """Makes `item`, in place `at`, the newest."""
         self.put(at, item)
         self._m.d.sync += self.tail.eq(at + 1)
         if final:
             self._m.d.sync += self.final.eq(at + 1)
 
-    def append(self, item: Any, *, final: bool = False) -> None:
+    def append(self, item: ValueLike, *, final: bool = False) -> None:
         self.end_with(self.tail, item, final=final)

@@ -1,13 +1,27 @@
 """A table between two streams."""
 
-from typing import Any
+from typing import Protocol
 
 from amaranth import Module, Signal
+from amaranth.hdl import ShapeLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .platform import in_lane, is_small
 from .streams import Queue
+
+
+class TableLike(Protocol):
+    """What a `Table` has. That class is in a higher layer, and says what these mean."""
+
+    request: stream.Interface
+    response: stream.Interface
+    skip: Signal
+    key_bits: int
+    value_bits: int
+    latency: int
+    reads_are_dear: bool
+    looks_ahead: bool
 
 
 class Lookup(wiring.Component):
@@ -21,7 +35,7 @@ class Lookup(wiring.Component):
         where it can do without: there an item waits at the input for its value.
     """
 
-    def __init__(self, item: Any, table: Any) -> None:
+    def __init__(self, item: ShapeLike, table: TableLike) -> None:
         self._item, self._table = item, table
         super().__init__(
             {
@@ -32,10 +46,10 @@ class Lookup(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.table = table = self._table
-        if table.is_in_flash:
+        if table.reads_are_dear:
             m.d.comb += table.skip.eq(~table.request.valid)
         if is_small(platform) and not table.looks_ahead:
             return self._one_at_a_time(m)

@@ -1,9 +1,8 @@
 """Working memory: what a stage keeps of the text, as against the tables of a vocabulary."""
 
-from typing import Any
-
-from amaranth import Module
-from amaranth.lib.memory import Memory
+from amaranth import Module, Value
+from amaranth.hdl import ShapeLike, ValueLike
+from amaranth.lib.memory import Memory, ReadPort, WritePort
 
 from .naming import name_signals
 
@@ -23,14 +22,14 @@ class Ram:
         self,
         m: Module,
         name: str,
-        shape: Any,
+        shape: ShapeLike,
         depth: int,
         *,
         in_luts: bool = False,
         starts_empty: bool = False,
     ) -> None:
         self._m, self._name = m, name
-        attrs: dict[str, Any] = {"no_rw_check": 1}
+        attrs: dict[str, int | str] = {"no_rw_check": 1}
         if in_luts:
             attrs["ram_style"] = "distributed"
         if starts_empty:
@@ -38,21 +37,21 @@ class Ram:
         self._memory = Memory(shape=shape, depth=depth, init=[], attrs=attrs)
         m.submodules[name] = self._memory
 
-    def _named(self, port: Any, use: str) -> Any:
+    def _named(self, port: ReadPort | WritePort, use: str) -> ReadPort | WritePort:
         name_signals(port, f"{self._name}__{use}")
         return port
 
-    def write(self, address: Any, word: Any, enable: Any) -> None:
+    def write(self, address: ValueLike, word: ValueLike, enable: ValueLike) -> None:
         port = self._named(self._memory.write_port(), "write")
         self._m.d.comb += [port.addr.eq(address), port.data.eq(word), port.en.eq(enable)]
 
-    def read(self, address: Any, enable: Any = 1) -> Any:
+    def read(self, address: ValueLike, enable: ValueLike = 1) -> Value:
         """The word, one clock later."""
         port = self._named(self._memory.read_port(), "read")
         self._m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
         return port.data
 
-    def peek(self, address: Any) -> Any:
+    def peek(self, address: ValueLike) -> Value:
         """The word, in the same clock. Only LUT RAM can do this."""
         port = self._named(self._memory.read_port(domain="comb"), "peek")
         self._m.d.comb += port.addr.eq(address)

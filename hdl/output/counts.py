@@ -1,7 +1,6 @@
 """For `--count-only`: a document's number of tokens, in place of their ids."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
@@ -28,7 +27,7 @@ class Tally(Stage):
     def __init__(self, *, sideband: data.Layout = NO_SIDEBAND) -> None:
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         count = Signal(ID_BITS)
@@ -69,7 +68,7 @@ class Counts(Stage):
         self._added, self._pairs, self._tallied = added, pairs, tallied
         super().__init__(sideband=sideband, o=ID_BEAT)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         total = Signal(COUNT_BITS + 1, reset_less=True)

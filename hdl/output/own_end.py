@@ -1,7 +1,5 @@
 """ByT5 adds its eos only to a text that does not end with one. So the text's own is taken off."""
 
-from typing import Any
-
 from amaranth import Module
 from amaranth.lib import data
 
@@ -28,7 +26,7 @@ class OwnEndDropper(Stage):
         self._end = end
         super().__init__(end, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         [end], item = read_constants(m, platform, self._end), self.i.p
         last_id = select(extra_of(item), ids_of(item))

@@ -1,10 +1,9 @@
 """Padding."""
 
 from dataclasses import replace
-from typing import Any
 
-from amaranth import Const, Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream
 
 from ...golden.spec import ID_BITS, Padding
 from ..items import NO_SIDEBAND, Kind, is_end, output_layout
@@ -34,7 +33,7 @@ class Padder(Stage):
         layout = output_layout(sideband)
         super().__init__(id_, sideband=sideband, i=layout, o=layout)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         rule, i, o = self._rule, self.i, skid_into(m, self.o)
         [id_] = read_constants(m, platform, self._id)
@@ -49,7 +48,7 @@ class Padder(Stage):
             with m.If(is_end(i.p)):
                 m.d.sync += missing.eq(rule.length)
 
-        def send(source: Any, owed: Any, pads: Any) -> None:
+        def send(source: stream.Interface, owed: Signal, pads: Value) -> None:
             m.d.comb += [o.valid.eq(source.valid), o.p.eq(source.p)]
             with m.If(pads):
                 step = next_size(owed, width)

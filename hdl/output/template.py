@@ -1,8 +1,7 @@
 """The template: special ids around a document's own, and the type id of each."""
 
-from typing import Any
-
 from amaranth import Cat, Const, Module, Signal
+from amaranth.hdl import ValueLike
 from amaranth.lib import data
 
 from ...golden.spec import Spec
@@ -31,7 +30,7 @@ class TemplateFiller(Stage):
         self._template, self._late_types = template, late_types
         super().__init__(template, sideband=sideband, o=output_layout(sideband))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         words = read_constants(m, platform, self._template.program)
@@ -42,7 +41,7 @@ class TemplateFiller(Stage):
         options = Signal(OPTIONS, reset_less=True)
         status = Signal(8, reset_less=True)
 
-        def go_to(address: Any) -> None:
+        def go_to(address: ValueLike) -> None:
             m.d.sync += [now.eq(select(address, words)), counter.eq(address + 1)]
 
         m.d.comb += [o.p.options.eq(options), o.p.type_id.eq(now.type_id), o.p.kind.eq(Kind.ID)]

@@ -1,10 +1,11 @@
 """Truncation. Each half of a pair leaves with an end of its own."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
+from amaranth.lib import data, stream
 
 from ...golden.finish import LIMIT_PASSED, TRUNCATED
 from ...golden.spec import Spec, Truncation
@@ -22,7 +23,7 @@ LEAD_BITS = 48
 """Enough to tell the longer of two halves that take a week to arrive."""
 
 
-def budget_of(rule: Truncation, added: Sequence[int], no_template: Any, pair: Any) -> Any:
+def budget_of(rule: Truncation, added: Sequence[int], no_template: Value, pair: Value) -> Value:
     """The ids that a document may keep beside the template's."""
     return select(Cat(no_template, pair), [Const(rule.max_length - count) for count in added])
 
@@ -30,13 +31,18 @@ def budget_of(rule: Truncation, added: Sequence[int], no_template: Any, pair: An
 class Shares(NamedTuple):
     """The ids that each half keeps, and the status of that."""
 
-    first: Any
-    second: Any
-    status: Any
+    first: Value
+    second: Value
+    status: Value
 
 
 def shares(
-    m: Module, rule: Truncation, budget: Any, first: Any, second: Any, is_second_shorter: Any
+    m: Module,
+    rule: Truncation,
+    budget: Value,
+    first: Value,
+    second: Value,
+    is_second_shorter: Value,
 ) -> Shares:
     """For halves of so many ids, two clocks after those settle."""
     most = Mux(second < budget, budget - second, 0)[: len(budget)]
@@ -63,7 +69,7 @@ class KeepFirst(Stage):
         self._rule, self._added = rule, added
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         count = Signal(range(self._rule.max_length + 1))
@@ -115,7 +121,7 @@ class HoldAndCut(Stage):
         )
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         rule, i = self._rule, self.i
         ids = HeldIds(m, self._item, self._id_bits, self._banks, self._place_bits)
@@ -142,11 +148,11 @@ class HoldAndCut(Stage):
         self._send(m, halves.o, ids, emptied)
         return m
 
-    def _up_to(self, room: Any, size: Any) -> Any:
+    def _up_to(self, room: Value, size: Value) -> Value:
         """How many of `size` ids fit. There may be less `room` than none."""
         return Mux(room > 0, least(room, size), 0) if self._width > 1 else room > 0
 
-    def _is_shorter(self, m: Module, takes_id: Any, ends: Any) -> Any:
+    def _is_shorter(self, m: Module, takes_id: Value, ends: Value) -> Value:
         """Whether a second half has fewer ids so far than the first had, however many those are."""
         lead = Signal(LEAD_BITS)
         in_second = Signal()
@@ -158,7 +164,7 @@ class HoldAndCut(Stage):
             m.d.sync += [in_second.eq(has_second), lead.eq(Mux(has_second, lead, 0))]
         return lead != 0
 
-    def _send(self, m: Module, halves: Any, ids: HeldIds, emptied: Any) -> None:
+    def _send(self, m: Module, halves: stream.Interface, ids: HeldIds, emptied: Signal) -> None:
         o = skid_into(m, self.o)
         first = Signal(self._half)
         second = Signal(self._half)
@@ -178,7 +184,7 @@ class HoldAndCut(Stage):
         status = Signal(8)
         settling = Signal(2)
 
-        def start(half: Any, keep: Any) -> None:
+        def start(half: data.View, keep: ValueLike) -> None:
             m.d.sync += [left.eq(keep), place.eq(half.end - keep if self._rule.left else 0)]
 
         end_status = Signal(8, reset_less=True)

@@ -1,10 +1,10 @@
 """`--stride`: a long document leaves in windows that overlap."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike
+from amaranth.lib import data, stream
 
 from ...golden.finish import LIMIT_PASSED, MORE_WINDOWS, TRUNCATED
 from ...golden.spec import Spec, Truncation
@@ -25,8 +25,10 @@ class _Half:
     Its user drives `takes`, `advances`, `restarts` and `clears`, and sets `width`.
     """
 
-    def __init__(self, m: Module, name: str, held: Any, size: int, stride: int) -> None:
-        def signal(shape: Any, use: str) -> Any:
+    def __init__(
+        self, m: Module, name: str, held: data.StructLayout, size: int, stride: int
+    ) -> None:
+        def signal(shape: ShapeLike, use: str) -> Signal:
             return Signal(shape, name=f"{name}__{use}")
 
         self.ids = Ram(m, name, held, size)
@@ -45,13 +47,13 @@ class _Half:
         with m.If(self.clears):
             m.d.sync += [self.count.eq(0), self.rest.eq(0), self.is_late.eq(0)]
 
-    def start(self, *, left: bool) -> Any:
+    def start(self, *, left: bool) -> Value:
         if left:
             return Mux(self.has_more, self.rest - self.width, 0)
         return self.count - self.rest
 
     @property
-    def length(self) -> Any:
+    def length(self) -> Value:
         return Mux(self.has_more, self.width, self.rest)
 
 
@@ -99,7 +101,7 @@ class WindowCutter(Stage):
         self._has_failed = Signal(name="has_failed", reset_less=True)
         """There will be only a first window, which is flagged."""
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = for_speed(m, platform, self.i, LUT_QUEUE_DEPTH)
         halves = [
@@ -113,7 +115,7 @@ class WindowCutter(Stage):
         self._send(m, i, halves, budget, is_due)
         return m
 
-    def _fill(self, m: Module, i: Any, halves: list[_Half], budget: Any) -> Any:
+    def _fill(self, m: Module, i: stream.Interface, halves: list[_Half], budget: Value) -> Value:
         """Takes the ids. Gives whether the first window is certain, though more are to come."""
         rule, first = self._rule, halves[0]
         in_second = Signal()
@@ -137,7 +139,9 @@ class WindowCutter(Stage):
             m.d.sync += [in_second.eq(has_second), self._is_open.eq(has_second)]
         return flows & delay(m, sum(half.rest for half in halves) > budget, name="is_over")
 
-    def _send(self, m: Module, i: Any, halves: list[_Half], budget: Any, is_due: Any) -> None:
+    def _send(
+        self, m: Module, i: stream.Interface, halves: list[_Half], budget: Value, is_due: Value
+    ) -> None:
         o = skid_into(m, self.o)
         counts = [half.rest for half in halves] + [Const(0)] * (2 - len(halves))
         is_shorter = delay(m, counts[1] < counts[0], name="is_shorter")

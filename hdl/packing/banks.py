@@ -5,8 +5,8 @@ the pair that the bank's number does not imply.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
+from ..lib.structs import Bits
 from .bpe import pack_merge_table
 from .merges import Merges
 from .perfect_hash import PackedHash, pack_hash
@@ -28,7 +28,7 @@ class PackedBanks:
         return len(self.banks).bit_length() - 1
 
 
-def bank_of(key: Any, key_bits: int, bank_bits: int) -> Any:
+def bank_of(key: Bits, key_bits: int, bank_bits: int) -> Bits:
     """It mixes low bits of both codes. It works on numbers and on signals."""
     right = key >> key_bits // 2
     return (key ^ key >> bank_bits ^ right ^ right >> bank_bits) & (1 << bank_bits) - 1

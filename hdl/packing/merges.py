@@ -11,6 +11,7 @@ from operator import lt
 from typing import Any, NamedTuple
 
 import numpy as np
+from amaranth import Value
 from amaranth.lib import data
 from numpy.typing import NDArray
 
@@ -49,7 +50,7 @@ class Sizes:
     def no_merge(self) -> int:
         return int((1 << self.merge.size) - 1)
 
-    def code(self, merge: Any) -> Any:
+    def code(self, merge: data.View) -> Value:
         return (merge.rank + merge.tie)[: self.code_bits] if self.tie_bits else merge.rank
 
 

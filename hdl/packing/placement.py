@@ -6,14 +6,15 @@ image stirs the key before it.
 """
 
 import random
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...golden.errors import TokrtlError
+from ..lib.structs import Bits
 from .store import Store
 from .words import Constants, Words, pack_constants, pack_words, sketched, width_of
 
@@ -50,21 +51,25 @@ class HashShape:
     def check_bits(self) -> int:
         return max(self.key_bits - self.home_bits, self.bucket_bits)
 
-    def bucket(self, scrambled: Any) -> Any:
+    def bucket(self, scrambled: Bits) -> Bits:
         return scrambled >> (self.key_bits - self.bucket_bits)
 
-    def check(self, scrambled: Any) -> Any:
+    def check(self, scrambled: Bits) -> Bits:
         return scrambled >> (self.key_bits - self.check_bits)
 
-    def home(self, scrambled: Any) -> Any:
+    def home(self, scrambled: Bits) -> Bits:
         return scrambled & ((1 << self.home_bits) - 1)
 
-    def wrapped_row(self, home: Any) -> Any:
+    def wrapped_row(self, home: Bits) -> Bits:
         return (home >> self.column_bits) - self.rows
 
     def slot(
-        self, home: Any, displacement: Any, wrapped: Any = None, select: Any = np.where
-    ) -> Any:
+        self,
+        home: Bits,
+        displacement: Bits,
+        wrapped: Bits | None = None,
+        select: Callable[..., Bits] = np.where,
+    ) -> Bits:
         """XOR for the column; for the row a short sum, as their number is no power of two.
 
         Logic works out the home's `wrapped` row ahead.
@@ -123,7 +128,7 @@ def shape_for(entries: int, key_bits: int, slack: int) -> HashShape:
     return HashShape(key_bits, min(bucket_bits, key_bits), -(-wanted >> column_bits), column_bits)
 
 
-def stirred(key: Any, seed: Any) -> Any:
+def stirred(key: Bits, seed: Bits) -> Bits:
     return key ^ key >> 1 & seed
 
 

@@ -12,12 +12,12 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from amaranth.lib import data
 
-from ..lib.structs import field_of, pack
+from ..lib.structs import Bits, field_of, pack
 from .by_length import PackedLengths, pack_by_length, pack_splits
 from .merges import Merges
 from .store import Packer, Store
@@ -96,7 +96,7 @@ def _moments(tokens: list[Token], place_bits: int) -> dict[int, Moments]:
     return moments
 
 
-def usual_moment(code: Any, place_bits: int) -> Any:
+def usual_moment(code: Bits, place_bits: int) -> Bits:
     """Of a token that is no exception: for a number in the packer, or a signal in the logic."""
     return code << place_bits | (1 << place_bits) - 1 if place_bits else code
 

@@ -8,12 +8,12 @@ import random
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...golden.errors import TokrtlError
+from ..lib.structs import Bits
 from .placement import Keys, scramble
 from .store import Packer, Store
 
@@ -36,7 +36,7 @@ class TextHash:
     def bits(self) -> int:
         return len(self.masks)
 
-    def moved_on(self, state: Any) -> Any:
+    def moved_on(self, state: Bits) -> Bits:
         """On arrays in the packer, and on signals in the logic."""
         top = state >> (self.bits - 1)
         return (state << 1 ^ top << self.tap ^ top) & ((1 << self.bits) - 1)

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
-from typing import Any
 
 from amaranth import Shape
+from amaranth.hdl import ShapeLike
 
 from ...golden.errors import UnsupportedError
 from ...golden.spec import MAX_TOKEN_CHARACTERS
@@ -51,7 +51,7 @@ class PackedMatches:
     trie: PackedTrie
     values: SparseTable
     """By the number of a node."""
-    value: Any
+    value: ShapeLike
     """Their width, or their layout."""
 
 
@@ -124,7 +124,7 @@ pack_trie = Packer("trie", _trie_1)
 
 
 def _matches_1(
-    store: Store, name: str, roots: Roots, *, value: Any, main: bool = False
+    store: Store, name: str, roots: Roots, *, value: ShapeLike, main: bool = False
 ) -> PackedMatches:
     trie, values = pack_trie(store, name, roots)
     width, keys = Shape.cast(value).width, trie.offsets[-1]

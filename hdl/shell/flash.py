@@ -2,9 +2,9 @@
 
 import zlib
 from collections.abc import Sequence
-from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
@@ -48,7 +48,7 @@ class Spi(wiring.Component):
         streams = {"command": In(stream.Signature(COMMAND)), "o": Out(pulses(8))}
         super().__init__({**streams, "stops": In(1), **FLASH_PINS})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         # Bits leave at the top and arrive at the bottom.
         bits = Signal(COMMAND.size, reset_less=True)
@@ -97,7 +97,7 @@ class FlashClient(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         key = Signal.like(self.key, reset_less=True)
         word = Signal(8 * bytes_read(self.table), reset_less=True)
@@ -130,7 +130,7 @@ class FlashReader(wiring.Component):
         self._checksum = zlib.crc32(image)
         super().__init__({"busy": Out(1), "good": Out(1), "moving": Out(1), **FLASH_PINS})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.spi = spi = Spi()
         m.submodules.crc = crc = CRC32_ISO_HDLC(data_width=8).create()
@@ -143,7 +143,7 @@ class FlashReader(wiring.Component):
         ]
         m.d.comb += [self.busy.eq(1), spi.command.valid.eq(1)]
 
-        def counts(step: Any, *, until: Any, then: str) -> None:
+        def counts(step: Value, *, until: ValueLike, then: str) -> None:
             m.d.comb += spi.stops.eq(until)
             with m.If(step):
                 m.d.sync += count.eq(Mux(until, 0, count + 1))
@@ -177,7 +177,7 @@ class FlashReader(wiring.Component):
                 counts(spi.o.valid, until=is_whole, then="Choose")
         return m
 
-    def _serve(self, m: Module, spi: Spi, count: Any) -> tuple[Any, Any]:
+    def _serve(self, m: Module, spi: Spi, count: Signal) -> tuple[Value, Value]:
         """Chooses a stale client. Gives its word's address, and whether `count` is its last byte.
 
         Until the image is good it chooses none, and the address is the image's own.
@@ -189,7 +189,7 @@ class FlashReader(wiring.Component):
             m.d.sync += chosen.eq(stale & ~any_below(stale))
         m.d.comb += self.moving.eq(~stale.any())
 
-        def of_chosen(values: Sequence[Any]) -> Any:
+        def of_chosen(values: Sequence[Value]) -> Value:
             return any_of([Mux(bit, value, 0) for bit, value in zip(chosen, values, strict=True)])
 
         tables = [client.table for client in clients]

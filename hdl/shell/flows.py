@@ -1,8 +1,6 @@
 """Keeps flows apart: the documents of one tag are a *flow*."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 
 from ..items import stage_members
@@ -16,7 +14,7 @@ PLACE = data.StructLayout({"in_packet": 1, "is_followed": 1})
 """Where a flow is in its document: inside a packet, and with another packet still to come."""
 
 
-def is_unfinished(place: data.View) -> Any:
+def is_unfinished(place: data.View) -> Value:
     return place.in_packet | place.is_followed
 
 
@@ -40,11 +38,13 @@ class FlowSeparator(wiring.Component):
         rest of another, so it marks them all until a reset.
     """
 
-    def __init__(self, beat: Any, *, tag_bits: int, packeting: Packeting, in_band: bool) -> None:
+    def __init__(
+        self, beat: data.StructLayout, *, tag_bits: int, packeting: Packeting, in_band: bool
+    ) -> None:
         self._packeting, self._in_band = packeting, in_band
         super().__init__(stage_members(tagged(beat, tag_bits), marked(beat, tag_bits)))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, self.o
         tag = Signal.like(i.p.tag, reset_less=True)

@@ -1,6 +1,6 @@
 """What lies between the buses of a top module and its stages."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from amaranth import Const, Module, Mux, Value
 from amaranth.lib import stream, wiring
@@ -62,7 +62,7 @@ class Front(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         build, core = self._build, self._side.core
         m.submodules.guard = guard = Guard(
@@ -93,7 +93,7 @@ class Front(wiring.Component):
             self._add_registers(m, guard)
         return m
 
-    def _way_in(self, m: Module, i: Any) -> Any:
+    def _way_in(self, m: Module, i: stream.Interface) -> stream.Interface:
         """A stream of the bus's beats, which leads to `i`."""
         build = self._build
         wide = marked(self.i.p.shape(), build.tag_bits)
@@ -116,7 +116,7 @@ class Front(wiring.Component):
             i = flows.i
         return i
 
-    def _way_out(self, m: Module, o: Any) -> Any:
+    def _way_out(self, m: Module, o: stream.Interface) -> stream.Interface:
         if self._build.in_band:
             m.submodules.status = status = StatusInBand(o.p.shape())
             wiring.connect(m, o, status.i)

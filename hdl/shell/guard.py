@@ -1,8 +1,6 @@
 """Keeps count of the documents inside a core."""
 
-from typing import Any
-
-from amaranth import Const, Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -24,11 +22,11 @@ def marked(beat: data.StructLayout, tag_bits: int) -> data.StructLayout:
     return data.StructLayout({**beat.members, "tag": tag})
 
 
-def with_tag(beat: Any, tag: Any) -> Any:
+def with_tag(beat: data.View, tag: Value) -> data.View:
     return struct(tagged(beat.shape(), len(tag)), **fields_of(beat), tag=tag)
 
 
-def without_tag(beat: Any) -> Any:
+def without_tag(beat: data.View) -> data.View:
     shapes = {name: shape for name, shape in beat.shape().members.items() if name != "tag"}
     return struct(data.StructLayout(shapes), **{name: beat[name] for name in shapes})
 
@@ -47,7 +45,9 @@ class Guard(wiring.Component):
         One beat a clock, for up to `MOST_DOCUMENTS` inside; a clock of latency on the way out.
     """
 
-    def __init__(self, i: Any, o: Any, *, tag_bits: int, packeting: Packeting) -> None:
+    def __init__(
+        self, i: data.StructLayout, o: data.StructLayout, *, tag_bits: int, packeting: Packeting
+    ) -> None:
         self._tag_bits, self._packeting = tag_bits, packeting
         super().__init__(
             {
@@ -62,7 +62,7 @@ class Guard(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o, core = self.i, skid_into(m, self.o), self.from_core
         whole = Signal(range(MOST_DOCUMENTS + 1))  # documents that are all in, and not yet out
@@ -119,7 +119,9 @@ class Guard(wiring.Component):
             m.d.sync += mid_answer.eq(~o.p.last)
         return m
 
-    def _find_mixed(self, m: Module, takes: Any, ends: Any, is_complete: Any) -> tuple[Any, Any]:
+    def _find_mixed(
+        self, m: Module, takes: Value, ends: Value, is_complete: Value
+    ) -> tuple[stream.Interface, Signal]:
         """A stream that says of each document whether any of its beats was marked.
 
         And the same for what has come of the document that is arriving.

@@ -1,8 +1,6 @@
 """Framing that needs nothing but `tdata` and `tlast`."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 
 from ..items import OUT_USER, STATUS_BITS, USER_WITH_OFFSETS, stage_members
@@ -15,7 +13,7 @@ ID_WORD = data.StructLayout({"id": ID_FIELD_BITS, "type_id": 1, "padding": 1})
 """An id in band."""
 
 
-def id_word(id_: Any, user: Any) -> Any:
+def id_word(id_: Value, user: Value) -> data.View:
     """From a beat's `tdata` and `tuser`."""
     flags = OUT_USER(user[: OUT_USER.size])
     return struct(ID_WORD, id=id_, type_id=flags.type_id, padding=flags.padding)
@@ -24,10 +22,10 @@ def id_word(id_: Any, user: Any) -> Any:
 class OptionsInBand(wiring.Component):
     """Makes a packet's first beat its options. Timing: no latency."""
 
-    def __init__(self, beat: Any) -> None:
+    def __init__(self, beat: data.StructLayout) -> None:
         super().__init__(stage_members(beat, beat))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, self.o
         has_options = Signal()

@@ -1,7 +1,5 @@
 """Writes an image into the tables, and verifies it."""
 
-from typing import Any
-
 from amaranth import Const, Module, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
@@ -57,7 +55,7 @@ class ImageLoader(wiring.Component):
             (1, (layout.size - layout.tables_end) // 4),
         ]
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.crc = crc = CRC32_ISO_HDLC(data_width=32).create()
         valid = delay(m, self.i.valid, name="valid", reset=True)

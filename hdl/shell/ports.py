@@ -5,10 +5,10 @@ named after the bus, the channel and the field: `m_axi_araddr` is `addr` in `ar`
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from amaranth import Module, Shape
-from amaranth.lib import data, stream
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Member, Out, Signature
 
 from ..config import Build
@@ -55,9 +55,9 @@ AXI_LITE = Signature(
 )
 
 
-def table_ports(build: Build) -> dict[str, Any]:
+def table_ports(build: Build) -> dict[str, Member]:
     """Top modules that are held in one share these."""
-    members: dict[str, Any] = {}
+    members: dict[str, Member] = {}
     if build.uses_axi:
         members["s_axis_image"] = In(_axi_stream(data=64))
         members["m_axi"] = Out(axi_reads(build.memory_width))
@@ -68,9 +68,9 @@ def table_ports(build: Build) -> dict[str, Any]:
     return members | {"tables_ready": Out(1)} if build.has_image else members
 
 
-def own_ports(build: Build, prefix: str = "") -> dict[str, Any]:
+def own_ports(build: Build, prefix: str = "") -> dict[str, Member]:
     """Those that options bring to each top module, for itself."""
-    members: dict[str, Any] = {}
+    members: dict[str, Member] = {}
     if build.tag_bits:
         members |= {"s_axis_tid": In(build.tag_bits), "m_axis_tid": Out(build.tag_bits)}
     if build.registers:
@@ -93,7 +93,9 @@ def added_ports(build: Build, prefixes: Iterable[str] = ()) -> Signature:
     return Signature(members)
 
 
-def pass_pins(m: Module, pins: Mapping[str, Any], *, inner: Any, outer: Any) -> None:
+def pass_pins(
+    m: Module, pins: Mapping[str, Member], *, inner: wiring.Component, outer: wiring.Component
+) -> None:
     """Joins the plain ports `pins` of a component to those of the one around it."""
     for name, pin in pins.items():
         own, other = getattr(inner, name), getattr(outer, name)

@@ -1,9 +1,8 @@
 """The AXI4 read master: it fetches an image, and then the words of the tables that stay there."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
@@ -45,7 +44,7 @@ class Client(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         depth = 1 << self.table.latency.bit_length()
         m.submodules.keys = keys = Queue(self.table.key_bits, depth)
@@ -101,7 +100,7 @@ class Reader(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         size, ar, r = self._layout.size, self.bus.ar, self.bus.r
         base = Signal(64, reset_less=True)
@@ -187,8 +186,14 @@ class Reader(wiring.Component):
         return m
 
     def _serve(
-        self, m: Module, wanted: Any, advances: Any, answered: Any, beat: Any, failed: Any
-    ) -> Any:
+        self,
+        m: Module,
+        wanted: data.View,
+        advances: Value,
+        answered: Value,
+        beat: Value,
+        failed: Signal,
+    ) -> Value:
         """Reads for the first client that has a key. Gives whether any read is unanswered."""
         clients = self._clients
         note = data.StructLayout(

@@ -1,8 +1,8 @@
 """The AXI4-Lite registers. Programs are written against this map, so it may only grow."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -65,7 +65,7 @@ class Registers(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         clears = self._write(m)
         values = {
@@ -109,7 +109,7 @@ class Registers(wiring.Component):
             ]
         return m
 
-    def _write(self, m: Module) -> Any:
+    def _write(self, m: Module) -> Value:
         """Gives whether the counts are to be cleared."""
         aw, w, b = self.bus.aw, self.bus.w, self.bus.b
         writes = Signal()

@@ -1,9 +1,7 @@
 """Buses that are wider than the stages: `--in-bytes` and `--out-ids`."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 
 from ..items import STATUS_BITS, stage_members
 from ..lib.beats import one_by_one
@@ -13,10 +11,10 @@ from ..lib.streams import skid_from
 class Narrower(wiring.Component):
     """From tagged beats of several words to beats of one. Timing: a word a clock, a clock late."""
 
-    def __init__(self, wide: Any, narrow: Any) -> None:
+    def __init__(self, wide: data.StructLayout, narrow: data.StructLayout) -> None:
         super().__init__(stage_members(wide, narrow))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = skid_from(m, self.i)
         one_by_one(m, i, self.o)
@@ -33,10 +31,10 @@ class Widener(wiring.Component):
         A word a clock.
     """
 
-    def __init__(self, narrow: Any, wide: Any) -> None:
+    def __init__(self, narrow: data.StructLayout, wide: data.StructLayout) -> None:
         super().__init__(stage_members(narrow, wide))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, self.o
         count, word_bits, user_bits = len(o.p.keep), len(i.p.data), len(i.p.user)

@@ -1,8 +1,7 @@
 """The sideband of a core with offsets: the bytes of the original text that an item stands for."""
 
-from typing import Any
-
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
 from amaranth.lib import data
 
 from ...golden.spec import Spec
@@ -33,23 +32,23 @@ def has_takes(sideband: data.StructLayout) -> bool:
     return "takes" in sideband.members
 
 
-def with_fields_of(span: Any, **fields: Any) -> Any:
+def with_fields_of(span: data.View, **fields: ValueLike) -> data.View:
     """`span` with other `fields`. Those that its layout lacks are left out."""
     own = fields_of(span)
     return struct(span.shape(), **(own | {name: v for name, v in fields.items() if name in own}))
 
 
-def as_first(span: Any, *, starts_word: Any) -> Any:
+def as_first(span: data.View, *, starts_word: Value) -> data.View:
     """The span of a character, as a token that starts with it needs it."""
     return with_fields_of(span, starts_word=starts_word, first_size=span.end[:4] - span.start[:4])
 
 
-def joined(first: Any, last: Any) -> Any:
+def joined(first: data.View, last: data.View) -> data.View:
     """The span from one to another."""
     return with_fields_of(first, end=last.end)
 
 
-def since_first(m: Module, span: Any, moves: Any, *, is_first: Any) -> Any:
+def since_first(m: Module, span: data.View, moves: Value, *, is_first: Value) -> data.View:
     """From the latest item that `is_first` to this one, which has `span`."""
     held = Signal(span.shape(), name="first_span", reset_less=True)
     with m.If(moves & is_first):

@@ -1,9 +1,7 @@
 """Spans for the steps of a normalizer that move characters, or replace several at once."""
 
-from typing import Any
-
-from amaranth import Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib import data, stream
 
 from ..items import Kind, is_text
 from ..lib.annotate import with_next
@@ -16,7 +14,7 @@ from .layout import SPAN, TAKES
 SLACK = 16
 
 
-def _is_gap(item: Any) -> Any:
+def _is_gap(item: data.View) -> Value:
     return item.kind == Kind.UNKNOWN
 
 
@@ -48,7 +46,7 @@ class Realigned(Stage):
         self._depth = 1 << (self._steps.latency + held + span_run + SLACK).bit_length()
         super().__init__(self._steps, sideband=sideband, limits=["span_run"] if span_run else [])
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.steps = steps = self._steps
         waiting = data.StructLayout({"span": self._sideband, "origin": 1, "is_text": 1})
@@ -66,7 +64,7 @@ class Realigned(Stage):
         self._line_up(m, with_next(m, steps.o, "before_gap", _is_gap(steps.o.p)), spans.o)
         return m
 
-    def _line_up(self, m: Module, new: Any, spans: Any) -> None:
+    def _line_up(self, m: Module, new: stream.Interface, spans: stream.Interface) -> None:
         o = skid_into(m, self.o)
         item, takes = new.p.item, new.p.item.sideband.takes
         latest = Signal(spans.p.shape(), reset_less=True)

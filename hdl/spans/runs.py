@@ -1,7 +1,5 @@
 """The stages that work out a character's span from those of its neighbours."""
 
-from typing import Any
-
 from amaranth import Module, Signal
 from amaranth.lib import data
 
@@ -25,7 +23,7 @@ class Tiler(Stage):
         self._keeps_last = keeps_last
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         following = data.StructLayout({"start": OFFSET_BITS, "is_text": 1})
         arriving = struct(following, start=self.i.p.sideband.start, is_text=is_text(self.i.p))
@@ -54,7 +52,7 @@ class SharedRuns(Stage):
         self._span_run = span_run
         super().__init__(sideband=sideband, limits=["span_run"])
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = with_next(m, self.i, "last", ends_piece(self.i.p)), skid_into(m, self.o)
         m.submodules.items = items = Queue(i.p.shape(), self._span_run)
@@ -104,7 +102,7 @@ class SpaceChecker(Stage):
     def __init__(self, *, sideband: data.Layout = SPAN) -> None:
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         span = self.i.p.sideband
         last_end = Signal(OFFSET_BITS, reset_less=True)

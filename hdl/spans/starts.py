@@ -5,8 +5,6 @@ first one too. So on the way in, each item trades its start for that of the next
 out, each token finds its own start on the token before it.
 """
 
-from typing import Any
-
 from amaranth import Module, Signal
 from amaranth.lib import data
 
@@ -31,7 +29,7 @@ class WordMarker(Stage):
         self._mark = mark
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         starts = i.p.first | ~after_text(m, i.p, i.valid & i.ready)
@@ -53,7 +51,7 @@ class StartsAhead(Stage):
     def __init__(self, *, sideband: data.Layout = SPAN) -> None:
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         held = Signal(self._item, reset_less=True)
@@ -79,7 +77,7 @@ class StartsBack(Stage):
     def __init__(self, *, sideband: data.Layout = SPAN) -> None:
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, self.o
         before = Signal(self._sideband, reset_less=True)

@@ -1,7 +1,5 @@
 """`trim_offsets`: a token's offsets leave out the spaces at its ends."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data
 
@@ -44,7 +42,7 @@ class OffsetTrimmer(Stage):
         self._table, self._spaces, self._keeps_first = code_table(table), spaces, keeps_first
         super().__init__(table, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = looked_up(m, self.i, "spaces", self._table, shape=self._spaces)
         span, spaces = i.p.item.sideband, i.p.spaces

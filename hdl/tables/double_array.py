@@ -1,8 +1,8 @@
 """The logic of a double array. `packing.double_array` explains how it works."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Module, Signal
+from amaranth import Module, Signal, Value
 from amaranth.lib import data
 
 from ..lib.bits import select
@@ -15,9 +15,9 @@ from .words import read_constants, word_table
 
 
 class Found(NamedTuple):
-    exists: Any
-    slot: Any
-    entry: Any
+    exists: Value
+    slot: Value
+    entry: data.View
 
 
 class DoubleArray:
@@ -30,7 +30,7 @@ class DoubleArray:
         self._table = word_table(packed.words) if isinstance(packed.words, Words) else None
         self.latency = self._table.latency + 1 if self._table else 0
 
-    def find(self, m: Module, base: Any, letter: Any) -> Found:
+    def find(self, m: Module, base: Value, letter: Value) -> Found:
         """Whether `base` has `letter`, its slot and its entry, `latency` clocks later."""
         packed, table = self._packed, self._table
         slot = Signal(self.base_bits, name=f"{packed.name}_slot")
@@ -44,7 +44,7 @@ class DoubleArray:
             if table.is_external:
                 possible &= base.any()
                 m.d.comb += table.request.valid.eq(possible)
-            if table.is_in_flash:
+            if table.reads_are_dear:
                 possible &= base.any()
                 m.d.comb += table.skip.eq(~possible)
         else:

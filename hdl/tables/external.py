@@ -41,7 +41,7 @@ class ExternalTable(Table):
 class FlashTable(Table):
     """The word at an address, a clock later. The whole core pauses while flash is read for it."""
 
-    is_in_flash = True
+    reads_are_dear = True
     latency = 1
 
     def __init__(self, words: FlashWords) -> None:

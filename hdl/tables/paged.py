@@ -1,7 +1,6 @@
 """The logic of tables over all code points."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from amaranth import Cat, Module, Signal
 
@@ -26,7 +25,7 @@ class PagedTable(Table):
         self.latency = sum(level.latency for level in self._levels)
         super().__init__(ID_BITS, packed.leaf.width, 1)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         top, middle, leaf = self._levels
         m.submodules.top, m.submodules.middle, m.submodules.leaf = self._levels
@@ -50,7 +49,7 @@ class RangeTable(Table):
         self.latency = 1
         super().__init__(ID_BITS, width_of([0, *(value for *_, value in packed.runs)]), 1)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         inside = Signal(len(self._runs))
         m.d.comb += inside.eq(Cat(within(self.request.p[0], a, b) for a, b, _ in self._runs))

@@ -1,7 +1,5 @@
 """The logic of a perfect hash. `packing.perfect_hash` explains how it works."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal
 
 from ..lib.streams import delay
@@ -30,7 +28,7 @@ class PerfectHash(Table):
         self.latency = self._buckets.latency + self._slots.latency + 2
         super().__init__(self._shape.key_bits, packed.slot["value"].width, packed.slots.ports)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.buckets = buckets = self._buckets
         m.submodules.slots = slots = self._slots
@@ -48,7 +46,7 @@ class PerfectHash(Table):
             m.d.comb += [slots.request.valid.eq(1), slots.skip.eq(~wanted)]
             was_read = delay(m, wanted, slots.latency, name="was_read")
         for table, clocks in ((buckets, 1), (slots, 1 + buckets.latency)):
-            if table.is_in_flash:
+            if table.reads_are_dear:
                 asks = Mux(self.request.valid, ~self.skip, 0)
                 m.d.comb += table.skip.eq(~delay(m, asks, clocks, name="asks", reset=True))
         values = []

@@ -1,9 +1,8 @@
 """Tables in RAM, which an image fills after synthesis. They exist only as Verilog."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from amaranth import Cat, ClockSignal, Instance, Module, Signal
+from amaranth import Cat, ClockSignal, Instance, Module, Signal, Value
 from amaranth.lib import data
 
 from ..lib.bits import select
@@ -30,7 +29,7 @@ def write_layout(tables: Sequence[LoadedContents]) -> data.StructLayout:
     )
 
 
-def written(m: Module, platform: Platform, contents: LoadedContents) -> tuple[Any, Any, Any]:
+def written(m: Module, platform: Platform, contents: LoadedContents) -> tuple[Value, Value, Value]:
     """Whether the loader writes a row of `contents` in this clock, the row, and its bits."""
     bus = linked(m, platform.write)
     is_ours = bus.valid & (bus.table == platform.loaded.index(contents.name))
@@ -58,12 +57,12 @@ class RamTable(Table):
         m = Module()
         keys = list(self.request.p)
         if not self._is_deep:
-            self.answer(m, _read(m, platform, self.contents[0], keys))
+            self.answer(m, _read(m, platform, self._words.banks[0], keys))
             return m
         low = self._words.place_bits
         high = low + self._words.row_bits
         banks = []
-        for bank in self.contents:
+        for bank in self._words.banks:
             addresses = [key[low:high] for key in keys]
             if self._has_registers:
                 addresses = [
@@ -81,12 +80,16 @@ class RamTable(Table):
         return m
 
 
-def _read(m: Module, platform: Platform, bank: Any, addresses: list[Any]) -> list[Any]:
+def _read(
+    m: Module, platform: Platform, bank: LoadedContents, addresses: list[Value]
+) -> list[Value]:
     """The row at each address, two clocks later."""
     return [delay(m, row, name="row") for row in read_ram(m, platform, bank, addresses)]
 
 
-def read_ram(m: Module, platform: Platform, bank: Any, addresses: list[Any]) -> list[Any]:
+def read_ram(
+    m: Module, platform: Platform, bank: LoadedContents, addresses: list[Value]
+) -> list[Value]:
     """The row at each address, one clock later."""
     if platform.in_lane:
         return [shared_read(m, bank, *addresses)]

@@ -1,7 +1,5 @@
 """Tables in ROM."""
 
-from typing import Any
-
 from amaranth import Cat, ClockSignal, Elaboratable, Instance, Module, Signal, Value
 from amaranth.lib.memory import Memory
 
@@ -29,11 +27,11 @@ class Rom(Table):
         self.latency = 2 if len(words.banks) == 1 else 4
         super().__init__(words.key_bits, words.width, words.ports)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         banked = len(self._banks) > 1
 
-        def read(column: Contents) -> list[Any]:
+        def read(column: Contents) -> list[Value]:
             addresses = [key[: self._bank_bits] for key in self.request.p]
             if banked:
                 addresses = [
@@ -65,7 +63,7 @@ class Strips(Table):
         self.latency = max(strip.latency for strip in self._strips)
         super().__init__(words.key_bits, words.width, words.ports)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         for number, strip in enumerate(self._strips):
             m.submodules[f"strip{number}"] = strip
@@ -76,7 +74,9 @@ class Strips(Table):
         return m
 
 
-def read_rom(m: Module, platform: Any, contents: Contents, addresses: list[Any]) -> list[Any]:
+def read_rom(
+    m: Module, platform: object, contents: Contents, addresses: list[Value]
+) -> list[Value]:
     """The word at each address, one clock later."""
     if not isinstance(platform, Platform):
         memory = Memory(shape=contents.width, depth=len(contents.words), init=contents.words)

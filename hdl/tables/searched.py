@@ -1,7 +1,5 @@
 """A table over all code points that takes the least memory, and some tens of clocks a key."""
 
-from typing import Any
-
 import numpy as np
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data
@@ -41,7 +39,7 @@ class SearchedTable(Table):
         self.latency = self._runs.latency + 2  # for ASCII
         super().__init__(ID_BITS, self._run["value"].width, 1)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.runs = runs = self._runs
         key, run = self.request.p[0], self._run(runs.response.p[0])

@@ -1,8 +1,6 @@
 """The logic that finds a slot, and reads it. `packing.slots` explains how it works."""
 
-from typing import Any
-
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from ..lib.bits import select
 from ..lib.streams import delay
@@ -22,7 +20,7 @@ class SlotReader:
         self._reading = self._table.latency if self._table else 1
         self.latency = self._finding + self._reading
 
-    def read(self, m: Module, platform: Any, hash_: Any, latency: int) -> tuple[Any, Any]:
+    def read(self, m: Module, platform: object, hash_: Value, latency: int) -> tuple[Value, Value]:
         """The slot and its word, after `latency` clocks. It is the slot that waits, being short."""
         slot = Signal(self._slots.slot_bits, name=f"{self._name}_slot")
         m.d.comb += slot.eq(self._find(m, platform, hash_))
@@ -37,7 +35,7 @@ class SlotReader:
             word = delay(m, select(slot, words), name=f"{self._name}_word")
         return delay(m, slot, self._reading, name=f"{self._name}_read"), word
 
-    def _find(self, m: Module, platform: Any, hash_: Any) -> Any:
+    def _find(self, m: Module, platform: object, hash_: Value) -> Value:
         slots, shape, buckets = self._slots, self._slots.shape, self._buckets
         if slots.seed:
             unstirred, hash_ = hash_, Signal(len(hash_), name=f"{self._name}_stirred")

@@ -1,7 +1,5 @@
 """The logic of dense and sparse tables."""
 
-from typing import Any
-
 from amaranth import Cat, Const, Module
 
 from ..lib.bits import below, count_set
@@ -21,7 +19,7 @@ class DistinctBitsRom(Table):
         self.latency = self._rom.latency
         super().__init__(self._rom.key_bits, len(packed.sources), 1)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.rom = rom = self._rom
         m.d.comb += rom.request.p.eq(self.request.p)
@@ -44,7 +42,7 @@ class RankedTable(Table):
         self.latency = self._groups.latency + 2 + self._values.latency
         super().__init__(self._groups.key_bits + GROUP_BITS, self._values.value_bits, 1)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.groups = groups = self._groups
         m.submodules.values = values = self._values

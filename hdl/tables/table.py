@@ -1,9 +1,8 @@
 """The interface through which logic reads any table."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from amaranth import Module
+from amaranth import Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -31,10 +30,10 @@ class Table(wiring.Component):
     latency: int
     contents: list[Contents]
     is_external = False
-    """Reads are dear: it needs `request.valid`, and has a `skip` bit for each port."""
-    is_in_flash = False
-    """Reads are dear, and each new key is one, unless its port's bit of `skip` is set."""
-    skip: Any
+    """It lies in external memory: it needs `request.valid`, and has a `skip` bit for each port."""
+    reads_are_dear = False
+    """Each new key stops the core for long, unless its port's bit of `skip` is set."""
+    skip: Signal
     looks_ahead = False
     """A response may wait for later requests."""
 
@@ -44,7 +43,7 @@ class Table(wiring.Component):
         self.ports = ports
         super().__init__(table_members(key_bits, value_bits, ports))
 
-    def answer(self, m: Module, values: Sequence[Any]) -> None:
+    def answer(self, m: Module, values: Sequence[Value]) -> None:
         """Responds with `values`, which must trail the request by `latency` clocks."""
         valid = delay(m, self.request.valid, self.latency, name="valid", reset=True)
         m.d.comb += self.response.valid.eq(valid)

@@ -4,10 +4,9 @@ Each depth has its own memory. A walk starts at every character, and moves down 
 later one. The characters flow down beside the walks, delayed as each level's memory delays them.
 """
 
-from typing import Any
-
-from amaranth import Const, Module, Mux, Signal
-from amaranth.lib import data, wiring
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.spec import ID_BITS
@@ -28,11 +27,11 @@ CHARACTER = data.StructLayout({"value": ID_BITS, "kind": Kind, "first": 1})
 """What a trie needs to know of an item."""
 
 
-def character_of(item: Any) -> Any:
+def character_of(item: data.View) -> data.View:
     return struct(CHARACTER, value=item.value, kind=item.kind, first=item.first)
 
 
-def node_number(m: Module, node: Any, offsets: list[int]) -> Any:
+def node_number(m: Module, node: data.View, offsets: list[int]) -> Value:
     """One number for a `slot` of any `length`, two clocks later."""
     by_length = list(map(Const, [0, *offsets[:-1]]))
     offset = delay(m, select(node.length, by_length), name="offset")
@@ -72,13 +71,13 @@ class Trie(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.letters = letters = self._letters
         item, was_text = self.i.p, after_text(m, self.i.p, self.i.valid)
         m.d.comb += letters.request.p[0].eq(item.value)
 
-        def beside_letter(value: Any, name: str) -> Any:
+        def beside_letter(value: ValueLike, name: str) -> Value:
             return delay(m, value, letters.latency + 1, name=name, reset=True)
 
         # Once a text has ended, idle clocks are steps too, and push its last walks out.
@@ -139,12 +138,12 @@ class LongestMatch(Table):
         self.latency = trie.latency + 2 + self._values.latency
         super().__init__(CHARACTER.size, self.match.size, 1)
 
-    def annotate(self, m: Module, source: Any) -> Any:
+    def annotate(self, m: Module, source: stream.Interface) -> stream.Interface:
         """The stream `source`, with each item's `match`."""
         key = character_of(item_of(source))
         return looked_up(m, source, "match", self, key=key, shape=self.match)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.trie = trie = self._trie
         m.submodules.values = values = self._values

@@ -1,9 +1,8 @@
 """The logic for words and constants, wherever their store has put them."""
 
-from typing import Any
+from amaranth import Const, Module, Signal, Value
 
-from amaranth import Const, Module, Signal
-
+from ..lib.platform import Platform
 from ..packing.words import (
     Constants,
     ExternalWords,
@@ -35,10 +34,11 @@ def word_table(words: Words, *, key_is_register: bool = False) -> Table:
     raise TypeError(f"no logic reads {type(words).__name__}")
 
 
-def read_constants(m: Module, platform: Any, constants: Constants) -> list[Any]:
+def read_constants(m: Module, platform: object, constants: Constants) -> list[Value]:
     """Those that are loaded are in registers, which no reset clears."""
     if isinstance(constants, InLogic):
         return [Const(value, constants.width) for value in constants.words]
+    assert isinstance(platform, Platform), "tables that are loaded exist only as Verilog"
     writes, row, word = written(m, platform, constants)
     values = [Signal(len(word), name=constants.name, reset_less=True) for _ in constants.words]
     for number, value in enumerate(values):

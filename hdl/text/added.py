@@ -1,9 +1,8 @@
 """Added tokens: text that becomes an id before anything else can split it."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from amaranth import Const, Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data
 
 from ...golden.spec import AddedToken
@@ -70,7 +69,7 @@ class AddedTokens(Stage):
         limits = ["space_run"] if tokens.uses_lstrip else []
         super().__init__(self._matches, self._classes, sideband=sideband, limits=limits)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         matches = self._matches
         i = matches.annotate(m, self.i)
@@ -124,7 +123,7 @@ class AddedTokens(Stage):
             result = changed(m, result, sideband=joined(first, item.sideband))
         newest = Signal.like(result, reset_less=True)
 
-        def settle(position: Any) -> None:
+        def settle(position: Value) -> None:
             """Nothing before `position` is white space that a later token could take."""
             m.d.sync += [blanks.eq(position), blank_count.eq(0)]
             with m.If(remaining <= 1):
@@ -156,8 +155,14 @@ class AddedTokens(Stage):
         return m
 
     def _first_span(
-        self, m: Module, item: Any, moves: Any, is_new: Any, token: Any, blank_count: Any
-    ) -> Any:
+        self,
+        m: Module,
+        item: data.View,
+        moves: Value,
+        is_new: Value,
+        token: data.View,
+        blank_count: Value,
+    ) -> data.View:
         """That of the first character of the present match, which `is_new` if `item` starts it."""
         first_blank, held = (Signal(self._sideband, reset_less=True) for _ in range(2))
         own = item.sideband if self._as_text else as_first(item.sideband, starts_word=1)

@@ -1,7 +1,5 @@
 """The stages that act on the ends of a piece."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data
 
@@ -41,7 +39,7 @@ class Prefixer(Stage):
         self._unless_in_chat = unless_in_chat
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = for_speed(m, platform, self.i, SLACK), skid_into(m, self.o)
         inserted = Signal()
@@ -70,7 +68,7 @@ class Suffixer(Stage):
         self._code = code
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self.i, skid_into(m, self.o)
         inserts = after_text(m, i.p, i.valid & i.ready) & ~is_text(i.p)
@@ -100,7 +98,7 @@ class PlaceMarker(Stage):
         self._places = places
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = with_next(m, self.i, "last", ends_piece(self.i.p)), skid_into(m, self.o)
         item = i.p.item

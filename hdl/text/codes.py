@@ -1,7 +1,5 @@
 """Marian's language codes: a text that starts with `>>` has one id for all up to the first `<<`."""
 
-from typing import Any
-
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data
 
@@ -46,7 +44,7 @@ class CodeFinder(Stage):
         self._unknown, self._lookahead = unknown, lookahead
         super().__init__(codes, unknown, sideband=sideband, limits=["split_lookahead"])
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         [unknown] = read_constants(m, platform, self._unknown)
         i = self._matches.annotate(m, self.i)

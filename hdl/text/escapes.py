@@ -1,9 +1,8 @@
 """From the inside of a JSON string to the text that it stands for."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
+from amaranth.lib import data, stream
 
 from ...golden.escapes import ESCAPED
 from ...golden.finish import INVALID_UTF8
@@ -29,7 +28,7 @@ class JsonUnescaper(Stage):
     def __init__(self, *, sideband: data.Layout = NO_SIDEBAND) -> None:
         super().__init__(sideband=sideband)
 
-    def _judged(self, m: Module) -> Any:
+    def _judged(self, m: Module) -> stream.Interface:
         """The input, with all that can be said of each character alone."""
         code = self.i.p.value
         is_ascii, low = is_text(self.i.p) & (code[7:] == 0), code[:7]
@@ -49,7 +48,14 @@ class JsonUnescaper(Stage):
             meaning=meaning,
         )
 
-    def _join_spans(self, m: Module, i: Any, o: Any, is_lone_high: Any, keeps_high: Any) -> None:
+    def _join_spans(
+        self,
+        m: Module,
+        i: stream.Interface,
+        o: stream.Interface,
+        is_lone_high: Value,
+        keeps_high: Value,
+    ) -> None:
         """What is sent stands for all that was taken since the item before it."""
         start, high_end = Signal(OFFSET_BITS), Signal(OFFSET_BITS, reset_less=True)
         own, sent = i.p.item.sideband, o.p.sideband
@@ -60,7 +66,7 @@ class JsonUnescaper(Stage):
         with m.If(o.valid):
             m.d.sync += start.eq(Mux(is_end(o.p), 0, end))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = self._judged(m), skid_into(m, self.o)
         item = i.p.item
@@ -79,7 +85,7 @@ class JsonUnescaper(Stage):
         if has_spans(self._sideband):
             self._join_spans(m, i, o, is_lone_high, keeps_high)
 
-        def send(code: Any) -> None:
+        def send(code: ValueLike) -> None:
             m.d.comb += [o.valid.eq(1), o.p.value.eq(code), o.p.kind.eq(Kind.TEXT)]
 
         def replace() -> None:

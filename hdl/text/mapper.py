@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data
+from amaranth.lib import data, stream
 
 from ...golden.errors import UnsupportedError
 from ...golden.spec import ID_BITS
@@ -75,7 +74,7 @@ class Syllables(Table):
         self.latency = 11
         super().__init__(ID_BITS, SYLLABLE.size, 1)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         rest = delay(m, (self.request.p[0] - SYLLABLES.start)[:14], name="index")
         quotients = Cat()
@@ -129,7 +128,7 @@ class Mapper(Stage):
         self._syllables = Syllables() if _word(JAMO) in words else None
         super().__init__(self._rules, self._words, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = looked_up(m, self.i, "rule", self._rules, shape=self._rule)
         if self._syllables:
@@ -161,7 +160,7 @@ class Mapper(Stage):
                 m.d.comb += [o.p.first.eq(0), o.p.origin.eq(item.origin | owed)]
         return m
 
-    def _expand(self, m: Module, i: Any) -> Any:
+    def _expand(self, m: Module, i: stream.Interface) -> stream.Interface:
         """A stream with each item once for every word of its rule."""
         layout = {"item": self._item, "address": self._words.key_bits, "jamo": 5, "last": 1}
         o = new_stream(data.StructLayout(layout), "steps")

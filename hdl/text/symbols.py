@@ -1,9 +1,8 @@
 """From code points to the symbols of byte-level BPE."""
 
-from typing import Any
-
-from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
+from amaranth.lib import data, stream
 
 from ..items import NO_SIDEBAND, OFFSET_BITS, Kind
 from ..lib.annotate import with_fields
@@ -11,7 +10,7 @@ from ..lib.streams import LUT_QUEUE_DEPTH, delay, for_speed, new_stream, skid_in
 from ..stage import Stage
 
 
-def trailing_bytes(code: Any) -> Any:
+def trailing_bytes(code: ValueLike) -> Value:
     """The bytes of a code point's UTF-8 after the first."""
     return Mux(code[16:].any(), 3, Mux(code[11:].any(), 2, code[7:].any()))
 
@@ -27,12 +26,12 @@ class ByteSymbols(Stage):
     """
 
     def __init__(
-        self, kind: Any = Kind.TEXT, *, style: str = "", sideband: data.Layout = NO_SIDEBAND
+        self, kind: ValueLike = Kind.TEXT, *, style: str = "", sideband: data.Layout = NO_SIDEBAND
     ) -> None:
         self._kind, self._style = kind, style
         super().__init__(sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         waiting = {"item": self._item, "trailing": 2}
         if self._style == "bytes":
@@ -67,7 +66,15 @@ class ByteSymbols(Stage):
             self._divide_span(m, i, o, is_first=left == 0, is_last=after == 0)
         return m
 
-    def _divide_span(self, m: Module, i: Any, o: Any, *, is_first: Any, is_last: Any) -> None:
+    def _divide_span(
+        self,
+        m: Module,
+        i: stream.Interface,
+        o: stream.Interface,
+        *,
+        is_first: Value,
+        is_last: Value,
+    ) -> None:
         span = o.p.sideband
         with m.If(~is_first):
             m.d.comb += span.starts_word.eq(0)

@@ -1,9 +1,8 @@
 """From packets of bytes to documents of code points."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
+from amaranth.lib import data, stream
 
 from ...golden.finish import INVALID_UTF8
 from ..items import (
@@ -28,7 +27,7 @@ ANY_CONTINUATION = 0b1111
 NARROW_LEADS = {0xE0: 0b1100, 0xED: 0b0011, 0xF0: 0b1110, 0xF4: 0b0001}
 
 
-def _count_bytes(m: Module, o: Any, takes_byte: Any) -> None:
+def _count_bytes(m: Module, o: stream.Interface, takes_byte: Value) -> None:
     """Gives each item of `o` the bytes that were taken since the one before it."""
     start, taken = Signal(OFFSET_BITS), Signal(OFFSET_BITS)
     with_this = Signal(OFFSET_BITS, init=1)
@@ -59,7 +58,7 @@ class Utf8Decoder(Stage):
         self._takes_messages = takes_messages
         super().__init__(i=BYTE_BEAT, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o = skid_from(m, self.i), skid_into(m, self.o)
         byte = i.p.data
@@ -83,7 +82,7 @@ class Utf8Decoder(Stage):
             m.d.sync += at_origin.eq(o.p.kind == Kind.END)
         m.d.comb += o.p.origin.eq(at_origin)
 
-        def send(value: Any, kind: Any = Kind.TEXT) -> None:
+        def send(value: ValueLike, kind: ValueLike = Kind.TEXT) -> None:
             m.d.comb += [o.valid.eq(1), o.p.value.eq(value), o.p.kind.eq(kind)]
 
         def replace() -> None:

@@ -6,7 +6,7 @@ import tokrtl
 from support import SMALL, ids_of
 from tokrtl.golden.bounds import most_ids
 from tokrtl.golden.decoder import piece_of
-from tokrtl.hdl.lanes import cuts
+from tokrtl.hdl.cuts.safe import safe_seams
 from tokrtl.sources.source import load_source
 
 
@@ -27,7 +27,7 @@ def test_an_unknown_step_is_an_error(part, use):
 
 def test_an_unknown_step_is_an_error_in_the_dealer_and_the_decoder():
     with pytest.raises(TypeError, match="Reverse is no kind of step"):
-        cuts._after(Reverse(), cuts.Place(frozenset("a"), frozenset(" "), None, None))
+        safe_seams(replace(tokrtl.load_spec(SMALL), normalizer=(Reverse(),)))
     rules = load_source(SMALL, {"decoder": True}).decoding
     with pytest.raises(TypeError, match="Reverse is no kind of step"):
         piece_of(replace(rules, steps=(Reverse(),)), 1, first=True)

@@ -1,7 +1,6 @@
 """Precompiled as `tokenizers` applies it: a short grapheme that starts with a key is that key."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
 
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data
@@ -104,7 +103,7 @@ class ShortGraphemes(Stage):
         )
         super().__init__(self._singles, self._longer, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = self._longer.annotate(m, self.i)
         i = looked_up(m, i, "is_key", self._singles)

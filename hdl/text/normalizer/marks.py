@@ -54,7 +54,7 @@ class MarkSorter(Stage):
         self._places = code_rom(store, f"{name}_places", _places(tables))
         super().__init__(self._places, sideband=sideband, limits=["mark_run"])
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = registered(m, looked_up(m, self.i, "place", self._places), "placed")
         m.submodules.sorted = out = Reservoir(self._item, 1)
@@ -162,7 +162,7 @@ class Composer(Stage):
             limits=["mark_run"],
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = looked_up(m, self.i, "base", self._bases)
         i = looked_up(m, i, "letter", self._letters)

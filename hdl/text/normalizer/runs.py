@@ -1,7 +1,5 @@
 """The steps that act on runs of one class of characters."""
 
-from typing import Any
-
 from amaranth import Const, Module, Signal
 from amaranth.lib import data
 
@@ -46,7 +44,7 @@ class Stripper(Stage):
         limits = ["space_run"] if strip.right else []
         super().__init__(self._members, sideband=sideband, limits=limits)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = looked_up(m, self.i, "member", self._members)
         item = i.p.item
@@ -92,7 +90,7 @@ class RunReplacer(Stage):
         self._members = code_rom(store, f"{name}_members", members_of(members))
         super().__init__(self._members, sideband=sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         i = looked_up(m, self.i, "member", self._members)
         item = i.p.item

@@ -1,10 +1,11 @@
 """The splitter: marks the first character of every piece, and leaves out what is in none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
+from amaranth.lib import data, stream
 
 from ...items import NO_SIDEBAND, is_text
 from ...lib.annotate import looked_up
@@ -13,6 +14,7 @@ from ...lib.rewind import Rewind
 from ...lib.streams import Skid, skid_into
 from ...lib.structs import pack, struct
 from ...limits import flagged
+from ...packing.paged import Values
 from ...packing.store import ROM, Store
 from ...stage import Blueprint, Stage
 from ...tables.paged import code_rom
@@ -22,7 +24,14 @@ from .automaton import Automaton, Lineage, Marks, Steps
 from .nfa import DROP, START
 
 
-def _run(m: Module, steps: Steps, column: Any, moves: Any, output: Any, encode: Any) -> None:
+def _run(
+    m: Module,
+    steps: Steps,
+    column: Value,
+    moves: Value,
+    output: Signal,
+    encode: Callable[[Any], ValueLike],
+) -> None:
     """The machine of `steps`, whose outputs `encode` turns into the value of `output`."""
     state = Signal(range(len(steps)))
     with m.Switch(state):
@@ -35,7 +44,7 @@ def _run(m: Module, steps: Steps, column: Any, moves: Any, output: Any, encode: 
                             m.d.sync += state.eq(step[0])
 
 
-def _class_table(store: Store, name: str, classes: Any) -> Table:
+def _class_table(store: Store, name: str, classes: Values) -> Table:
     """In the small profile, pages of Unicode's classes may outweigh the whole vocabulary."""
     paged = code_rom(store, name, classes)
     if not (store.is_small and paged.contents):
@@ -61,7 +70,7 @@ class _Classifying(Stage):
         self._classes = _class_table(store, f"{name}_classes", machine.classes)
         super().__init__(self._classes, sideband=sideband, limits=limits)
 
-    def _columns(self, m: Module) -> Any:
+    def _columns(self, m: Module) -> stream.Interface:
         """The input, with each item's `column` in the table of steps."""
         found = looked_up(m, self.i, "code_class", self._classes)
         count, item = len(self._steps[0]) >> self._refines, found.p.item
@@ -101,7 +110,7 @@ class Splitter(_Classifying):
         self._held = max(1, automaton.held)
         super().__init__(name, automaton, refines, store, sideband)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         held, steps = self._held, self._steps
         i, o = self._columns(m), skid_into(m, self.o)
@@ -164,7 +173,7 @@ class FarSplitter(_Classifying):
         self._lookahead, self._keeps_rate = split_lookahead, keeps_rate
         super().__init__(name, lineage, refines, store, sideband, ["split_lookahead"])
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         steps = self._steps
         kinds = list(dict.fromkeys(descents for row in steps for _, descents in row))

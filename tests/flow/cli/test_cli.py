@@ -77,6 +77,13 @@ def test_bad_input(small, cli, tmp_path, arguments, cause):
     assert not (tmp_path / "out").exists()
 
 
+def test_help_imports_nothing_that_is_slow(cli):
+    lines = cli("--help", PYTHONPROFILEIMPORTTIME="1").stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "typer" in imported
+    assert imported.isdisjoint({"amaranth", "cocotb", "numpy", "transformers"})
+
+
 def test_a_missing_tool(small, cli, tmp_path):
     assert "iverilog is not installed" in refusal(cli("sim", small, PATH=str(tmp_path)))
 

@@ -12,6 +12,7 @@ from lxml import etree
 from tokrtl.folder.manifest import Folder
 from tokrtl.folder.package.block_designs import block_files
 from tokrtl.hdl.config import Build
+from tokrtl.modules import modules_of
 
 SPIRIT = {"s": "http://www.spiritconsortium.org/XMLSchema/SPIRIT/1685-2009"}
 
@@ -52,7 +53,8 @@ def test_an_address_space_of_64_bits_is_written_as_vivado_writes_it(for_dma):
 
 @pytest.mark.parametrize(("target", "in_uram"), [("", True), ("xck26", True), ("xc7z020", False)])
 def test_the_ip_xact_selects_ultraram_unless_the_target_has_none(target, in_uram):
-    made = block_files("a", "a", Build(tables="load", target=target), ["a.v", "a_large_ram.v"])
+    modules = modules_of(Build(tables="load", target=target))
+    made = block_files("a", "a", modules, ["a.v", "a_large_ram.v"])
     listed = valid_component(made["component.xml"])("//s:file/s:name")
     assert listed == ["a.v", "a_ultra_ram.sv" if in_uram else "a_large_ram.v"]
     assert ("a_ultra_ram.sv" in made, "ultra" in made["a.qip"]) == (in_uram, False)

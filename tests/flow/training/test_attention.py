@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from tokrtl.training.guided import EncoderSize, GuidedBpe
+from tokrtl.defaults import EncoderSize
+from tokrtl.training.guided import GuidedBpe
 from tokrtl.training.merger import Merger
 from tokrtl.training.models import BYTE_LETTERS
 
