@@ -14,7 +14,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.errors import TokrtlError
 from ..lib.garbage import without_collecting
-from ..lib.links import Elaborated
+from ..lib.links import Elaborated, fragments_in
 from ..lib.naming import name_signals
 from .legends import Legend, component_of, legends_of, with_relative_sources
 from .memories import prepare_memories, with_known_start, without_initial_words
@@ -47,15 +47,16 @@ WAIVERS = ("WIDTH", "UNOPTFLAT", "CASEOVERLAP", "CMPCONST", "UNSIGNED")
 def to_verilog(modules: Sequence[Elaborated]) -> dict[str, str]:
     """The text of each module with its submodules, by name. None depends on another.
 
-    One Yosys works on each module while Amaranth does the next.
+    One Yosys works on each module while Amaranth does the next, so the largest goes first.
     """
-    legends: list[dict[str, Legend]] = []
+    in_order = sorted(modules, key=lambda module: -len(list(fragments_in(module.fragment))))
+    legends: dict[str, dict[str, Legend]] = {}
 
     def scripts() -> Iterator[str]:
-        for number, module in enumerate(modules):
+        for number, module in enumerate(in_order):
             design = _prepared(module)
             text, _ = rtlil.convert_fragment(design, name=module.name)
-            legends.append(legends_of(design))
+            legends[module.name] = legends_of(design)
             yield SCRIPT.format(
                 first_number=FIRST_NUMBER + number * NUMBERS_A_MODULE,
                 rtlil=with_relative_sources(without_initial_words(text)),
@@ -63,10 +64,7 @@ def to_verilog(modules: Sequence[Elaborated]) -> dict[str, str]:
 
     with without_collecting():
         written = {found[1]: found[0] for found in MODULE.finditer(_run_yosys(scripts()))}
-        return {
-            module.name: _finished(module, [written[n] for n in written if n in own], own)
-            for module, own in zip(modules, legends, strict=True)
-        }
+        return {module.name: _finished(module, written, legends[module.name]) for module in modules}
 
 
 def _prepared(module: Elaborated) -> Design:
@@ -113,9 +111,10 @@ def _run_yosys(scripts: Iterable[str]) -> str:
     return text
 
 
-def _finished(module: Elaborated, parts: list[str], legends: Mapping[str, Legend]) -> str:
-    """`parts` are the module and its submodules, as Yosys wrote them."""
-    verilog = _pass_mem_dir(with_known_start(readable("".join(parts), legends)), module)
+def _finished(module: Elaborated, written: Mapping[str, str], legends: Mapping[str, Legend]) -> str:
+    """`written` has it and its submodules among others, as Yosys wrote them."""
+    own = "".join(text for name, text in written.items() if name in legends)
+    verilog = _pass_mem_dir(with_known_start(readable(own, legends)), module)
     return "".join(
         [
             *(f"/* verilator lint_off {waiver} */\n" for waiver in WAIVERS),

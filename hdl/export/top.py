@@ -71,7 +71,7 @@ def rom_files(module: Elaborated) -> dict[str, str]:
     files = {}
     for rom in (instance.contents for instance in module.parts(RomFromFile)):
         digits = -(-rom.width // 4)
-        words = "".join(f"{word:0{digits}x}\n" for word in rom.words)
+        words = f"%0{digits}x\n" * len(rom.words) % tuple(rom.words)
         files[f"{module.platform.name}_{rom.name}.mem"] = words
     return files
 

@@ -34,11 +34,6 @@ def below(index: Value, width: int) -> Value:
     return ~(Const(-1, width) << index)[:width]
 
 
-def above(index: Value, width: int) -> Value:
-    """A mask of the bits above `index`."""
-    return (Const(-2, width + 1) << index)[:width]
-
-
 def any_below(bits: Value) -> Value:
     """For each bit, whether a lower one is set."""
     return Cat(bits[:n].any() for n in range(len(bits)))

@@ -24,6 +24,8 @@ from ..design import Design
 from ..progress import log
 
 LARGE_IMAGE = 100_000
+REWRITTEN = {"COCOTB_REWRITE_ASSERTION_FILES": "cases.py drivers.py flows.py"}
+"""Otherwise cocotb rewrites the assertions of every module that is imported, at each start."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +167,7 @@ def _run(
             results_xml=str(report),
             seed=seed,
             waves=waves is not None,
-            extra_env={"TOKRTL_JOB": str(build / "job.json")},
+            extra_env={"TOKRTL_JOB": str(build / "job.json"), **REWRITTEN},
             **common,
         )
     cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
