@@ -59,6 +59,9 @@ def passes_its_bench(block, job, folder, change=lambda files: files):
     runner.build(
         sources=[folder / name for name in texts], timescale=("1ns", "1ps"), always=True, **common
     )
+    # By default cocotb rewrites the assertions of every module that is imported, for seconds.
+    only_ours = {"COCOTB_REWRITE_ASSERTION_FILES": Path(__file__).name}
+    report = str(folder / "results.xml")
     with suppress(SystemExit):
-        runner.test(test_module=__name__, seed=1, results_xml=str(folder / "results.xml"), **common)
+        runner.test(test_module=__name__, seed=1, results_xml=report, extra_env=only_ours, **common)
     return get_results(folder / "results.xml") == (1, 0)

@@ -34,6 +34,11 @@ from tokrtl.hdl.tables.perfect_hash import PerfectHash
 NO_CUTS = [(left, right) for left in "abc" for right in "abc"]
 
 
+def engine_with_slots_of(positions, spec):
+    """Idle slots take most of a simulation's time, so long pieces are quicker with short ones."""
+    return engine.merge_engine(spec.model, ROM, lookahead=768, positions=positions).build()
+
+
 @settings(max_examples=200)
 @given(seeded, st.booleans())
 def test_kept_merges_and_safe_cuts_change_no_ids(rng, ill_ordered):
@@ -77,7 +82,8 @@ def test_tied_ranks_in_slots_and_in_long_pieces(rng):
         model=Bpe(ids={t: n for n, t in enumerate(tokens)}, token_ranks=ranks, of_bytes=False)
     )
     texts = [random_piece(rng, merges, length) for length in (3, 9, 30, 64, 65, 120)]
-    check_stage(MergeEngine(spec), spec, "bpe", texts)
+    check_stage(MergeEngine(spec), spec, "bpe", texts[:4])
+    check_stage(engine_with_slots_of(16, spec), spec, "bpe", texts[4:])
 
 
 @pytest.mark.slow
@@ -129,9 +135,9 @@ def test_shorter_slots_are_exact_around_their_length(length):
     rng = random.Random(length)
     merges = list(dict.fromkeys([*NO_CUTS, *random_merges(rng, ill_ordered=False)]))
     spec, _ = load(bpe_json(merges))
-    blueprint = engine.merge_engine(spec.model, ROM, lookahead=768, positions=length)
     sizes = (2, length - 1, length, length, length + 1, 2 * length, 2 * length + 1)
-    check_stage(blueprint.build(), spec, "bpe", [random_piece(rng, merges, n) for n in sizes])
+    texts = [random_piece(rng, merges, size) for size in sizes]
+    check_stage(engine_with_slots_of(length, spec), spec, "bpe", texts)
 
 
 @pytest.mark.slow
