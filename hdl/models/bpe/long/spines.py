@@ -18,6 +18,7 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ....lib.bits import exceeds
 from ....lib.structs import struct
 from ....lib.traceback import step_layout
 from ....packing.merges import Sizes
@@ -54,6 +55,8 @@ class Spines(wiring.Component):
         self._current = Signal(layouts.token, name="current", reset_less=True)
         self._depth = Signal(layouts.depth, name="depth", reset_less=True)
         self._is_last = Signal(name="is_last", reset_less=True)
+        # The fragment has a symbol before the current token, and within reach.
+        self._has_neighbour = Signal(name="has_neighbour", reset_less=True)
         self._is_repeat = Signal(name="is_repeat")
         symbol = data.StructLayout({"symbol": sizes.symbol_bits, "last": 1})
         super().__init__(
@@ -85,12 +88,12 @@ class Spines(wiring.Component):
 
         with m.FSM():
             with m.State("Symbol"):
-                self._take_symbol(m, repeats, after=position - 1)
+                self._take_symbol(m, repeats, after=position - 1, is_first=self._earlier == 0)
             with m.State("Look back"):
                 with m.If(self._is_repeat):
                     m.d.sync += current.eq(repeats.token if repeats else current)
                     m.next = "Repeat"
-                with m.Elif(current.length <= self._earlier):
+                with m.Elif(self._has_neighbour):
                     m.d.comb += rounds.start.eq(1)
                     m.next = "Grow"
                 with m.Else():
@@ -104,7 +107,9 @@ class Spines(wiring.Component):
         self._grow(m)
         return m
 
-    def _take_symbol(self, m: Module, repeats: Repeats | None, *, after: Value) -> None:
+    def _take_symbol(
+        self, m: Module, repeats: Repeats | None, *, after: Value, is_first: Value
+    ) -> None:
         """Makes the next symbol the current token. It follows the position `after`."""
         symbol = self.i.p.symbol
         m.d.comb += self.i.ready.eq(1)
@@ -112,6 +117,7 @@ class Spines(wiring.Component):
             self._current.eq(struct(self._layouts.token, code=symbol, birth=symbol, length=1)),
             self._depth.eq(0),
             self._is_last.eq(self.i.p.last),
+            self._has_neighbour.eq(~is_first),
             self._rounds.row.eq(after),
         ]
         with m.If(self.i.valid):
@@ -132,7 +138,7 @@ class Spines(wiring.Component):
         with m.If(rounds.o.valid & outcome.grows):
             m.next = "Look back"
             if self._is_only_engine:
-                with m.If(outcome.token.length > self._earlier):
+                with m.If(exceeds(outcome.token.length, self._earlier)):
                     m.next = "Step"
         with m.Elif(rounds.o.valid):
             m.next = "Step"
@@ -147,6 +153,7 @@ class Spines(wiring.Component):
             m.d.comb += rounds.store.valid.eq(1)
             m.d.sync += [
                 self._current.eq(outcome.token),
+                self._has_neighbour.eq(~exceeds(outcome.token.length, self._earlier)),
                 self._depth.eq(self._depth + 1),
                 rounds.row.eq(self._position - outcome.token.length),
             ]
@@ -172,4 +179,4 @@ class Spines(wiring.Component):
             if repeats:
                 repeats.step(ends=ends_fragment)
             else:
-                self._take_symbol(m, None, after=self._position)
+                self._take_symbol(m, None, after=self._position, is_first=ends_fragment)
