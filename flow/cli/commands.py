@@ -1,5 +1,6 @@
 """The commands. Each imports what it alone needs when it runs, so that `--help` is quick."""
 
+import gc
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
@@ -58,6 +59,7 @@ def generate(
     **options: Unpack[Options],
 ) -> None:
     """Write the Verilog core of a tokenizer."""
+    gc.disable()  # the process ends with this command
     result = tokrtl.generate(source, output, name=name, force=force, **options)
     report(result, reports.generated_lines(result, output, options.get("target")), as_json)
 
@@ -303,6 +305,7 @@ def inspect(
     **options: Unpack[Options],
 ) -> None:
     """Estimate a tokenizer's size, and name the options with which it fits each target."""
+    gc.disable()  # the process ends with this command
     result = tokrtl.inspect(source, **options)
     lines = reports.inspection_lines(result, options.get("target"), details=details)
     report(result, lines, as_json)

@@ -26,6 +26,7 @@ BITS: Columns = {"table bits": ("table_bits", ",")}
 FILES: Columns = {name: (name, ".3f") for name in ("english", "code", "multilingual")}
 BY_LINE: Columns = {"by line": ("by_line", ".3f")}
 AREA: Columns = {"LUTs": ("luts", ","), "flip-flops": ("ffs", ","), "block RAMs": ("brams", ",")}
+COST: Columns = {"s": ("wall_seconds", ".1f"), "MB": ("megabytes", ",.0f")}
 
 
 def cells(values: Values, columns: Columns) -> list[str]:
@@ -48,6 +49,21 @@ def by_text(subject: str, figures: Figures) -> str:
         for text, rate in values.items()
     )
     return table(["core", "text", "bytes a clock"], rows, text_columns=2)
+
+
+def flow(figures: Figures) -> str:
+    """Each command and call, on the small and on the large vocabulary."""
+    labels = (
+        label.removeprefix("large: ") for label in figures.get("flow", {}) if "large: " in label
+    )
+    rows = []
+    for label in labels:
+        small, large = (
+            values_of(figures, "flow", f"{size}: {label}") for size in ("small", "large")
+        )
+        rows.append([f"`{label}`", *cells(small, COST), *cells(large, COST)])
+    heads = [f"{size}, {head}" for size in ("small", "large") for head in COST]
+    return table(["command or call", *heads], rows)
 
 
 def templates(figures: Figures) -> str:
@@ -172,4 +188,5 @@ TABLES: dict[str, Callable[[Figures], str]] = {
     "area": partial(by_route, "area", AREA),
     "xilinx": partial(by_route, "xilinx", AREA | {"UltraRAMs": ("urams", ",")}),
     "estimates": estimates,
+    "flow": flow,
 }

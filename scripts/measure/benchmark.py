@@ -186,8 +186,6 @@ def side_by_side(folder: Path, other: str, rounds: int) -> None:
             theirs.append(cost_in(other, arguments))
             ours.append(cost_in(sys.executable, arguments))
         before, now = _medians(theirs), _medians(ours)
-        values = {"other": before._asdict(), "own": now._asdict()}
-        store.record_software("flow-side-by-side", label, values)
         print(f"{label}\n  the other {before}\n  this one  {now}")
         wall, cpu = before.wall_seconds / now.wall_seconds, before.cpu_seconds / now.cpu_seconds
         print(f"  {wall:.1f} times as fast by the wall, and {cpu:.1f} by the CPU", flush=True)

@@ -45,9 +45,9 @@ def test_source_locations_are_relative_and_true(small):
 
 
 @pytest.mark.slow
-def test_the_order_of_conversion_changes_nothing(in_band):
-    def converted(order):
-        core = load_source(in_band, {}).hardware().elaborate("core")
-        return to_verilog(order([module for top in core.tops for module in top.stages.values()]))
+def test_a_module_comes_out_the_same_whatever_is_converted_with_it(in_band):
+    def stages():
+        return load_source(in_band, {}).hardware().elaborate("core").stages
 
-    assert converted(list) == converted(lambda modules: modules[::-1])
+    alone = {name: text for one in stages()[::2] for name, text in to_verilog([one]).items()}
+    assert len(alone) > 2 and alone.items() <= to_verilog(stages()[::-1]).items()
