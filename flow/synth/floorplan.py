@@ -18,17 +18,21 @@ MOST_LOADS = 100
 MOVES_A_BLOCK = 400
 
 
-def pin_blocks(module: dict[str, Any], kind: str, sites: Sequence[Site], seed: int) -> None:
-    """Changes `module`, in Yosys's JSON, if its cells of `kind` fit and take most `sites`."""
+def pin_blocks(module: dict[str, Any], kind: str, sites: Sequence[Site], seed: int) -> bool:
+    """Whether it has changed `module`, in Yosys's JSON.
+
+    It does if the cells of `kind` fit, and take most `sites`.
+    """
     cells = module["cells"]
     blocks = [name for name, cell in cells.items() if cell["type"] == kind]
     if not len(sites) // 2 < len(blocks) <= len(sites):
-        return
+        return False
     pulls = np.zeros((len(sites), len(sites)))  # the rows past the blocks are for empty sites
     pulls[: len(blocks), : len(blocks)] = 1 / hops_between(blocks, cells) ** 3
     places = np.array([(site.x, site.y) for site in sites], float)
     for block, number in zip(blocks, anneal(pulls, places, seed), strict=False):
         cells[block]["attributes"]["BEL"] = sites[number].name
+    return True
 
 
 def hops_between(blocks: Sequence[str], cells: Mapping[str, Any]) -> NDArray[np.float64]:

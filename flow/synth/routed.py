@@ -53,11 +53,19 @@ def route_alone(
         tools.write(clock, package_templates.render(clock, name=top, mhz=device.mhz, pins=pins))
         options += with_file(router.constraints_option, f"{tools.out}/{clock}")
     results = {}
-    has_floorplan = bool(device.block_sites) and (bool(lanes) or not _is_crowded(tools.folder))
+    has_lanes = bool(lanes)
+    has_floorplan = bool(device.block_sites) and (has_lanes or not _is_crowded(tools.folder))
     for seed in seeds:
-        if has_floorplan:
-            _pin_blocks(tools, device, router, top, seed)
-        result = place_and_route(tools, device, router, seed, *options, netlist="ported.json")
+        is_pinned = has_floorplan and _pin_blocks(tools, device, router, top, seed)
+        result = place_and_route(
+            tools,
+            device,
+            router,
+            seed,
+            *options,
+            netlist="ported.json",
+            is_thorough=is_pinned and not has_lanes,
+        )
         if not result.fmax_mhz:  # it does not fit, with any seed
             return replace(result, ffs=result.ffs - added)
         log.info("Seed %d: %.1f MHz", seed, result.fmax_mhz)
@@ -69,12 +77,14 @@ def route_alone(
     return replace(results[middle], ffs=results[middle].ffs - added, fmax_by_seed=by_seed)
 
 
-def _pin_blocks(tools: Tools, device: Target, router: Router, top: str, seed: int) -> None:
+def _pin_blocks(tools: Tools, device: Target, router: Router, top: str, seed: int) -> bool:
     log.info("Choosing a place for each block RAM")
     netlist = json.loads((tools.output / "ported.json").read_text())
     [kind] = router.cells["brams"]
-    pin_blocks(netlist["modules"][top], kind, device.block_sites, seed)
-    tools.write("ported.json", json.dumps(netlist))
+    is_pinned = pin_blocks(netlist["modules"][top], kind, device.block_sites, seed)
+    if is_pinned:
+        tools.write("ported.json", json.dumps(netlist))
+    return is_pinned
 
 
 def with_file(option: Sequence[str], *files: str) -> list[str]:
@@ -88,8 +98,13 @@ def place_and_route(
     seed: int,
     *options: str,
     netlist: str = "netlist.json",
+    is_thorough: bool = False,
 ) -> Synthesis:
-    """Of a `netlist` that `tools` have written."""
+    """Of a `netlist` that `tools` have written.
+
+    If it `is_thorough`, it takes the router for crowded designs. That one gives each load of a net
+    a short way, where the quicker one may lead a wire past the others first.
+    """
     log.info("Placing and routing with nextpnr, for some minutes")
 
     def usage() -> Usage:
@@ -105,10 +120,10 @@ def place_and_route(
             stuck=stuck,
         )
 
+    is_thorough = is_thorough or _is_crowded(tools.folder)
     try:
         succeeded = run(
-            *(router.crowded_options if _is_crowded(tools.folder) else router.options),
-            stuck=router.stuck,
+            *(router.crowded_options if is_thorough else router.options), stuck=router.stuck
         )
     except Stuck:
         log.info("It does not settle: starting again with the default placer and router")

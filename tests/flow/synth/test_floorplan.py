@@ -39,7 +39,8 @@ def test_hops_count_nets_and_pass_over_the_clock_and_constants():
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_a_tables_blocks_lie_together_and_tables_in_their_order(seed):
-    pin_blocks(module := tables_in_a_chain(4, 3), "RAM", ROW, seed)
+    module = tables_in_a_chain(4, 3)
+    assert pin_blocks(module, "RAM", ROW, seed)
     block_at = {site: name for name, site in pinned(module).items()}
     tables = "".join(block_at[site.name][0] for site in ROW)
     assert tables in ("000111222333", "333222111000")
@@ -54,7 +55,8 @@ def test_the_same_seed_gives_the_same_places():
 
 @pytest.mark.parametrize("blocks", [0, 6, 13])
 def test_few_blocks_and_too_many_are_left_to_the_placer(blocks):
-    pin_blocks(module := tables_in_a_chain(1, blocks), "RAM", ROW, 1)
+    module = tables_in_a_chain(1, blocks)
+    assert not pin_blocks(module, "RAM", ROW, 1)
     assert pinned(module) == {}
 
 
