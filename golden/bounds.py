@@ -18,7 +18,7 @@ from .unicode import CODE_POINTS, codes_in, compositions
 
 REPLACEMENT = 0xFFFD
 MAX_GROWTH = 1 << 16
-SIZES = 1 + np.searchsorted([0x80, 0x800, 0x10000], np.arange(CODE_POINTS), side="right")
+SIZES = np.repeat(np.arange(1, 5, dtype=np.uint8), np.diff([0, 0x80, 0x800, 0x10000, CODE_POINTS]))
 """The bytes of each code point."""
 
 
@@ -54,7 +54,7 @@ class _Costs:
     def before(self, step: spec.NormalizerStep | spec.PreTokenizerStep) -> None:
         match step:
             case spec.Bytes():
-                self.each = SIZES * self.each[:256].max()
+                self.each = SIZES.astype(np.int64) * self.each[:256].max()
             case spec.Map(table):
                 self.each[list(table)] = [self.of(new) for new in table.values()]
             case spec.Prefix(text) | spec.Suffix(text):

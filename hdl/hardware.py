@@ -189,7 +189,7 @@ class Elaboration(NamedTuple):
     def stages(self) -> list[Elaborated]:
         return [stage for top in self.tops for stage in top.stages.values()]
 
-    def shell(self, module: str, vocabulary_id: int) -> Elaborated | None:
+    def shell(self, module: str, core_id: int, vocabulary_id: int) -> Elaborated | None:
         """That of one of the `top_modules`, if its options need one."""
         hardware = self.hardware
         if not hardware.build.has_shell:
@@ -198,6 +198,6 @@ class Elaboration(NamedTuple):
             Side(prefix, top.module, top.core, top.module.packeting(hardware.vocabulary))
             for prefix, top in self.top_modules[module].items()
         ]
-        shell = Shell(sides, hardware.build, hardware.layout, (hardware.core_id, vocabulary_id))
+        shell = Shell(sides, hardware.build, hardware.layout, (core_id, vocabulary_id))
         # It is the shell that pauses the stages, and it goes on itself.
         return elaborate(shell, f"{module}_shell", replace(self.platform, moving=None))

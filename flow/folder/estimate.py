@@ -94,7 +94,7 @@ class Estimator:
         parts = [
             self._logic_of(core, top, name) for top in core.tops for name in stages_of(top.core)
         ]
-        if shell := core.shell(list(core.top_modules)[-1], vocabulary_id=0):
+        if shell := core.shell(list(core.top_modules)[-1], core_id=0, vocabulary_id=0):
             parts.append(Logic.of(shell))
         gates = sum((part.gates for part in parts), Counter[str]())
         copies = ChainMap(*(part.copies for part in parts))

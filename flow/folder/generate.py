@@ -65,9 +65,14 @@ def generate(
     core = hardware.elaborate(name)
     inspection = describe(vocabulary, core, [target.name for target in LARGE_TARGETS])
 
-    texts = export(core, vocabulary.vocabulary_id) | bench_files(core, vocabulary)
-    texts[f"{name}.md"] = datasheet(core, vocabulary, inspection)
-    texts |= host_files(name, hardware, vocabulary)
+    beside: dict[str, str] = {}
+
+    def write_files_beside() -> None:
+        beside.update(bench_files(core, vocabulary))
+        beside[f"{name}.md"] = datasheet(core, vocabulary, inspection)
+        beside.update(host_files(name, hardware, vocabulary))
+
+    texts = export(core, vocabulary.vocabulary_id, meanwhile=write_files_beside) | beside
     texts |= block_files(name, list(core.top_modules)[-1], hardware.modules, list(texts))
     files = {file: text.encode() for file, text in texts.items()}
     if hardware.build.has_image:

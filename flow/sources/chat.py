@@ -56,7 +56,8 @@ def chat_source(
 
     ends = (id_ for id_, text in texts.items() if text == tokens.get("eos_token"))
     own = {*about.stop_ids, *reference.stop_ids, *ends}
-    stop_ids = spec.stop_ids or sorted(id_ for id_ in own if 0 <= id_ <= reference.highest_id())
+    highest = reference.highest_id()
+    stop_ids = spec.stop_ids or sorted(id_ for id_ in own if 0 <= id_ <= highest)
     if len(stop_ids) >= MAX_STOP_IDS and not spec.stop_ids:
         raise UnsupportedError(f"without --stop, a model with {MAX_STOP_IDS} stop ids or more")
     spec, is_dated = with_chat(spec, program, stop_ids, adds_stop=not spec.stop_ids, checks=checks)

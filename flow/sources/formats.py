@@ -97,7 +97,7 @@ def files_of(path: Path) -> dict[str, bytes]:
         return {RANKS: data} | ({RULES: read_file(rules)} if rules.exists() else {})
     if suffix in (".model", ".bin", ".tiktoken", ".gguf") and not data.lstrip().startswith(b"{"):
         raise TokrtlError(f"{path} is empty or damaged, or is no {EXPECTED}")
-    if name == WORDS or re.search(rb"(?m)^(\xef\xbb\xbf)?\[(UNK|PAD|CLS)\]\r?$", data):
+    if name == WORDS or re.search(rb"(?m)\n(\xef\xbb\xbf)?\[(UNK|PAD|CLS)\]\r?$", b"\n" + data):
         config = beside(CONFIG)
         return {WORDS: data} | ({CONFIG: read_file(config)} if config.exists() else {})
     try:

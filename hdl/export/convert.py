@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import PIPE, Popen
 
@@ -20,7 +20,7 @@ from .legends import Legend, component_of, legends_of, with_relative_sources
 from .memories import prepare_memories, with_known_start, without_initial_words
 from .readable import readable
 
-MODULE = re.compile(r"(?ms)^module \\?([^\s(]+).*?^endmodule\n")
+MODULE = re.compile(r"(?ms)^module \\?([^\s(]+).*?\nendmodule\n")
 DIRECTIONS = {In: PortDirection.Input, Out: PortDirection.Output}
 
 # Amaranth's own script leaves `always @*` blocks, which some simulators start at X. A full `proc`
@@ -44,10 +44,13 @@ them, a module comes out the same whatever went before it."""
 WAIVERS = ("WIDTH", "UNOPTFLAT", "CASEOVERLAP", "CMPCONST", "UNSIGNED")
 
 
-def to_verilog(modules: Sequence[Elaborated]) -> dict[str, str]:
+def to_verilog(
+    modules: Sequence[Elaborated], meanwhile: Callable[[], object] = lambda: None
+) -> dict[str, str]:
     """The text of each module with its submodules, by name. None depends on another.
 
     One Yosys works on each module while Amaranth does the next, so the largest goes first.
+    `meanwhile` is called once Yosys has them all, since it is then still at work.
     """
     in_order = sorted(modules, key=lambda module: -len(list(fragments_in(module.fragment))))
     legends: dict[str, dict[str, Legend]] = {}
@@ -61,6 +64,7 @@ def to_verilog(modules: Sequence[Elaborated]) -> dict[str, str]:
                 first_number=FIRST_NUMBER + number * NUMBERS_A_MODULE,
                 rtlil=with_relative_sources(without_initial_words(text)),
             )
+        meanwhile()
 
     with without_collecting():
         written = {found[1]: found[0] for found in MODULE.finditer(_run_yosys(scripts()))}

@@ -34,7 +34,7 @@ def readable(verilog: str, legends: Mapping[str, Legend]) -> str:
     verilog = USELESS_ATTRIBUTE.sub("", verilog)
     plain = _plain_names(verilog)
     texts = []
-    for module in re.findall(r"(?ms)^module .*?^endmodule\n", verilog):
+    for module in re.findall(r"(?ms)^module .*?\nendmodule\n", verilog):
         [name] = re.findall(r"^module \\?([^\s(]+)", module)
         legend = legends[name]
         lines = _lines_of(ESCAPED.sub(lambda found: plain[found[1]], module))
@@ -49,7 +49,7 @@ def readable(verilog: str, legends: Mapping[str, Legend]) -> str:
 
 def _plain_names(verilog: str) -> dict[str, str]:
     """A plain name for each escaped one. It holds for the whole file, since ports have them too."""
-    taken = set(re.findall(r"\w+", ESCAPED.sub(" ", verilog)))
+    taken = set(re.findall(r"\w+", " ".join(set(ESCAPED.sub(" ", verilog).split()))))
     modules = set(re.findall(r"(?m)^module \\(\S+)", verilog))
     names = {}
     for escaped in dict.fromkeys(ESCAPED.findall(verilog)):

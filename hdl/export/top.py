@@ -1,6 +1,6 @@
 """A core as Verilog-2005: a readable top module, a module for each stage, and .mem files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ..hardware import Elaboration, Hardware, Top
 from ..lib.links import Elaborated
@@ -26,19 +26,23 @@ URAM_MACRO = "TOKRTL_URAM"
 _templates = Templates(__package__)
 
 
-def export(core: Elaboration, vocabulary_id: int) -> dict[str, str]:
-    """The text of each file, by its name."""
+def export(
+    core: Elaboration, vocabulary_id: int, meanwhile: Callable[[], object]
+) -> dict[str, str]:
+    """The text of each file, by its name. `meanwhile` is work to do while Yosys writes."""
     name = core.platform.name
     modules: list[Elaborated] = []
     for stage in core.stages:
         modules += [stage, *dict.fromkeys(stage.inner_modules)]
     tops = {}
     for top_name, held in core.top_modules.items():
-        shell = core.shell(top_name, vocabulary_id)
+        shell = core.shell(top_name, core.hardware.core_id, vocabulary_id)
         modules += [shell] if shell else []
         tops[top_name] = _top_module(core.hardware, top_name, held, shell)
 
-    verilog = primitives(core.platform, core.hardware.tables) | to_verilog(modules) | tops
+    verilog = (
+        primitives(core.platform, core.hardware.tables) | to_verilog(modules, meanwhile) | tops
+    )
     files = {f"{module}.v": HEADER + TIMESCALE + text for module, text in verilog.items()}
     files[f"{name}.f"] = "".join(f"{file}\n" for file in files)
     for module in modules:

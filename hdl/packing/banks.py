@@ -42,7 +42,7 @@ def _banks_2(store: Store, name: str, merges: Merges, *, lanes: int) -> PackedHa
     sizes, bank_bits = merges.sizes, (lanes - 1).bit_length()
     bank_bits = min(bank_bits, sizes.code_bits // 2)
     entries: list[dict[int, int]] = [{} for _ in range(1 << bank_bits)]
-    for key, merge in zip(merges.keys().tolist(), merges.pairs.values(), strict=True):
+    for key, merge in merges.by_key.items():
         entries[bank_of(key, sizes.pair.size, bank_bits)][key >> bank_bits] = merge
     banks = [
         pack_hash(

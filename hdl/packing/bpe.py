@@ -23,7 +23,7 @@ def _merge_table_1(store: Store, name: str, merges: Merges, *, ports: int) -> Pa
     return pack_hash(
         store,
         name,
-        dict(zip(merges.keys().tolist(), merges.pairs.values(), strict=True)),
+        merges.by_key,
         key_bits=sizes.pair.size,
         value_bits=sizes.merge.size,
         miss=sizes.no_merge,

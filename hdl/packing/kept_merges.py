@@ -66,7 +66,8 @@ class _Table:
     def find(self, left: Numbers, right: Numbers) -> tuple[Ranks, Numbers]:
         """The rank of each pair, which is infinite if it does not merge, and what it makes."""
         keys = left * self._count + right
-        at = np.searchsorted(self._keys, keys)
+        distinct, places = np.unique(keys, return_inverse=True)  # in order, they are found sooner
+        at = np.searchsorted(self._keys, distinct)[places]
         return np.where(self._keys[at] == keys, self._ranks[at], np.inf), self._made[at]
 
 

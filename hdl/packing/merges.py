@@ -7,7 +7,6 @@ the first of their codes as their rank, and a small number, `tie`, tells them ap
 
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from operator import lt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,17 +62,14 @@ class Merges:
     """Of each code. A gap among the codes has none."""
     pairs: dict[tuple[int, int], int]
     """The merge of each pair of codes, as bits."""
+    by_key: dict[int, int]
+    """The same, with each pair as the merge table's key."""
     joinable: set[tuple[int, int]]
     """The neighbouring symbols that some merge joins. Between any others, a cut is safe."""
     ids: list[int | None]
     """The id of each code; None for a symbol that is dropped."""
     missed: dict[str, int]
     """The tokens that merging their own symbols does not give, and their ids."""
-
-    def keys(self) -> NDArray[np.int64]:
-        """Each of `pairs`, as the merge table's key."""
-        left, right = np.fromiter(chain.from_iterable(self.pairs), np.int64).reshape(-1, 2).T
-        return np.asarray(pack(self.sizes.pair, left=left, right=right))
 
 
 class _Numbered(NamedTuple):
@@ -82,7 +78,9 @@ class _Numbered(NamedTuple):
     symbols: list[str]
     texts: list[str]
     pairs: list[tuple[int, int]]
-    """The operands of each merge that is kept. `ranks` and `ties` are in the same order."""
+    """The operands of each merge that is kept. The three arrays are in the same order."""
+    operands: NDArray[np.int64]
+    """Two rows: the left ones of `pairs`, and the right ones."""
     ranks: NDArray[np.int64]
     ties: NDArray[np.int64]
     joinable: set[tuple[int, int]]
@@ -106,10 +104,12 @@ def _numbered(model: Bpe) -> _Numbered:
     depths = dict.fromkeys(symbols, 1)
     for text, (_, right) in sorted(zip(merged, kept, strict=True), key=lambda one: len(one[0])):
         depths[text] = depths[right] + 1
+    pairs = [(codes[left], codes[right]) for left, right in kept]
     return _Numbered(
         symbols=symbols,
         texts=texts,
-        pairs=[(codes[left], codes[right]) for left, right in kept],
+        pairs=pairs,
+        operands=np.fromiter(chain.from_iterable(pairs), np.int64).reshape(-1, 2).T,
         ranks=ranks,
         ties=np.array(made, np.int64) - ranks,
         joinable={(codes[left[-1]], codes[right[0]]) for left, right in kept},
@@ -118,6 +118,12 @@ def _numbered(model: Bpe) -> _Numbered:
         longest=max(map(len, depths)),
         spine_depth=max(depths.values()),
     )
+
+
+def _as_bits(codes: _Numbered, sizes: Sizes) -> tuple[dict[tuple[int, int], int], dict[int, int]]:
+    merges = pack(sizes.merge, tie=codes.ties, rank=codes.ranks).tolist()
+    keys = pack(sizes.pair, left=codes.operands[0], right=codes.operands[1]).tolist()
+    return dict(zip(codes.pairs, merges, strict=True)), dict(zip(keys, merges, strict=True))
 
 
 def _by_rank_1(store: Store, name: str, model: Bpe) -> Merges:
@@ -133,7 +139,7 @@ def _by_rank_1(store: Store, name: str, model: Bpe) -> Merges:
     )
     code_bits = store.bits(name, "code", len(texts))
     merge = store.fields(f"{name}_value", tie=tie_bits, rank=code_bits)
-    in_order = all(map(lt, map(max, codes.pairs), codes.ranks.tolist()))
+    in_order = bool((codes.operands < codes.ranks).all())
     sizes = Sizes(
         symbol_bits=symbol_bits,
         code_bits=code_bits,
@@ -143,13 +149,15 @@ def _by_rank_1(store: Store, name: str, model: Bpe) -> Merges:
         spine_depth=last_entry + 1,
         well_ordered=store.allow_for(this=in_order and not tie_bits, every=False),
     )
+    pairs, by_key = store.noted(
+        (name, repr(sizes.pair), repr(merge)), lambda: _as_bits(codes, sizes)
+    )
     return Merges(
         sizes=sizes,
         symbols=symbols,
         texts=texts,
-        pairs=dict(
-            zip(codes.pairs, pack(merge, tie=codes.ties, rank=codes.ranks).tolist(), strict=True)
-        ),
+        pairs=pairs,
+        by_key=by_key,
         joinable=codes.joinable,
         ids=codes.ids,
         missed=codes.missed,

@@ -94,42 +94,46 @@ def tables(small, empty_file, tmp_path, monkeypatch):
 @pytest.fixture
 def routed_seeds(tables, tmp_path, monkeypatch):
     """Stands in for place and route, and lists the seeds that it was asked for."""
-    seeds = []
+    routed = []
 
-    def synthesize(folder, target, seed):
-        seeds.append(seed)
+    def synthesize(folder, target, seed, seeds):
+        by_seed = {}
+        for one in range(seed, seed + seeds):
+            routed.append(one)
+            by_seed[one] = 100.0 + len(routed)
         area = {"luts": 1, "ffs": 2, "brams": 3}
-        timing = {"fmax_mhz": 100.0 + len(seeds), "constraint_mhz": 100, "critical_path": None}
+        timing = {"fmax_mhz": by_seed[seed], "fmax_by_seed": by_seed}
+        timing |= {"constraint_mhz": 100, "critical_path": None}
         return tokrtl.Synthesis(
             target=target, fits=True, overflows={}, available=area, **area, **timing
         )
 
     monkeypatch.setattr(tokrtl, "synthesize", synthesize)
     monkeypatch.setattr(route, "FOLDER", tmp_path / "routed")
-    return seeds
+    return routed
 
 
 def test_routing_resumes_until_the_verilog_changes(routed_seeds, tables):
-    route.run([GPT2], [2])
-    route.run([GPT2], [1, 2, 3])
-    assert routed_seeds == [2, 1, 3]
+    for seeds in (range(1, 2), range(1, 4), range(1, 4)):
+        route.run([GPT2], seeds)
+    assert routed_seeds == [1, 2, 3]
     assert mhz_of(store.read(), "gpt2") == 102.0
     tables.write_text("0")
-    route.run([GPT2], [1])
+    route.run([GPT2], range(1, 2))
     assert store.read()["routes"][GPT2.name]["values"]["mhz_by_seed"] == {"1": 104.0}
     assert mhz_of(store.read(), "gpt2") is None
 
 
 def test_a_route_for_area_takes_one_seed(routed_seeds):
-    for seeds in ([1, 2, 3], [2]):
+    for seeds in (range(1, 4), range(2, 3)):
         assert route.run([Route("gpt2")], seeds) == []
     assert routed_seeds == [1]
 
 
-def test_a_seed_that_another_run_has_is_left_to_it(routed_seeds):
-    with FileLock(route.FOLDER / f"{GPT2.name}.2.lock"):
-        route.run([GPT2], [1, 2, 3])
-    assert routed_seeds == [1, 3]
+def test_a_core_that_another_run_has_is_left_to_it(routed_seeds):
+    with FileLock(route.FOLDER / f"{GPT2.name}.lock"):
+        route.run([GPT2], range(1, 4))
+    assert routed_seeds == []
 
 
 def test_writers_at_once_lose_no_row(empty_file):
