@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 from amaranth.lib import data
 
 from ...golden.spec import ID_BITS
@@ -46,9 +47,12 @@ class PackedNeighbours:
 def _neighbours_1(store: Store, name: str, merges: Merges) -> PackedNeighbours:
     sizes = merges.sizes
     key = store.fields(f"{name}_key", left=sizes.symbol_bits, right=sizes.symbol_bits)
+    joinable = sorted(merges.joinable)
+    left, right = np.array(joinable, np.int64).reshape(-1, 2).T
+    keys = pack(key, left=left, right=right).tolist()
     entries = {
-        pack(key, left=left, right=right): merges.pairs.get((left, right), sizes.no_merge)
-        for left, right in sorted(merges.joinable)
+        own: merges.pairs.get(pair, sizes.no_merge)
+        for own, pair in zip(keys, joinable, strict=True)
     }
     table = pack_hash(
         store, name, entries, key_bits=key.size, value_bits=sizes.merge.size, miss=CUT

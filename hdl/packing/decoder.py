@@ -54,7 +54,8 @@ def _token_table(rules: Decoding) -> _TokenTable:
     manners = {Manner(): 0}
     entries = [(0, b"")] * (max(rules.tokens) + 1)
     for id_ in sorted(rules.tokens):
-        first, later = piece_of(rules, id_, first=True), piece_of(rules, id_, first=False)
+        first = piece_of(rules, id_, first=True)
+        later = piece_of(rules, id_, first=False) if rules.steps else first
         if first.is_byte != later.is_byte:
             raise UnsupportedError(f"a decoder for which the token {id_} is a byte only sometimes")
         if (size := max(len(first.data), len(later.data))) > MAX_TOKEN_BYTES:

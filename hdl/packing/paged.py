@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -20,6 +21,8 @@ MAX_RUNS = 40
 
 LOADED_PAGE_BITS = [6, 5]
 LEAST_PAGES = 4
+KEPT_SEARCHES = 8
+"""Each sketch of a core has the same few tables of Unicode."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,15 +82,26 @@ def _smallest(
     return PackedRuns(runs) if len(runs) <= MAX_RUNS else cheapest_pages(store, name, array)
 
 
-def cheapest_pages(store: Store, name: str, values: Values) -> PackedPages:
-    choices, array = {}, _as_array(values)
-    # In flash a level is read when its page changes, which with large ones is seldom.
-    for leaf_bits in (7,) if store.reads_are_dear else (3, 4, 5, 6):
-        index, leaves = _share_pages(array, leaf_bits)
+@lru_cache(maxsize=KEPT_SEARCHES)
+def _cheapest_levels(
+    values: bytes, kind: str, leaf_sizes: tuple[int, ...]
+) -> tuple[int, int, tuple[Values, ...]]:
+    """The bits of a middle page and of a leaf, and the three levels. `values` are of an array."""
+    choices = {}
+    for leaf_bits in leaf_sizes:
+        index, leaves = _share_pages(np.frombuffer(values, kind), leaf_bits)
         for middle_bits in (4, 5, 6, 7):
             choices[middle_bits, leaf_bits] = (*_share_pages(index, middle_bits), leaves)
-    middle_bits, leaf_bits = min(choices, key=lambda choice: sum(map(_bits, choices[choice])))
-    levels = (words.tolist() for words in choices[middle_bits, leaf_bits])
+    best = min(choices, key=lambda choice: sum(map(_bits, choices[choice])))
+    return *best, choices[best]
+
+
+def cheapest_pages(store: Store, name: str, values: Values) -> PackedPages:
+    array = _as_array(values)
+    # In flash a level is read when its page changes, which with large ones is seldom.
+    leaf_sizes = (7,) if store.reads_are_dear else (3, 4, 5, 6)
+    middle_bits, leaf_bits, arrays = _cheapest_levels(array.tobytes(), array.dtype.str, leaf_sizes)
+    levels = (words.tolist() for words in arrays)
     top, middle, leaf = (
         pack_words(store, f"{name}_{level}", words, width=width_of(words))
         for level, words in zip(("top", "middle", "leaf"), levels, strict=True)
