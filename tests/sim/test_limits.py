@@ -17,7 +17,7 @@ from tokrtl.golden.document import Document
 from tokrtl.golden.lookahead import Lookahead
 from tokrtl.golden.readers.presets import PATTERNS
 from tokrtl.golden.segment import cutter
-from tokrtl.golden.settings import apply_settings
+from tokrtl.golden.with_settings import apply_settings
 from tokrtl.run.inputs import conversation_of
 from tokrtl.sim.limits import NOT_COVERED, TextLimits, passed_in_decoder
 

@@ -21,7 +21,9 @@ def contents(folder):
 @pytest.fixture
 def core(wordpiece, tmp_path, monkeypatch):
     """To generate it again is quick, since Yosys is left out."""
-    monkeypatch.setattr(generate, "export", lambda *_: {"tokenizer.v": "new", "tokenizer.f": "f"})
+    monkeypatch.setattr(
+        generate, "export", lambda *_, **work: {"tokenizer.v": "new", "tokenizer.f": "f"}
+    )
     return shutil.copytree(wordpiece, tmp_path / "core")
 
 
