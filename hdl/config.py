@@ -11,6 +11,10 @@ FLASH_BYTES = 1 << 24
 """What addresses of three bytes reach."""
 USUAL_FLASH_OFFSET = 1 << 20
 MANY_LANES = 8
+LEAST_WORDS, MOST_WORDS = 4, 1 << 16
+WIDEST_BUS, MOST_OUT_IDS = 64, 16
+WIDEST_SLICE = 8
+"""A cache goes through wider beats in slices of so many bytes."""
 BLOCK_ROWS = 512
 """A wide queue of up to this depth takes no more block RAMs than a shorter one."""
 
@@ -138,12 +142,12 @@ class BuildOptions(TypedDict, total=False):
     in_bytes: Annotated[
         int,
         Option(
-            "the bytes of text in a beat. With 0 it is 1, or what the lanes need",
+            "the bytes of text in a beat. With 0 it is 1, or what the lanes and the cache need",
             default=0,
-            most=64,
+            most=WIDEST_BUS,
         ),
     ]
-    out_ids: Annotated[int, Option("the ids in a beat", default=1, least=1, most=16)]
+    out_ids: Annotated[int, Option("the ids in a beat", default=1, least=1, most=MOST_OUT_IDS)]
     tag_bits: Annotated[int, Option("carries a tag of N bits through, in tid", default=0, most=64)]
     registers: Annotated[bool, Option("adds AXI4-Lite registers", default=False)]
     lanes: Annotated[
@@ -164,6 +168,15 @@ class BuildOptions(TypedDict, total=False):
             least=256,
             most=1 << 20,
             refines="lanes",
+        ),
+    ]
+    word_cache: Annotated[
+        int,
+        Option(
+            "remembers the ids of N words, a power of two. Timing then tells of earlier documents",
+            default=0,
+            most=MOST_WORDS,
+            not_with={"tables": ("flash",), "profile": ("small",)},
         ),
     ]
     count_only: Annotated[
@@ -199,14 +212,21 @@ class Build(SimpleNamespace):
         return bool(self.decoder or self.decoder_only)
 
     @property
+    def has_lanes(self) -> bool:
+        """Whether the text is dealt. A cache is part of a lane, even if there is only one."""
+        return bool(self.lanes > 1 or self.word_cache)
+
+    @property
     def bus_bytes(self) -> int:
         """Of the encoder's input. Lanes get more than they can use, so that their queues fill."""
-        return int(self.in_bytes or (1 << self.lanes.bit_length() if self.lanes > 1 else 1))
+        needed = 1 << self.lanes.bit_length() if self.has_lanes else 1
+        return int(self.in_bytes or min(WIDEST_BUS, 2 * needed if self.word_cache else needed))
 
     @property
     def lane_bytes(self) -> int:
         """Many lanes need more room, so that a slow stretch in one does not stop the others."""
-        usual = 2048 if self.lanes < MANY_LANES else max(2048, BLOCK_ROWS * self.bus_bytes)
+        is_deep = self.lanes >= MANY_LANES or self.word_cache
+        usual = max(2048, BLOCK_ROWS * self.bus_bytes) if is_deep else 2048
         return int(self.lane_buffer or (1 << 16 if self.lanes_hold_documents else usual))
 
     @property
@@ -215,9 +235,16 @@ class Build(SimpleNamespace):
         return self.is_steady and self.lanes >= MANY_LANES
 
     @property
+    def row_ids(self) -> int:
+        """The most that leave the lanes at once. Behind a cache, ids are counted only then."""
+        if self.count_only and self.word_cache:
+            return int(max(self.out_ids, min(MOST_OUT_IDS, self.bus_bytes // 2)))
+        return int(self.out_ids)
+
+    @property
     def sends_rows(self) -> bool:
         """Whether ids leave the lanes several at a time."""
-        return bool(self.lanes > 1 and self.out_ids > 1 and not (self.offsets or self.windows))
+        return bool(self.has_lanes and self.row_ids > 1 and not (self.offsets or self.windows))
 
     @property
     def loads(self) -> bool:

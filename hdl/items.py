@@ -107,6 +107,14 @@ def text_beat(width: int) -> data.StructLayout:
     return data.StructLayout({"data": 8 * width, "keep": width, "last": 1, "user": 8})
 
 
+def cut_beat(width: int) -> data.StructLayout:
+    """With a bit of `cuts` for each byte that starts a word.
+
+    If that byte is not kept, it was a space, which the cut drops.
+    """
+    return data.StructLayout({**text_beat(width).members, "cuts": width})
+
+
 BYTE_BEAT = text_beat(1)
 ID_BEAT = id_beat(offsets=False)
 ID_BEAT_IN = data.StructLayout({"data": 32, "keep": 1, "last": 1, "user": 8})

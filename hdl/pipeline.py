@@ -62,7 +62,7 @@ def encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> Bl
     tallies = _tallies(spec, build)
     if tallies:
         stages["tally"] = Blueprint(Tally)
-    if build.lanes > 1:
+    if build.has_lanes:
         stages = {"lanes": in_lanes(stages, spec, build, store, tallies=tallies)}
     if spec.truncation and spec.stride is not None:
         hold = with_defaults(limits)["window_hold"]
@@ -86,12 +86,12 @@ def encoder_stages(spec: Spec, limits: Limits, store: Store, build: Build) -> Bl
 
 def _tallies(spec: Spec, build: Build) -> bool:
     needs_ids = spec.truncation or spec.template.ends_once
-    return bool(build.lanes > 1 and build.count_only and not needs_ids)
+    return bool(build.lanes > 1 and build.count_only and not (needs_ids or build.word_cache))
 
 
 def encoder_sideband(spec: Spec, build: Build) -> data.StructLayout:
     has_rows = build.sends_rows and not _tallies(spec, build)
-    return row_sideband(build.out_ids) if has_rows else sideband_of(spec)
+    return row_sideband(build.row_ids) if has_rows else sideband_of(spec)
 
 
 def _text_stages(spec: Spec, asked: Limits, store: Store, build: Build) -> Blueprints:
@@ -153,6 +153,7 @@ def _model(
                 store,
                 lookahead=lookahead,
                 lanes=build.lanes,
+                may_share_unit=not build.word_cache,
                 style=style,
                 positions=build.fragment_length,
             )

@@ -9,7 +9,7 @@ from ..golden.errors import TokrtlError
 from ..golden.options import one_of
 from ..golden.settings import SETTINGS
 from ..golden.spec import Bpe, Spec
-from .config import ALL_OPTIONS, LIMITS, Options, build_of
+from .config import ALL_OPTIONS, LEAST_WORDS, LIMITS, WIDEST_SLICE, Build, Options, build_of
 
 
 def refuse_for_source(options: Options, kinds: Container[str]) -> None:
@@ -35,6 +35,27 @@ def refuse_for_tokenizer(options: Options, spec: Spec) -> None:
     is_shortened = build.fragment_length != ALL_OPTIONS["fragment_length"].default
     if is_shortened and build.has_encoder and not isinstance(spec.model, Bpe):
         raise TokrtlError(f"--fragment-length is for BPE, and this model is {spec.model_name}")
+    if build.word_cache:
+        _refuse_for_word_cache(options, build, spec)
+
+
+def _refuse_for_word_cache(options: Options, build: Build, spec: Spec) -> None:
+    words, width = build.word_cache, build.bus_bytes
+    if words < LEAST_WORDS or words.bit_count() > 1:
+        raise TokrtlError(f"--word-cache must be a power of two from {LEAST_WORDS} on, not {words}")
+    if width > WIDEST_SLICE and width % WIDEST_SLICE:
+        raise TokrtlError(
+            f"with --word-cache, --in-bytes must be at most {WIDEST_SLICE} or a multiple of that, "
+            f"not {width}"
+        )
+    reasons = {
+        "--offsets: an entry has no room for them": spec.offsets,
+        "--chat: a conversation is never cut into words": options.get("chat"),
+        "--decoder-only: it is part of the encoder": build.decoder_only,
+    }
+    for reason, applies in reasons.items():
+        if applies:
+            raise TokrtlError(f"--word-cache cannot go with {reason}")
 
 
 def refuse_idle_stop_ids(given: Options, whole: Options) -> None:

@@ -187,7 +187,7 @@ def _stage_unlike_golden(
             return stage
     if list(packets) == [golden]:
         return "none when the document runs alone"
-    return "lanes, or what follows them" if design.build.lanes > 1 else "packets"
+    return "lanes, or what follows them" if design.build.has_lanes else "packets"
 
 
 def _stage_unlike_reference(model: Model, reference: Reference, document: Document) -> str:

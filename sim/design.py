@@ -2,13 +2,14 @@
 
 import shutil
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
+from ..golden.document import Document
 from ..golden.errors import TokrtlError
 from ..hdl.config import Build, Limits
 from ..hdl.stage import Row
@@ -39,6 +40,8 @@ class Design:
     """The size of the core's own image."""
     lane_stages: Sequence[str] = ()
     """Those of one lane, if its Verilog says what it waits for."""
+    warm_up: Collection[Document] = ()
+    """What a cache sees first. Its answers and its clocks do not count."""
 
     @property
     def name(self) -> str:
@@ -54,7 +57,7 @@ class Design:
         [module] = (module for module in self.modules if module.name == name)
         if module is self.module:
             return self
-        return replace(self, module=module, stages=[], lane_stages=())
+        return replace(self, module=module, stages=[], lane_stages=(), warm_up=())
 
     def checksum(self) -> int:
         files = (*self.verilog, *self.tables)

@@ -26,7 +26,7 @@ def test_imports_run_one_way(layer):
 
 
 HDL_LAYERS = """config refusals items lib limits packing tables stage fingerprint spans text cuts
-    chat models output decoder lanes tops shell pipeline core hardware export board"""
+    chat models output decoder words lanes tops shell pipeline core hardware export board"""
 
 
 def imports_in(folder):

@@ -1,6 +1,7 @@
 """The commands. Each imports what it alone needs when it runs, so that `--help` is quick."""
 
 import gc
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
@@ -33,6 +34,7 @@ from .parameters import (
     Simulator,
     Source,
     Texts,
+    WarmUp,
     report,
 )
 from .training import train
@@ -64,6 +66,13 @@ def generate(
     report(result, reports.generated_lines(result, output, options.get("target")), as_json)
 
 
+def _earlier(files: list[Path] | None, lines: bool) -> Iterable[Any]:
+    """The documents of `--warm-up`."""
+    from .documents import Documents
+
+    return Documents(files, None, lines=lines).all if files else ()
+
+
 @app.command()
 def encode(
     directory: Directory,
@@ -75,6 +84,7 @@ def encode(
     simulator: Simulator = None,
     image: ImageFile = None,
     port: Port = None,
+    warm_up: WarmUp = None,
     as_table: Annotated[bool, Option("--table", help="Print each token beside its text.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -88,7 +98,7 @@ def encode(
     if as_table and as_json:
         raise TokrtlError("give either --table or --json")
     documents = Documents(files, texts, lines=lines)
-    request = Request(plain_text, not no_template, simulator, image, port)
+    request = Request(plain_text, not no_template, simulator, image, port, _earlier(warm_up, lines))
     if as_table and Folder.open(directory).build.count_only:
         raise TokrtlError(f"the core in {directory} only counts, so it has no tokens for --table")
     result = run_encoder(directory, documents.all, request)
@@ -151,6 +161,7 @@ def compare(
         Path | None, Option(metavar="FILE", help="Check this dump of output in band; run nothing.")
     ] = None,
     of_decoder: Annotated[bool, Option("--decoder", help="The dump is the decoder's.")] = False,
+    warm_up: WarmUp = None,
     as_json: Json = False,
 ) -> None:
     """Compare a core with the golden model and the reference.
@@ -176,6 +187,7 @@ def compare(
         port=port,
         captured=captured,
         decoder=of_decoder,
+        warm_up=_earlier(warm_up, lines),
     )
     label_of = documents.label if documents else lambda number: f"own text {number + 1:,}"
     report(result, reports.comparison_lines(result, label_of), as_json, ok=result.passed)
@@ -219,6 +231,7 @@ def stalls(
     texts: Texts = None,
     lines: Lines = False,
     simulator: Simulator = None,
+    warm_up: WarmUp = None,
     as_json: Json = False,
 ) -> None:
     """Say which stages held the input back, and for how many clocks."""
@@ -226,11 +239,12 @@ def stalls(
     from .documents import Documents
 
     documents = Documents(files, texts, lines=lines)
-    result = run_encoder(directory, documents.all, Request(simulator=simulator)).summary
+    request = Request(simulator=simulator, warm_up=_earlier(warm_up, lines))
+    result = run_encoder(directory, documents.all, request).summary
     if result.simulator == "amaranth":
         raise TokrtlError("stalls are counted in Verilog: use Verilator or Icarus")
     data: dict[str, Any] = {"bytes": result.bytes, "clocks": result.clocks, "stalls": result.stalls}
-    data |= {"advice": result.advice, "lane_stalls": result.lane_stalls}
+    data |= {"advice": result.advice, "lane_stalls": result.lane_stalls, "words": result.words}
     report(data, reports.stall_lines(result), as_json)
 
 

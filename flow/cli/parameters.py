@@ -32,6 +32,10 @@ ImageFile = Annotated[
     Path | None, Option("--image", metavar="FILE", help="Load this image, not the core's own.")
 ]
 Port = Annotated[str | None, Option(help="The serial port of a board that has this core.")]
+WarmUp = Annotated[
+    list[Path] | None,
+    Option("--warm-up", metavar="FILE", help="A cache of words sees this first; may be repeated."),
+]
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]
 
 

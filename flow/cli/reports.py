@@ -235,12 +235,26 @@ def _share_lines(stalls: dict[str, int], total: int) -> Iterator[str]:
         yield f"{cause:<16}{clocks:>12,} clocks  {clocks / max(1, total):6.1%}"
 
 
+def _word_lines(words: dict[str, int]) -> Iterator[str]:
+    kinds = {"hit": "were hits", "absent": "were not in it", "too_long": "were too long for it"}
+    total = sum(words[kind] for kind in kinds)
+    yield f"Of {total:,} words that came to the cache:"
+    for kind, about in kinds.items():
+        yield f"{about:<22}{words[kind]:>12,}  {words[kind] / max(1, total):6.1%}"
+    yield (
+        f"It chose {words['kept'] + words['unfit']:,} to keep. Of those, {words['unfit']:,} were "
+        "flagged or repaired, or had no ids or too many."
+    )
+
+
 def stall_lines(result: Encoding) -> Iterator[str]:
     yield f"{result.bytes:,} bytes took {result.clocks:,} clocks. The input was held back by:"
     yield from _share_lines(result.stalls, result.clocks)
     if result.lane_stalls:
         yield "The average lane waited for:"
         yield from _share_lines(result.lane_stalls, result.clocks)
+    if result.words:
+        yield from _word_lines(result.words)
     if result.advice:
         yield result.advice
 

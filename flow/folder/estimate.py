@@ -17,7 +17,7 @@ from ..hdl.lanes.lanes import Lanes, table_copies
 from ..hdl.lib.links import Elaborated
 from ..hdl.packing.contents import Contents
 from ..hdl.packing.store import Notes
-from ..hdl.packing.words import is_large
+from ..hdl.packing.words import URAM_DEPTH, URAM_WIDTH, is_large
 from ..hdl.stage import stages_of
 from ..hdl.tables.rom import is_logic
 
@@ -142,8 +142,10 @@ def fit_on(target: Target, needs: Needs) -> Fit:
             blocks += own
         else:
             gates["rom"] += rom.bits
-    for width, depth, in_luts, ports in memories:
-        if own := 0 if in_luts else family.blocks_for(width, depth):
+    for width, depth, in_luts, ports, may_be_uram in memories:
+        if target.urams and may_be_uram:
+            urams += math.ceil(width / URAM_WIDTH) * math.ceil(depth / URAM_DEPTH)
+        elif own := 0 if in_luts else family.blocks_for(width, depth):
             blocks += own * ports
         else:
             lut_rams += family.lut_ram.luts_for(width, depth) * ports

@@ -27,7 +27,7 @@ from ..sim.progress import log
 from ..sim.reach.texts import own_texts
 from ..sources.source import Source, own_vocabulary
 from .advice import advice_on_speed
-from .inputs import Texts, backend_for, design_of, documents_of, read_image
+from .inputs import Texts, backend_for, design_of, documents_of, read_image, warmed
 from .lazy import Lazy
 
 
@@ -47,6 +47,7 @@ def compare(
     port: str | None = None,
     captured: PathLike | None = None,
     decoder: bool = False,
+    warm_up: Texts = (),
 ) -> Comparison:
     """Checks the core in `directory` against the golden model, and that against the reference.
 
@@ -60,6 +61,7 @@ def compare(
     For a core that loads its tables, `source` is another vocabulary to compare with, and `image` a
     file to load in place of the one that it would give. With `port`, the encoder is on a board.
     `captured` is a dump of output in band, the encoder's or the `decoder`'s; then nothing is run.
+    A cache of words starts empty, or as the documents of `warm_up` have left it.
     """
     folder = Folder.open(directory)
     if documents is None and (plain_text or not template or captured is not None):
@@ -81,6 +83,8 @@ def compare(
     else:
         tables = _image_for(folder, vocabulary, image, is_own=source is None)
         subject = _running(folder, tables, backend_for(simulator, port, traffic, tables))
+    earlier = documents_of(folder, warm_up, plain_text, template, lambda: vocabulary)
+    subject = subject._replace(design=warmed(subject.design, subject.backend, earlier))
     with explained("run the simulation"):
         if documents is None:
             return _compare_own_texts(subject, vocabulary, folder.build, seed)

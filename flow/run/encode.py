@@ -12,7 +12,7 @@ from ..sim.beats import Beats
 from ..sim.framing import EncoderFraming
 from ..sim.packets import Packet
 from .advice import advice_on_speed
-from .inputs import Texts, backend_for, design_of, documents_of, read_image
+from .inputs import Texts, backend_for, design_of, documents_of, read_image, warmed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,9 @@ class Encoding:
     """How the core could be faster on this text."""
     lane_stalls: dict[str, int] = field(default_factory=dict)
     """With lanes, the clocks for which the average one took no byte, by what it waited for."""
+    words: dict[str, int] = field(default_factory=dict)
+    """With a cache, how many words were a `hit`, `absent` or `too_long`. Of the absent ones that it
+    meant to keep, how many it `kept`, and how many were `unfit`: flagged, or of too many ids."""
 
 
 def encode(
@@ -41,13 +44,15 @@ def encode(
     simulator: str | None = None,
     image: PathLike | None = None,
     port: str | None = None,
+    warm_up: Texts = (),
 ) -> Encoding:
     """Runs `documents` through the core in `directory`, back to back.
 
     `simulator` is "verilator", "icarus" or "amaranth"; by default, the fastest one installed. With
     `port`, the core is on the board at that serial port. `image` is loaded in place of its own.
+    A cache of words starts empty, or as the documents of `warm_up` have left it.
     """
-    request = Request(plain_text, template, simulator, image, port)
+    request = Request(plain_text, template, simulator, image, port, warm_up)
     summary, framing, beats, _ = run_encoder(directory, documents, request)
     return replace(summary, documents=list(framing.outputs(beats)))
 
@@ -60,6 +65,7 @@ class Request(NamedTuple):
     simulator: str | None = None
     image: PathLike | None = None
     port: str | None = None
+    warm_up: Texts = ()
 
 
 class Encoded(NamedTuple):
@@ -78,8 +84,9 @@ def run_encoder(directory: PathLike, documents: Texts, request: Request) -> Enco
     vocabulary = None if request.image is None else lambda: None  # an image keeps no template
     sent = documents_of(folder, documents, request.plain_text, request.template, vocabulary)
     tables = read_image(folder, request.image)
-    design = design_of(folder, tables)
     backend = backend_for(request.simulator, request.port, image=tables)
+    earlier = documents_of(folder, request.warm_up, request.plain_text, request.template)
+    design = warmed(design_of(folder, tables), backend, earlier)
     with explained("run the simulation"):
         _, run = backend.run(design, sent)
     framing = cast(EncoderFraming, backend.framing(design))
@@ -96,6 +103,7 @@ def run_encoder(directory: PathLike, documents: Texts, request: Request) -> Enco
         simulator=backend.name,
         stalls=run.stalls,
         lane_stalls=run.lane_stalls,
+        words=run.words,
         advice=advice_on_speed(folder, run.clocks, run.stalls),
     )
     return Encoded(summary, framing, run.beats, sent)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from ..sim.backends.amaranth_sim import AmaranthSimulator
 from ..sim.backends.backend import Backend
 from ..sim.backends.choice import simulator_called
 from ..sim.backends.serial_port import SerialBoard
+from ..sim.backends.verilog import VerilogSimulator
 from ..sim.design import STEADY, Design, Traffic
 from ..sim.progress import log
 from ..sources.source import Source, own_vocabulary
@@ -183,3 +185,12 @@ def design_of(folder: Folder, image: bytes | None = None) -> Design:
         lane_stages=folder.lane_stages,
         image_bytes=folder.image.stat().st_size if folder.build.has_image else 0,
     )
+
+
+def warmed(design: Design, backend: Backend, documents: Collection[Document]) -> Design:
+    """`design`, whose cache will first have seen `documents`."""
+    if len(documents) and not design.build.word_cache:
+        raise TokrtlError(f"--warm-up is for a cache, and {design.folder} has no --word-cache")
+    if len(documents) and not isinstance(backend, VerilogSimulator):
+        raise TokrtlError("--warm-up is for a simulation in Verilator or Icarus")
+    return replace(design, warm_up=documents)

@@ -46,6 +46,7 @@ def bridge_of(folder: Folder, divisor: int, *, with_decoder: bool = False) -> Br
             build.uses_axi
         ),
         "one lane is more than a UART can feed: generate the core without --lanes": build.lanes > 1,
+        "a UART is too slow for a cache: generate the core without --word-cache": build.word_cache,
         "a UART moves one byte at a time: generate the core without --in-bytes and --out-ids": (
             build.in_bytes > 1 or build.out_ids > 1
         ),

@@ -8,11 +8,11 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.cuts import Characters, Seam
-from ..items import IN_USER, OPTIONS, has_more, text_beat
+from ..items import IN_USER, OPTIONS, cut_beat, has_more, text_beat
 from ..lib.annotate import with_fields
 from ..lib.bits import any_below, within
 from ..lib.streams import registered, skid_from
-from ..packing.seams import LETTERS, SEAMS, SPACE
+from ..packing.seams import LETTERS, SPACE, seams_of
 
 HISTORY = 3
 """The bytes of earlier beats that count: those of one character."""
@@ -33,12 +33,13 @@ def _spells(characters: Characters, bytes_: Sequence[_Byte], *, backward: bool =
     return Cat(found).any()
 
 
-def marked_layout(width: int) -> data.StructLayout:
+def marked_layout(width: int, *, marks_words: bool = False) -> data.StructLayout:
     """A `beat`, and masks of its bytes `before` its first cut and `after` it.
 
     With no cut, all are before. A space that the cut drops is in neither.
     """
-    return data.StructLayout({"beat": text_beat(width), "before": width, "after": width})
+    beat = cut_beat(width) if marks_words else text_beat(width)
+    return data.StructLayout({"beat": beat, "before": width, "after": width})
 
 
 class CutFinder(wiring.Component):
@@ -49,21 +50,25 @@ class CutFinder(wiring.Component):
     Parameters
         takes_messages: a conversation is never cut.
         has_escapes: cuts follow only a letter that cannot be part of an escape of JSON.
+        marks_words: it knows the finer seams of a cache, and each beat says where all its cuts are.
 
     Members
-        i: beats. safe: a bit for each of `SEAMS`. o: beats in `marked_layout`.
+        i: beats. safe: a bit for each seam that it knows. o: beats in `marked_layout`.
 
     Timing
         A beat a clock, three clocks late.
     """
 
-    def __init__(self, width: int, *, takes_messages: bool, has_escapes: bool) -> None:
+    def __init__(
+        self, width: int, *, takes_messages: bool, has_escapes: bool, marks_words: bool = False
+    ) -> None:
         self._takes_messages, self._has_escapes = takes_messages, has_escapes
+        self._marks_words, self._seams = marks_words, seams_of(has_word_cache=marks_words)
         super().__init__(
             {
                 "i": In(stream.Signature(text_beat(width))),
-                "safe": In(len(SEAMS)),
-                "o": Out(stream.Signature(marked_layout(width))),
+                "safe": In(len(self._seams)),
+                "o": Out(stream.Signature(marked_layout(width, marks_words=marks_words))),
             }
         )
 
@@ -73,7 +78,7 @@ class CutFinder(wiring.Component):
         user, may_cut = self._options(m, i)
         bytes_ = self._with_history(m, i)
         found = [self._seams_at(bytes_[:at], bytes_[at:]) for at in range(HISTORY, len(bytes_))]
-        dropping = Cat(seam.drops_space for seam in SEAMS)
+        dropping = Cat(seam.drops_space for seam in self._seams)
         safe = Signal.like(self.safe)
         m.d.comb += safe.eq(Mux(may_cut, self.safe, 0))
         cuts = Cat((seams & safe).any() for seams in found)
@@ -86,11 +91,14 @@ class CutFinder(wiring.Component):
         m.d.comb += [
             marked.valid.eq(i.valid),
             i.ready.eq(marked.ready),
-            marked.p.beat.eq(i.p.item),
+            marked.p.beat.eq(i.p.item.as_value()),
             marked.p.beat.user.eq(i.p.user),
             marked.p.before.eq(~(earlier | i.p.cuts)),
             marked.p.after.eq(earlier | i.p.cuts & ~i.p.drops),
         ]
+        if self._marks_words:
+            beat = marked.p.beat
+            m.d.comb += [beat.cuts.eq(i.p.cuts), beat.keep.eq(i.p.item.keep & ~i.p.drops)]
         wiring.connect(m, registered(m, marked, "marked"), wiring.flipped(self.o))
         return m
 
@@ -120,7 +128,7 @@ class CutFinder(wiring.Component):
         return [_Byte(all_values.word_select(n, 8), bit) for n, bit in enumerate(all_kept)]
 
     def _seams_at(self, left: list[_Byte], right: list[_Byte]) -> Value:
-        return Cat(self._is_seam(seam, left, right) for seam in SEAMS)
+        return Cat(self._is_seam(seam, left, right) for seam in self._seams)
 
     def _is_seam(self, seam: Seam, left: list[_Byte], right: list[_Byte]) -> Value:
         is_seam = _spells(seam.before, left, backward=True) & _spells(seam.after, right)

@@ -212,6 +212,8 @@ def _past_split(step: spec.Split, place: Place) -> Place:
     machine = compile_split(step)
     if place.is_split or machine.restarts_between(place.before, place.after):
         return place._replace(is_split=True)
+    if place.then and machine.has_restarted_by(place.before, place.after, place.then):
+        return place._replace(is_split=True)
     if not machine.goes_on_between(place.before, place.after):
         raise Unsafe("the pattern may split the second side by what came before it")
     return place._replace(may_start=True, then=None)

@@ -9,6 +9,7 @@ from amaranth.hdl import MemoryInstance, ValueLike
 from amaranth.hdl._ast import Assign, Concat, Operator, Part, Slice, Statement, Switch, SwitchValue
 
 from ..lib.links import Elaborated, fragments_in
+from ..tables.ram import SharedRam
 
 
 class MemoryShape(NamedTuple):
@@ -17,6 +18,8 @@ class MemoryShape(NamedTuple):
     in_luts: bool = False
     """It cannot, or may not, be a block RAM."""
     read_ports: int = 1
+    is_large: bool = False
+    """It is in UltraRAM, where there is any."""
 
 
 def working_memories(module: Elaborated) -> Iterator[MemoryShape]:
@@ -29,6 +32,8 @@ def working_memories(module: Elaborated) -> Iterator[MemoryShape]:
             yield MemoryShape(
                 shape.width, memory._data.depth, has_no_clock or is_ordered, len(ports)
             )
+    for ram in module.parts(SharedRam):
+        yield MemoryShape(ram.width, ram.depth, is_large=ram.is_large)
     for inner in module.inner_modules:
         yield from working_memories(inner)
 

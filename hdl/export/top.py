@@ -14,6 +14,7 @@ from ..shell.ports import (
     ports_of,
     top_ports,
 )
+from ..tables.ram import SharedRam
 from ..tables.rom import RomFromFile, is_logic
 from .convert import to_verilog
 from .rendering import Templates
@@ -41,7 +42,9 @@ def export(
         tops[top_name] = _top_module(core.hardware, top_name, held, shell)
 
     verilog = (
-        primitives(core.platform, core.hardware.tables) | to_verilog(modules, meanwhile) | tops
+        primitives(core.platform, core.hardware.tables, modules)
+        | to_verilog(modules, meanwhile)
+        | tops
     )
     files = {f"{module}.v": HEADER + TIMESCALE + text for module, text in verilog.items()}
     files[f"{name}.f"] = "".join(f"{file}\n" for file in files)
@@ -50,7 +53,9 @@ def export(
     return files
 
 
-def primitives(platform: Platform, tables: Sequence[Contents] = ()) -> dict[str, str]:
+def primitives(
+    platform: Platform, tables: Sequence[Contents] = (), modules: Sequence[Elaborated] = ()
+) -> dict[str, str]:
     """The modules that are written by hand, by name."""
     fields = {"name": platform.name, "pauses": platform.moving is not None}
     texts = {
@@ -58,9 +63,10 @@ def primitives(platform: Platform, tables: Sequence[Contents] = ()) -> dict[str,
     }
     if any(is_logic(table, platform) for table in tables):
         texts["logic_rom"] = _templates.render("rom.v", **fields, kind="logic_rom")
-    if platform.loaded:
+    rams = [ram for module in modules for ram in module.parts(SharedRam)]
+    if platform.loaded or not all(ram.is_large for ram in rams):
         texts["ram"] = _templates.render("ram.v", **fields, kind="ram")
-    if any(map(is_large, tables)):
+    if any(map(is_large, tables)) or any(ram.is_large for ram in rams):
         texts["large_ram"] = _templates.render("ram.v", **fields, kind="large_ram", uram=URAM_MACRO)
     return {f"{platform.name}_{kind}": text for kind, text in texts.items()}
 

@@ -6,9 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from ..cuts.finder import CutFinder
 from ..items import has_more, text_beat
-from ..lib.bits import next_in_turn, select
+from ..lib.bits import any_below, next_in_turn, select
 from ..lib.streams import Skid, delay
-from ..packing.seams import SEAMS
 
 
 def chunk_layout(lanes: int) -> data.StructLayout:
@@ -20,12 +19,13 @@ class Dealer(wiring.Component):
     """Gives each lane in turn at least `turn` beats, up to the end of a document or a cut.
 
     Parameters
-        takes_messages: a conversation is one document. has_escapes: as for the `CutFinder`.
+        takes_messages: a conversation is one document. has_escapes, marks_words: as for the
+        `CutFinder`.
         skips: a lane misses its turn unless it is `hungry`.
 
     Members
         i: beats. o: each lane's, with the options on all. chunks: one for each packet that a lane
-        gets. safe: a bit for each of `SEAMS`, at which documents may be cut. hungry: a bit for each
+        gets. safe: a bit for each seam, at which documents may be cut. hungry: a bit for each
         lane, which must rise at the latest when the lane has no text left.
 
     Timing
@@ -41,16 +41,20 @@ class Dealer(wiring.Component):
         takes_messages: bool,
         has_escapes: bool,
         skips: bool = False,
+        marks_words: bool = False,
     ) -> None:
         self._turn, self._takes_messages, self._skips = turn, takes_messages, skips
-        self._finder = CutFinder(width, takes_messages=takes_messages, has_escapes=has_escapes)
-        beats = stream.Signature(text_beat(width))
+        self._marks_words = marks_words
+        self._finder = CutFinder(
+            width, takes_messages=takes_messages, has_escapes=has_escapes, marks_words=marks_words
+        )
+        self._beat = self._finder.o.p.beat.shape()
         super().__init__(
             {
-                "i": In(beats),
-                "safe": In(len(SEAMS)),
+                "i": In(stream.Signature(text_beat(width))),
+                "safe": In(len(self._finder.safe)),
                 "hungry": In(lanes),
-                "o": Out(beats).array(lanes),
+                "o": Out(stream.Signature(self._beat)).array(lanes),
                 "chunks": Out(stream.Signature(chunk_layout(lanes))),
             }
         )
@@ -64,7 +68,7 @@ class Dealer(wiring.Component):
         lane = Signal(range(len(self.o)))
         m.submodules.dealt = dealt = Skid(
             data.StructLayout(
-                {"beat": self.i.p.shape(), "lane": len(lane), "chunk": self.chunks.p.shape()}
+                {"beat": self._beat, "lane": len(lane), "chunk": self.chunks.p.shape()}
             )
         )
         beats = Signal(range(self._turn))
@@ -85,6 +89,9 @@ class Dealer(wiring.Component):
             out.chunk.ends_document.eq(~cuts),
             out.chunk.next_lane.eq(Mux(is_due, next_lane, lane)),
         ]
+        if self._marks_words:  # the cut that is made here is in neither chunk
+            later_cuts = beat.cuts & any_below(beat.cuts)
+            m.d.comb += out.beat.cuts.eq(Mux(cuts, 0, Mux(was_cut, later_cuts, beat.cuts)))
         with m.If(dealt.i.valid & dealt.i.ready):
             m.d.sync += was_cut.eq(cuts)
             with m.If(ends_turn):

@@ -1,13 +1,13 @@
 """The queues at the two ends of a lane."""
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import data, wiring
+from amaranth.lib import data, stream, wiring
 
 from ..items import BYTE_BEAT, NO_SIDEBAND, STATUS_BITS, Kind, is_end, item_layout, text_beat
 from ..lib.beats import one_by_one
 from ..lib.links import linked, new_link
 from ..lib.streams import Queue, new_stream, registered, skid_into
-from ..output.rows import ids_of, row_width
+from ..output.rows import extra_of, ids_of, row_width
 from ..stage import Stage
 
 
@@ -17,21 +17,26 @@ class Inbox(Stage):
     If there is a `low` mark, it tells the dealer whether it holds fewer beats than that.
     """
 
+    beat = staticmethod(text_beat)
+
     def __init__(
         self, width: int, depth: int, low: int = 0, *, sideband: data.Layout = NO_SIDEBAND
     ) -> None:
         self._depth, self._low = depth, low
-        super().__init__(sideband=sideband, i=text_beat(width), o=BYTE_BEAT)
+        super().__init__(sideband=sideband, i=self.beat(width), o=BYTE_BEAT)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.queue = queue = Queue(self.i.p.shape(), self._depth, is_far=True)
         wiring.connect(m, wiring.flipped(self.i), queue.i)
         # The queue lies by the dealer. The long way to its lane is then between two registers.
-        one_by_one(m, registered(m, queue.o, "beats"), skid_into(m, self.o))
+        self._send(m, platform, registered(m, queue.o, "beats"))
         if self._low:
             m.d.sync += linked(m, new_link("hungry", 1)).eq(queue.level < self._low)
         return m
+
+    def _send(self, m: Module, platform: object, beats: stream.Interface) -> None:
+        one_by_one(m, beats, skid_into(m, self.o))
 
 
 class Outbox(Stage):
@@ -67,18 +72,30 @@ class RowOutbox(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        width, i, o = self._width, self.i, new_stream(self.o.p.shape(), "leaving")
+        width, o = self._width, new_stream(self.o.p.shape(), "leaving")
         # One register can lie by the queue, and one by the join, which is far away.
         wiring.connect(m, registered(m, o, "near"), skid_into(m, self.o))
         # An end has a count of 0, and its status in the place of the first id.
         fields = {"ids": self._ids, "count": range(width + 1), "no_template": 1, "pair": 1}
         m.submodules.queue = queue = Queue(data.StructLayout(fields), self._depth, is_far=True)
-        row = Signal(queue.i.p.shape(), reset_less=True)
+        self._fill(m, platform, queue.i)
+
+        held = queue.o.p
+        m.d.comb += [o.valid.eq(queue.o.valid), queue.o.ready.eq(o.ready)]
+        m.d.comb += [own.eq(id_) for own, id_ in zip(ids_of(o.p), held.ids, strict=True)]
+        m.d.comb += [o.p.options[name].eq(held[name]) for name in ("no_template", "pair")]
+        m.d.comb += o.p.kind.eq(Mux(held.count == 0, Kind.END, Kind.ID))
+        m.d.comb += extra_of(o.p).eq(Mux(held.count == 0, 0, held.count - 1))
+        return m
+
+    def _fill(self, m: Module, platform: object, rows: stream.Interface) -> None:
+        width, i = self._width, self.i
+        row = Signal(rows.p.shape(), reset_less=True)
         count = Signal(range(width))
-        is_whole = queue.i.valid
-        has_room = queue.i.ready | ~is_whole
+        is_whole = rows.valid
+        has_room = rows.ready | ~is_whole
         flushes = is_end(i.p) & (count != 0)
-        m.d.comb += [queue.i.p.eq(row), i.ready.eq(has_room & ~flushes)]
+        m.d.comb += [rows.p.eq(row), i.ready.eq(has_room & ~flushes)]
         with m.If(has_room):
             m.d.sync += is_whole.eq(0)
         with m.If(has_room & i.valid):
@@ -86,11 +103,3 @@ class RowOutbox(Stage):
             m.d.sync += [is_whole.eq(completes), count.eq(Mux(completes, 0, count + 1))]
             m.d.sync += [row.ids[count].eq(i.p.value), row.count.eq(count + ~is_end(i.p))]
             m.d.sync += [row[name].eq(i.p.options[name]) for name in ("no_template", "pair")]
-
-        held = queue.o.p
-        m.d.comb += [o.valid.eq(queue.o.valid), queue.o.ready.eq(o.ready)]
-        m.d.comb += [own.eq(id_) for own, id_ in zip(ids_of(o.p), held.ids, strict=True)]
-        m.d.comb += [o.p.options[name].eq(held[name]) for name in ("no_template", "pair")]
-        m.d.comb += o.p.kind.eq(Mux(held.count == 0, Kind.END, Kind.ID))
-        m.d.comb += o.p.sideband.extra.eq(Mux(held.count == 0, 0, held.count - 1))
-        return m

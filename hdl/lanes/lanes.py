@@ -2,32 +2,37 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from amaranth import Cat, ClockSignal, Module, ResetSignal, Signal, Value
+from amaranth import ClockSignal, Module, ResetSignal, Signal, Value
+from amaranth.hdl import ValueLike
 from amaranth.lib import data, wiring
 
 from ...golden.spec import Spec
 from ..config import BLOCK_ROWS, MANY_LANES, Build
 from ..cuts.safe import safe_seams
 from ..items import NO_SIDEBAND, text_beat
-from ..lib.links import Borrowed, Copy, Elaborated, elaborate, linked, new_link
+from ..lib.links import Borrowed, Copy, Elaborated, elaborate, linked
 from ..lib.platform import Platform
-from ..lib.registers import own_register, reset_after, with_own_reset
+from ..lib.registers import own_register, reset_after
 from ..lib.streams import Queue, registered
 from ..output.rows import row_width
 from ..packing.contents import Contents, LoadedContents
-from ..packing.seams import SAFE_SEAMS, pack_seams
+from ..packing.seams import SAFE_SEAMS, pack_seams, pack_word_seams
 from ..packing.store import Store
 from ..packing.words import Constants
-from ..stage import Blueprint, Blueprints, Row, Stage, connect_in_a_row, stages_of
+from ..stage import Blueprint, Blueprints, Stage, stages_of
 from ..tables.outside import SharedRead
 from ..tables.ram import read_ram
 from ..tables.rom import read_rom
 from ..tables.words import read_constants
+from ..words.memory import WordMemory
+from ..words.shape import CacheShape
+from .cached_ends import WordInbox, WordOutbox
 from .dealer import Dealer
 from .ends import Inbox, Outbox, RowOutbox
 from .join import Join
+from .lane import CachedLane, Lane
 
 LANE = "lanes_pipeline"
 """The end of the name of a lane's module."""
@@ -37,28 +42,15 @@ WAITS = "waits"
 
 MOST_CHUNKS, CHUNKS_A_LANE = 128, 64
 """In a few lanes at one time, and in each of many."""
-TURNS_IN_A_QUEUE, LONGEST_TURN = 4, 512
+TURNS_IN_A_QUEUE, LONGEST_TURN, LONGEST_CACHED_TURN = 4, 512, 1024
 DOCUMENT_RESERVE = 8
 """Where lanes hold whole documents, one is hungry with less than this part of its queue left."""
 LANES_A_COPY = 2
 """A block RAM has two ports, so this many lanes read one copy of the tables."""
 
 
-class Lane(Row):
-    """One of several pipelines, between two queues. Its tables lie outside it."""
-
-    def elaborate(self, platform: object) -> Module:
-        m, stages = Module(), stages_of(self)
-        inbox, *others = stages.values()
-        for name in list(stages)[1:-1]:  # the two queues have the lane's own reset
-            stages[name] = with_own_reset(m, platform, stages[name], name)
-        o = connect_in_a_row(m, wiring.flipped(self.i), stages)
-        wiring.connect(m, o, wiring.flipped(self.o))
-        refusals = (stage.i.valid & ~stage.i.ready for stage in others)
-        # For simulation: whether it has no text, and which stages refuse an item.
-        waits = linked(m, new_link("waits", len(stages)))
-        m.d.comb += waits.eq(Cat(~inbox.o.valid, *refusals))
-        return m
+Ends = dict[str, tuple[str, ValueLike]]
+"""By the name of a lane's link: whether it goes in ("i") or out ("o"), and its other end."""
 
 
 class Lanes(Stage):
@@ -69,9 +61,11 @@ class Lanes(Stage):
         queue. tallies: `stages` send few items, so they need little room to wait. takes_messages,
         has_escapes: as for the `Dealer`. id_bits: of the ids in rows, if `sideband` is theirs.
         holds_documents: each lane has room for the ids of all that its queue can hold.
+        cached_words: the entries of a cache of words. With that, there may be just one lane.
 
     Timing
-        A byte a clock in each lane, and one item a clock out, which may be a row.
+        A byte a clock in each lane, or a word that is in the cache.
+        One item a clock out, which may be a row.
     """
 
     own_clocks = 12
@@ -89,6 +83,7 @@ class Lanes(Stage):
         has_escapes: bool = False,
         id_bits: int = 0,
         holds_documents: bool = False,
+        cached_words: int = 0,
         sideband: data.Layout = NO_SIDEBAND,
     ) -> None:
         self.count, self._seams = count, seams
@@ -97,22 +92,30 @@ class Lanes(Stage):
             "takes_messages": takes_messages,
             "has_escapes": has_escapes,
             "skips": skips,
+            "marks_words": bool(cached_words),
         }
         depth = buffer // width
-        self._turn = min(depth // TURNS_IN_A_QUEUE, LONGEST_TURN // width)
+        longest_turn = LONGEST_CACHED_TURN if cached_words else LONGEST_TURN
+        self._turn = min(depth // TURNS_IN_A_QUEUE, longest_turn // width)
         self._chunks = MOST_CHUNKS if count < MANY_LANES else CHUNKS_A_LANE * count
         waiting = buffer if holds_documents else buffer // TURNS_IN_A_QUEUE
         if tallies:
             waiting = MOST_CHUNKS // 4 if count < MANY_LANES else 2 * CHUNKS_A_LANE
         # A lane needs enough text to last while the dealer serves another.
         low = max(1, depth // DOCUMENT_RESERVE if holds_documents else self._turn // 2)
-        inbox = Blueprint(Inbox, width, depth, low if skips else 0)
-        outbox = Blueprint(Outbox, waiting)
-        inner = sideband
-        if row_width(sideband) > 1:
-            rows = max(min(waiting, BLOCK_ROWS), waiting // row_width(sideband))
-            outbox, inner = Blueprint(RowOutbox, rows, sideband, id_bits), NO_SIDEBAND
-        self.lane = Lane({"inbox": inbox, **stages, "outbox": outbox}, sideband=inner)
+        queue = (width, depth, low if skips else 0)
+        rows = max(min(waiting, BLOCK_ROWS), waiting // row_width(sideband))
+        self._cache = CacheShape(cached_words, id_bits) if cached_words else None
+        self.lane: Lane
+        if cache := self._cache:
+            inbox = Blueprint(WordInbox, cache, *queue)
+            outbox = Blueprint(WordOutbox, cache, rows, sideband)
+            self.lane = CachedLane({"inbox": inbox, **stages, "outbox": outbox}, cache)
+        else:
+            inbox, outbox, inner = Blueprint(Inbox, *queue), Blueprint(Outbox, waiting), sideband
+            if row_width(sideband) > 1:
+                outbox, inner = Blueprint(RowOutbox, rows, sideband, id_bits), NO_SIDEBAND
+            self.lane = Lane({"inbox": inbox, **stages, "outbox": outbox}, sideband=inner)
         self._names = list(stages)
         super().__init__(self.lane, seams, sideband=sideband, i=text_beat(width))
 
@@ -133,10 +136,41 @@ class Lanes(Stage):
         m.submodules.join = join = Join(self.count, self._item)
         wiring.connect(m, registered(m, chunks.o, "oldest"), join.chunks)
         wiring.connect(m, join.o, wiring.flipped(self.o))
-        self._add_lanes(m, platform, dealer, join)
+        cache_ends = self._add_cache(m)
+        if self.count == 1:
+            self._add_only_lane(m, dealer, join, *cache_ends)
+        else:
+            self._add_lanes(m, platform, dealer, join, cache_ends)
         return m
 
-    def _add_lanes(self, m: Module, platform: Platform, dealer: Dealer, join: Join) -> None:
+    def _add_cache(self, m: Module) -> list[Ends]:
+        """For each lane, the other ends of its links to the cache, if there is one."""
+        if not isinstance(lane := self.lane, CachedLane) or self._cache is None:
+            return [{} for _ in range(self.count)]
+        m.submodules.words = memory = WordMemory(self._cache, self.count)
+        return [
+            {
+                "link_question": ("o", memory.questions[n]),
+                "link_answer": ("i", memory.answers[n]),
+                "link_offer": ("o", memory.offers[n]),
+                "link_events": ("o", Signal(len(lane.events), name=f"lane{n}_events")),
+            }
+            for n in range(self.count)
+        ]
+
+    def _add_only_lane(self, m: Module, dealer: Dealer, join: Join, ends: Ends) -> None:
+        """It has its tables inside it, so they may be of any kind."""
+        m.submodules.lane0 = lane = self.lane
+        wiring.connect(m, dealer.o[0], lane.i)
+        wiring.connect(m, lane.o, join.i[0])
+        ends = ends | {"link_waits": ("o", Signal(len(lane.waits) + 2, name=f"lane0_{WAITS}"))}
+        for link in map(Value.cast, lane.links):
+            direction, end = ends[link.name]
+            m.d.comb += link.eq(end) if direction == "i" else end.eq(link)
+
+    def _add_lanes(
+        self, m: Module, platform: Platform, dealer: Dealer, join: Join, cache_ends: list[Ends]
+    ) -> None:
         """The lane is one Verilog module, with an instance for each input.
 
         That module holds no table. For each one it sends an address out, and gets a word back.
@@ -144,8 +178,8 @@ class Lanes(Stage):
         lane = elaborate(self.lane, f"{platform.name}_{LANE}", replace(platform, in_lane=True))
         shared = _add_shared(m, platform, lane, join) if lane.parts(Borrowed) else None
         reads = [
-            _instantiate(m, platform, lane, number, dealer, join, shared)
-            for number in range(self.count)
+            _instantiate(m, platform, lane, number, dealer, join, shared, ends)
+            for number, ends in enumerate(cache_ends)
         ]
         for copy, first in enumerate(range(0, self.count, LANES_A_COPY)):
             m.submodules[f"tables{copy}"] = _copy_of_tables(
@@ -178,6 +212,7 @@ def _instantiate(
     dealer: Dealer,
     join: Join,
     shared: wiring.Component | None,
+    cache_ends: Ends,
 ) -> list[_Read]:
     """Adds one instance of `lane`, between the dealer and the join. Gives its reads of tables."""
     i, o = dealer.o[number], join.i[number]
@@ -194,7 +229,7 @@ def _instantiate(
     # For `tokrtl stalls`: the lane's own bits, and then those of what it borrows.
     waits = Signal(len(lane.links["link_waits"]) + 2, name=f"lane{number}_{WAITS}")
     m.d.comb += waits[-2:].eq(shared.waits[number] if shared else 0)
-    ends = {
+    ends = cache_ends | {
         "link_reset_next": ("i", ResetSignal()),
         "link_hungry": ("o", dealer.hungry[number]),
         "link_waits": ("o", waits[:-2]),
@@ -241,11 +276,14 @@ def in_lanes(
     stages: Blueprints, spec: Spec, build: Build, store: Store, *, tallies: bool
 ) -> Blueprint:
     has_rows = build.sends_rows and not tallies
-    id_bits = store.bits("rows", "id", spec.highest_id()) if has_rows else 0
+    id_bits = store.bits("rows", "id", spec.highest_id()) if has_rows or build.word_cache else 0
+    pack = pack_word_seams if build.word_cache else pack_seams
+    # What is not given is no part of the core's id.
+    cache: dict[str, Any] = {"cached_words": build.word_cache} if build.word_cache else {}
     return Blueprint(
         Lanes,
         stages,
-        pack_seams(store, SAFE_SEAMS, partial(safe_seams, spec)),
+        pack(store, SAFE_SEAMS, partial(safe_seams, spec)),
         count=build.lanes,
         width=build.bus_bytes,
         buffer=build.lane_bytes,
@@ -254,4 +292,5 @@ def in_lanes(
         has_escapes=spec.unescapes,
         id_bits=id_bits,
         holds_documents=build.lanes_hold_documents,
+        **cache,
     )

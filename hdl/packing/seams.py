@@ -43,6 +43,13 @@ CJK_STOPS: Characters = (
     ((0xEF, 0xEF), (0xBC, 0xBC), (0x8C, 0x8C)),
 )
 """The two commas and the full stop."""
+TYPOGRAPHY: Characters = (((0xE2, 0xE2), (0x80, 0x80), (0x90, 0xA7)),)
+"""Dashes, curly quotes, bullets and the ellipsis."""
+
+STOPS = _ascii("!", ",", ".", ":;", "?")
+OPERATORS = _ascii('"&', "(+", "-", "=", "@", "\\", "^", "`", "{", "}~")
+UNDERSCORE, BRACKETS, TAG_SIGNS = _ascii("_"), _ascii("[", "]"), _ascii("/", "<", ">")
+"""Added tokens often have these beside letters. So each kind is safe or unsafe by itself."""
 
 
 LAYOUT_2 = (
@@ -60,6 +67,32 @@ LAYOUT_2 = (
 LAYOUT_1 = LAYOUT_2[:1]
 SEAMS = LAYOUT_2
 """Those of a new core."""
+
+
+def _on_both_sides(name: str, signs: Characters) -> tuple[Seam, Seam]:
+    return (
+        Seam(f"between an ASCII letter or digit and {name}", LETTERS + DIGITS, signs),
+        Seam(f"between {name} and an ASCII letter or digit", signs, LETTERS + DIGITS),
+    )
+
+
+WORD_LAYOUT_1 = (
+    *LAYOUT_2,
+    *_on_both_sides("a stop or a comma", STOPS),
+    *_on_both_sides("an operator, a parenthesis or a quote", OPERATORS),
+    *_on_both_sides("an underscore", UNDERSCORE),
+    *_on_both_sides("a square bracket", BRACKETS),
+    *_on_both_sides("a slash or an angle bracket", TAG_SIGNS),
+    *_on_both_sides("a dash or a curly quote", TYPOGRAPHY),
+    Seam("between a dash or a curly quote and a space", TYPOGRAPHY, SPACE),
+    Seam("between an ASCII letter and an apostrophe", LETTERS, _ascii("'")),
+    Seam("before a line end that follows a sign", STOPS + OPERATORS, LINE_END),
+    Seam("before the last of several spaces, if a letter follows", SPACE, SPACE, LETTERS),
+    Seam("the same, if a sign follows", SPACE, SPACE, STOPS + OPERATORS + UNDERSCORE),
+    Seam("at a space between a stop and an ASCII letter", STOPS, SPACE, LETTERS, drops_space=True),
+)
+WORD_SEAMS = WORD_LAYOUT_1
+"""Those of a new core with a cache of words. Shorter words come again more often."""
 
 SAFE_SEAMS = "may_cut"
 """The name of the table."""
@@ -83,3 +116,15 @@ def _bit_for_each_2(store: Store, name: str, safe_among: SafeAmong) -> Constants
 
 pack_seams = Packer("seams", _one_bit_1, _bit_for_each_2)
 """A bit for each seam of the core, which is set if it is safe."""
+
+
+def _bit_for_each_word_seam_1(store: Store, name: str, safe_among: SafeAmong) -> Constants:
+    return _bits(store, name, WORD_LAYOUT_1, safe_among)
+
+
+pack_word_seams = Packer("word seams", _bit_for_each_word_seam_1)
+"""The same, for a core with a cache of words."""
+
+
+def seams_of(*, has_word_cache: bool) -> Sequence[Seam]:
+    return WORD_SEAMS if has_word_cache else SEAMS

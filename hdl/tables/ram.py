@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Cat, ClockSignal, Instance, Module, Signal, Value
+from amaranth import Cat, ClockSignal, Elaboratable, Instance, Module, Signal, Value
 from amaranth.lib import data
 
 from ..lib.bits import select
@@ -12,7 +12,7 @@ from ..lib.registers import own_register
 from ..lib.streams import delay
 from ..lib.structs import resized
 from ..packing.contents import LoadedContents, contents_in
-from ..packing.words import RamWords, is_large
+from ..packing.words import URAM_DEPTH, RamWords, is_large
 from .outside import shared_read
 from .table import Table
 
@@ -95,10 +95,31 @@ def read_ram(
         return [shared_read(m, bank, *addresses)]
     writes, row, word = written(m, platform, bank)
     rows = [Signal(bank.width, name=f"{bank.name}_row") for _ in addresses]
-    m.submodules[bank.name] = Instance(
-        f"{platform.name}_{'large_ram' if is_large(bank) else 'ram'}",
-        p_WIDTH=bank.width,
-        p_DEPTH=len(bank.words),
+    kind = ram_kind(is_large=is_large(bank))
+    m.submodules[bank.name] = _instance(
+        platform, kind, len(bank.words), (writes, row, word), addresses, rows
+    )
+    return rows
+
+
+def ram_kind(*, is_large: bool) -> str:
+    """The end of the name of its Verilog module. A large one may be in UltraRAM."""
+    return "large_ram" if is_large else "ram"
+
+
+def _instance(
+    platform: Platform,
+    kind: str,
+    depth: int,
+    write: tuple[Value, Value, Value],
+    addresses: Sequence[Value],
+    words: Sequence[Value],
+) -> Instance:
+    writes, row, word = write
+    return Instance(
+        f"{platform.name}_{kind}",
+        p_WIDTH=len(word),
+        p_DEPTH=depth,
         p_ADDRESS_BITS=len(row),
         p_PORTS=len(addresses),
         i_clk=ClockSignal(),
@@ -106,7 +127,29 @@ def read_ram(
         i_write_address=row,
         i_write_word=word,
         i_address=Cat(resized(address, len(row)) for address in addresses),
-        o_word=Cat(rows),
+        o_word=Cat(words),
         **platform.enable_port,
     )
-    return rows
+
+
+class SharedRam(Elaboratable):
+    """Working memory for one reader or two, in no more block RAMs than for one.
+
+    Parameters
+        write: whether to write, the row and the word. With two readers, the second one's port
+        does that in place of reading.
+
+    Members
+        words: the word at each of `addresses`, a clock later. One that is being written is unknown.
+    """
+
+    def __init__(self, write: tuple[Value, Value, Value], addresses: Sequence[Value]) -> None:
+        self._write, self._addresses = write, addresses
+        _, row, word = write
+        self.width, self.depth = len(word), 1 << len(row)
+        self.is_large = 2 * self.depth >= URAM_DEPTH
+        self.words = [Signal(self.width, name="word") for _ in addresses]
+
+    def elaborate(self, platform: Platform) -> Instance:
+        kind = ram_kind(is_large=self.is_large)
+        return _instance(platform, kind, self.depth, self._write, self._addresses, self.words)

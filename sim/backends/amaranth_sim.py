@@ -87,7 +87,7 @@ class AmaranthSimulator(Backend):
         self, design: Design, beats: Iterable[Beats], packets: int, *, trace: bool = False
     ) -> Run:
         core, framing = design.rebuild(self.module_of(design)), self.framing(design)
-        tapped = design.stages if trace and design.build.lanes == 1 else []
+        tapped = design.stages if trace and not design.build.has_lanes else []
 
         def ends_answer(beat: int) -> bool:
             is_last = field_of(framing.layout_out, "last", beat)

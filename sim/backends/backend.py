@@ -33,6 +33,8 @@ class Run:
     """In Verilog, the clock at which a core with an image first had its tables."""
     lane_stalls: dict[str, int] = field(default_factory=dict)
     """In Verilog, the clocks for which the average lane took no byte, by their cause."""
+    words: dict[str, int] = field(default_factory=dict)
+    """In Verilog, what a cache made of the words."""
 
 
 class Backend(ABC):

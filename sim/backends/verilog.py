@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from amaranth.lib import data
@@ -22,6 +22,7 @@ from ...hdl.export.rendering import Templates
 from ...hdl.shell.flash import verifying_clocks
 from ...hdl.shell.loader import IMAGE_WORD
 from ...hdl.shell.ports import added_ports, ports_of
+from ...hdl.words.shape import EVENTS
 from ..beats import CHUNK, Beats, Spool, as_rows, from_rows, new_beats, row_bytes
 from ..defaults import MEMORY_LATENCY
 from ..design import STEADY, Design, Traffic
@@ -39,7 +40,7 @@ BASE = 0x1234_5678_FFFF_FF80
 """Where the benches put an image in external memory. It then lies across a boundary of 4 GB."""
 
 KINDS = {"beat": 0, "image": 1, "reset": 2}
-LANE_WAITS = ("the output", "the dealer", "a bank", "the shared unit")
+LANE_WAITS = ("the output", "the dealer", "a bank", "the shared unit", "the cache")
 """What a lane may wait for, beside its own stages."""
 RECORD_HEAD = data.StructLayout({"kind": 2, "ends_beat": 1})
 RESET = data.StructLayout({"packets": 32, "delay": 16})
@@ -66,6 +67,11 @@ class Reset(NamedTuple):
 Event = Beats | Load | Reset
 
 
+class _Amount(NamedTuple):
+    records: int
+    packets: int
+
+
 class VerilogSimulator(Backend):
     is_simulator = True
 
@@ -82,15 +88,19 @@ class VerilogSimulator(Backend):
         """Among the `beats` there may be loads and resets."""
         framing = self.framing(design)
         memory = (design.image or b"") if design.build.pauses else b""
+        first: Iterable[Event] = framing.beats_in(design.warm_up) if len(design.warm_up) else ()
         if design.image and design.build.loads:
             # With external tables, the one word that is sent is the image's offset in memory.
-            beats = chain([Load(bytes(4) if memory else design.image)], beats)
+            first = chain([Load(bytes(4) if memory else design.image)], first)
         with design.workspace() as here, room_checked(here):
             (here / "memory.in").write_bytes(memory)
             (here / BENCH).write_text(_bench(design, framing, len(memory)))
             command = self.compile([BENCH, *design.verilog], here)
-            records = _write_records(here / "records.in", beats, framing.layout_in)
-            command += self._arguments(records, packets, self._patience(design, len(memory)))
+            with (here / "records.in").open("wb") as file:
+                warm = _Amount(_write_records(file, first, framing.layout_in), len(design.warm_up))
+                records = warm.records + _write_records(file, beats, framing.layout_in)
+            whole = _Amount(records, warm.packets + packets)
+            command += self._arguments(whole, warm, self._patience(design, len(memory)))
             counts = _simulate([*command, "+trace"] if trace else command, here, records)
             try:
                 sent = Spool(_read_beats(here / "beats.out", framing.layout_out))
@@ -104,8 +114,11 @@ class VerilogSimulator(Backend):
         stalls = dict(zip([*design.stages, "packets"], counts["stalls"], strict=True))
         waits = zip([*design.lane_stages, *LANE_WAITS], counts["waited"], strict=False)
         in_lanes = {cause: total // design.build.lanes for cause, total in waits}
+        if not design.build.word_cache:
+            in_lanes.pop("the cache", None)
+        words = dict(zip(EVENTS, counts["words"], strict=False))
         [ready] = counts["ready"]
-        return Run(sent, clocks, items, latency, stalls, counts["reset"], ready, in_lanes)
+        return Run(sent, clocks, items, latency, stalls, counts["reset"], ready, in_lanes, words)
 
     def _patience(self, design: Design, memory_bytes: int) -> int:
         if design.build.uses_flash:
@@ -113,11 +126,13 @@ class VerilogSimulator(Backend):
         slowdown = 1 + self._traffic.memory_latency // MEMORY_LATENCY if memory_bytes else 1
         return (PATIENCE + memory_bytes) * slowdown
 
-    def _arguments(self, records: int, packets: int, patience: int) -> list[str]:
+    def _arguments(self, whole: _Amount, warm: _Amount, patience: int) -> list[str]:
         traffic = self._traffic
         values = {
-            "records": records,
-            "packets": packets,
+            "records": whole.records,
+            "packets": whole.packets,
+            "warm_records": warm.records,
+            "warm_packets": warm.packets,
             "gaps": int(traffic.gaps * 65536),
             "stalls": int(traffic.stalls * 65536),
             "seed": traffic.seed * 2654435761 % 0x7FFFFFFF + 1,  # well mixed, and never 0
@@ -149,6 +164,7 @@ def _bench(design: Design, framing: Framing[Any, Any], memory_bytes: int) -> str
         has_user_for_each=o.has_user_for_each,
         ends_apart=o.ends_apart and not design.build.in_band,
         kinds=KINDS,
+        events=EVENTS,
         head=RECORD_HEAD,
         layouts=layouts,
         sizes={kind: row_bytes(layout) for kind, layout in layouts.items()},
@@ -159,17 +175,16 @@ def _bench(design: Design, framing: Framing[Any, Any], memory_bytes: int) -> str
     )
 
 
-def _write_records(path: Path, events: Iterable[Event], beat: data.StructLayout) -> int:
+def _write_records(file: BinaryIO, events: Iterable[Event], beat: data.StructLayout) -> int:
     """Gives their number."""
     count = 0
-    with path.open("wb") as file:
-        for event in events:
-            kind, layout, records = _records_of(event, beat)
-            heads = new_beats(RECORD_HEAD, len(records), kind=KINDS[kind], ends_beat=1)
-            if kind == "beat":
-                heads["ends_beat"][:-1] = records["ends_beat"][:-1]
-            file.write(np.hstack([as_rows(heads, RECORD_HEAD), as_rows(records, layout)]).tobytes())
-            count += len(records)
+    for event in events:
+        kind, layout, records = _records_of(event, beat)
+        heads = new_beats(RECORD_HEAD, len(records), kind=KINDS[kind], ends_beat=1)
+        if kind == "beat":
+            heads["ends_beat"][:-1] = records["ends_beat"][:-1]
+        file.write(np.hstack([as_rows(heads, RECORD_HEAD), as_rows(records, layout)]).tobytes())
+        count += len(records)
     return count
 
 
@@ -199,7 +214,13 @@ def _simulate(command: list[str], here: Path, records: int) -> dict[str, list[in
                 case ["offered", count]:
                     progress.update(int(count) - progress.n)
                 case [
-                    "clocks" | "latency" | "stalls" | "waited" | "reset" | "ready" as name,
+                    "clocks"
+                    | "latency"
+                    | "stalls"
+                    | "waited"
+                    | "words"
+                    | "reset"
+                    | "ready" as name,
                     count,
                 ]:
                     counts[name].append(int(count))

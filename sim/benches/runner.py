@@ -83,7 +83,7 @@ def _jobs(
         }
         for given, answer in zip(inputs, map(module.golden(vocabulary), inputs), strict=True)
     ]
-    if not build.has_image and build.lanes == 1:  # else a stage alone has no tables
+    if not build.has_image and not build.has_lanes:  # else a stage alone has no tables
         for stage, ins, outs in module.stage_vectors(vocabulary, inputs, design.stages):
             cases = zip(vectors, ins, outs, strict=True)
             own = [vector | {"inputs": i, "outputs": o} for vector, i, o in cases]

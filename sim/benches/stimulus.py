@@ -33,6 +33,7 @@ ESCAPES = (
 )
 LIKE_CODES = (">>zz<< a", ">><<>><<", ">>> a <", "> ><<")
 LONGEST_TO_TRUNCATE = 130
+WORD_REPEATS = 40
 CONVERSATIONS = 8
 
 
@@ -67,10 +68,13 @@ def documents_for(spec: Spec, seed: int, build: Build) -> list[Document]:
         documents += conversations_for(spec, rng, CONVERSATIONS)
     if spec.unescapes:
         documents = [*map(Document, ESCAPES), *documents]
-    if build.lanes > 1:  # enough to cut, and for two lanes
+    if build.has_lanes:  # enough to cut, and for two lanes
         documents.append(
             Document(b"cut it here" * (min(build.lane_bytes, Build().lane_bytes) // 30))
         )
+    if build.word_cache:  # words that come again, some of them under the other option
+        again = b" ".join([b"the cat", *rng.choices(words, k=3), b"\xff a, a\0 "]) * WORD_REPEATS
+        documents += [Document(again), Document(again[:100], plain_text=True)]
     letter, edge = _long_run(spec, build, rng)
     return documents + [Document(letter * (edge + more) + b" x") for more in (-1, 0, 1)]
 

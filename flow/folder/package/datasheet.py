@@ -11,6 +11,7 @@ from ...hdl.chat.wrapper import CLOCKS_A_MESSAGE
 from ...hdl.config import LIMITS
 from ...hdl.cuts.safe import safe_seams
 from ...hdl.hardware import Elaboration
+from ...hdl.packing.seams import seams_of
 from ...hdl.packing.template import template_sizes
 from ...hdl.shell.flash import verifying_clocks
 from ...hdl.shell.ports import ports_of, top_ports
@@ -45,7 +46,9 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         chat=chat_facts(spec, spec.chat) if spec.chat and encoder else None,
         clocks_a_message=CLOCKS_A_MESSAGE,
         stop_ids=_as_ranges(spec.stop_ids),
-        seams=safe_seams(spec) if build.lanes > 1 else [],
+        seams=safe_seams(spec, seams_of(has_word_cache=bool(build.word_cache)))
+        if build.has_lanes
+        else [],
         special_ids=_as_ranges(token.id for token in spec.added_tokens if token.special),
         other_added_ids=_as_ranges(token.id for token in spec.added_tokens if not token.special),
         skipped_ids=_as_ranges(source.decoding.special) if source.decoding else None,

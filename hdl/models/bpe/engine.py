@@ -141,6 +141,7 @@ def merge_engine(
     *,
     lookahead: int,
     lanes: int = 1,
+    may_share_unit: bool = True,
     style: str = "",
     positions: int = POSITIONS,
 ) -> Blueprint:
@@ -158,7 +159,8 @@ def merge_engine(
         front |= dropping_steps(dropped, style)
         dropped = DroppedSymbols(symbol_bits=dropped.symbol_bits, listed=[])
     front["cutter"] = Blueprint(Cutter, merges.sizes, neighbours, dropped)
-    units = _units_for(store, table, lanes, is_large=len(merges.pairs) > LARGE_VOCABULARY)
+    is_large = len(merges.pairs) > LARGE_VOCABULARY
+    units = _units_for(store, table, lanes, is_large=is_large, may_share=may_share_unit)
     memo, ids = memo_rows(store, is_large=False), pack_ids(store, "ids", merges)
     return Blueprint(
         Engine,
@@ -173,9 +175,12 @@ def merge_engine(
     )
 
 
-def _units_for(store: Store, table: PackedHash | PackedBanks, lanes: int, *, is_large: bool) -> int:
+def _units_for(
+    store: Store, table: PackedHash | PackedBanks, lanes: int, *, is_large: bool, may_share: bool
+) -> int:
     if isinstance(table, PackedBanks):
-        return 0 if store.choice("long", "shared", lanes <= LANES_A_UNIT and not is_large) else 1
+        is_shared = may_share and lanes <= LANES_A_UNIT and not is_large
+        return 0 if store.choice("long", "shared", is_shared) else 1
     has_more = is_large and lanes == 1 and not isinstance(table.slots, ExternalWords | FlashWords)
     return LONG_UNITS if store.choice("long", "units", has_more) else 1
 

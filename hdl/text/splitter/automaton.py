@@ -60,6 +60,10 @@ class Machine(ABC):
     def _joined(self, end: Any, start: Any) -> Any:
         """One output for the end of a text and the first character of the next."""
 
+    @abstractmethod
+    def _in_a_row(self, first: Any, second: Any) -> Any:
+        """All that counts of the outputs for two characters."""
+
     def restarts(self) -> Steps:
         """The steps for a character that also ends the text before it."""
         return [
@@ -74,8 +78,21 @@ class Machine(ABC):
         """
         return all(step == restart for step, restart in self._beside_restarts(before, after))
 
+    def has_restarted_by(
+        self, before: Iterable[str] | None, after: Iterable[str], then: Iterable[str]
+    ) -> bool:
+        """The same, where it shows only once one of `then` has followed."""
+        columns = self._classes_of(then)
+
+        def outcomes(state: int, output: Any) -> list[tuple[int, Any]]:
+            later = (self.steps[state][column] for column in columns)
+            return [(end, self._in_a_row(output, second)) for end, second in later]
+
+        pairs = self._beside_restarts(before, after)
+        return all(outcomes(*step) == outcomes(*restart) for step, restart in pairs)
+
     def goes_on_between(self, before: Iterable[str] | None, after: Iterable[str]) -> bool:
-        """The same, except that it need not start a piece there."""
+        """As `restarts_between`, except that it need not start a piece there."""
         return False
 
     def _beside_restarts(
@@ -96,6 +113,9 @@ class Automaton(Machine):
 
     def _joined(self, end: Marks, start: Marks) -> Marks:
         return Marks(end.starts | start.starts, end.drops | start.drops)
+
+    def _in_a_row(self, first: Marks, second: Marks) -> Marks:
+        return Marks(first.starts << 1 | second.starts, first.drops << 1 | second.drops)
 
     def goes_on_between(self, before: Iterable[str] | None, after: Iterable[str]) -> bool:
         return all(
@@ -120,6 +140,9 @@ class Lineage(Machine):
 
     def _joined(self, end: Sequence[Descent], start: Sequence[Descent]) -> tuple[Descent, ...]:
         return tuple(Descent(end[0].parent, descent.label) for descent in start)
+
+    def _in_a_row(self, first: Sequence[Descent], second: Sequence[Descent]) -> Any:
+        return [(first[descent.parent], descent.label) for descent in second]
 
 
 class _LooksFarAhead(Exception):

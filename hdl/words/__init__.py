@@ -1,0 +1,1 @@
+"""A cache of words. A *word* is the text between two cuts, so its ids depend on nothing else."""
