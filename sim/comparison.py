@@ -12,6 +12,9 @@ from ..golden.model import Model
 from ..golden.reference import Reference
 from ..golden.spec import Spec
 from ..golden.text import Step, run_steps, with_origin
+from ..golden.words import ByWords
+from ..hdl.cuts.safe import safe_seams
+from ..hdl.packing.seams import WORD_SEAMS
 from .backends.backend import Backend
 from .decoding import DecoderComparison
 from .design import Design
@@ -181,6 +184,11 @@ def _without_offsets(packet: Packet) -> list[Packet]:
 def _stage_unlike_golden(
     design: Design, model: Model, document: Document, golden: Packet, backend: Backend
 ) -> str:
+    if design.build.word_cache:
+        words, plain = ByWords(model.spec, safe_seams(model.spec, WORD_SEAMS)), document.plain_text
+        for half in document.halves:
+            if words.encode(half, plain_text=plain) != words.whole(half, plain_text=plain):
+                return "the cuts between words"
     packets, run = backend.run(design, [document], trace=True)
     for stage, items in () if design.build.sends_rows else expected_streams(model, document):
         if stage in run.items and not mean_the_same(run.items[stage], items):

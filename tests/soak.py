@@ -71,6 +71,15 @@ BUILDS = (
     {"count_only": True, "in_band": True, "tag_bits": 2},
     {"tables": "flash", "target": "xc7a35t", "registers": True},
     {"target": "gw2a-18", "tag_bits": 5},
+    # Most of these caches are so small that every entry is fought over.
+    {"word_cache": 4},
+    {"word_cache": 8, "lanes": 2, "lane_buffer": 256, "out_ids": 4},
+    {"word_cache": 16, "lanes": 3, "out_ids": 2, "tables": "load", "headroom": 30},
+    {"word_cache": 4, "lanes": 2, "profile": "steady", "out_ids": 3, "in_bytes": 3},
+    {"word_cache": 64, "tables": "axi", "headroom": 30, "in_band": True},
+    {"word_cache": 32, "lanes": 2, "count_only": True, "in_bytes": 16},
+    {"word_cache": 8, "lanes": 8, "lane_buffer": 512, "out_ids": 8},
+    {"word_cache": 1024, "profile": "steady", "in_bytes": 1, "tag_bits": 2},
 )
 """Their number shares no factor with that of the kinds, so the rounds go through every pair."""
 
@@ -80,6 +89,7 @@ LARGE_EVERY = 19
 """One round in so many has a steady core with over 100,000 merges."""
 
 LOWERED = sorted(LIMITS.keys() - {"piece_length"})
+SHORT_WORDS = (" a", " b", " ab", " ba", " a\0", "\0 a", "a", ",", ", ", "\n", "   ", "1", " é")
 BATCHES = 12
 MOST_PAIRINGS = 10_000
 """With windows, the bytes of a pair's first half times those of its second."""
@@ -92,9 +102,15 @@ class Interruption(NamedTuple):
     delay: int
 
 
-def random_events(rng, special, size, *, pairs, chat=False):
+def random_events(rng, special, size, *, pairs, chat=False, repeats=False):
+    """With `repeats`, much of the text is made of a few short texts, so that a cache has hits."""
+    few = [random_.text(rng, 2, special) for _ in range(30 if repeats else 0)]
+
     def half():
         data = random_.text(rng, rng.choice([3, 20, 150, 150, 1500]), special).encode()
+        if few and coin(rng, 0.7):
+            words = [*rng.sample(few, rng.choice([2, 5, 30])), *rng.sample(SHORT_WORDS, 4)]
+            data = "".join(rng.choices(words, k=len(data) // 4)).encode()
         if coin(rng, 0.02):
             data += random_.text(rng, 2, special).encode() * rng.randrange(300)
         for _ in range(rng.choice([0] * 8 + [1, 5])):
@@ -170,7 +186,7 @@ def judge(design, vocabulary, simulator, events):
             sent += 1
     run = simulator.run_beats(design, [*records, *framing.beats_in(stretches[-1])], sent)
     answers = np.split(np.concatenate([new_beats(framing.layout_out, 0), *run.beats]), run.resets)
-    counts = Counter(resets=len(stretches) - 1)
+    counts = Counter(resets=len(stretches) - 1, hits=run.words.get("hit", 0))
     if len(answers) != len(stretches):
         return counts, "a hang"
     for documents, answer in zip(stretches, answers, strict=True):
@@ -225,11 +241,12 @@ def shrunk(events, fails):
     return events
 
 
-def soak_round(seed, size, output):
+def soak_round(seed, size, output, only=""):
     """One core, and if it loads its tables three vocabularies."""
     rng, folder = random.Random(seed), output / f"seed-{seed}"
-    kind, build = random_.ALL_KINDS[seed % len(random_.ALL_KINDS)], BUILDS[seed % len(BUILDS)]
-    if seed % LARGE_EVERY == LARGE_EVERY - 1:
+    builds = [build for build in BUILDS if not only or only in build]
+    kind, build = random_.ALL_KINDS[seed % len(random_.ALL_KINDS)], builds[seed % len(builds)]
+    if seed % LARGE_EVERY == LARGE_EVERY - 1 and not only:
         kind, build = "large-bpe", {"profile": "steady"}
     if kind in ALWAYS_BPE and "profile" not in build and coin(rng, 0.3):
         build = build | {"fragment_length": rng.randint(16, 63)}
@@ -241,12 +258,13 @@ def soak_round(seed, size, output):
     if kind in CLASSES and not whole:
         whole = {"max_length": rng.randint(4, 12), "pad": coin(rng)}
     front = {"unescape": "json"} if coin(rng, 0.3) else {}
-    if coin(rng, 0.4) and kind != "large-bpe":
+    has_cache = "word_cache" in build
+    if coin(rng, 0.4) and kind != "large-bpe" and not has_cache:
         (folder / "template").write_text(template := rng.choice(list(TEMPLATES.values())))
         front |= {"chat_var": {name: text for name, text in NAMED.items() if name in template}}
         front |= {"chat": True, "chat_template": folder / "template", "pairs": False}
     has_spans = coin(rng, 0.35) and "chat" not in front and "count_only" not in build
-    if has_spans and kind not in ("large-bpe", *CLASSES):
+    if has_spans and kind not in ("large-bpe", *CLASSES) and not has_cache:
         whole, front = {}, random_.span_options(rng) | front
     if coin(rng, 0.15):  # so low that ordinary text passes them
         build = build | {name: rng.randint(4, 40) for name in LOWERED}
@@ -273,7 +291,12 @@ def soak_round(seed, size, output):
             seed=rng.randrange(1 << 30), memory_latency=rng.choice([1, 9, 40, 70]), **pauses
         )
         events = random_events(
-            rng, special, size // BATCHES, pairs=vocabulary.spec.pairs, chat="chat" in front
+            rng,
+            special,
+            size // BATCHES,
+            pairs=vocabulary.spec.pairs,
+            chat="chat" in front,
+            repeats=has_cache,
         )
         if vocabulary.spec.stride is not None:
             events = list(map(with_few_pairings, events))
@@ -312,12 +335,16 @@ def main(
     round_megabytes: float = 4,
     output: Path = Path("build/soak"),
     jobs: int = os.cpu_count() or 1,
+    only: str = "",
 ):
-    """Rounds take seeds from --seed on. A slow or truncating core gets an eighth of the text."""
+    """Rounds take seeds from --seed on. A slow or truncating core gets an eighth of the text.
+
+    With --only, such as `word_cache`, all cores have that option.
+    """
     logging.getLogger("tokrtl").setLevel(logging.ERROR)
     os.environ[VARIABLE] = str(python_with_tokenizers_1())
     totals = Counter()
-    one_round = partial(soak_round, size=int(round_megabytes * 1e6), output=output)
+    one_round = partial(soak_round, size=int(round_megabytes * 1e6), output=output, only=only)
     with ProcessPoolExecutor(jobs) as pool:
         rounds = [pool.submit(one_round, seed + n) for n in range(jobs)]
         for finished in rounds:

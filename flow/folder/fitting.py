@@ -105,6 +105,9 @@ def _changes(build: Build, fit: Fit) -> Iterator[Changes]:
     for lanes in (count for count in (16, 8, 4, 2, 1) if count < build.lanes):
         yield {"lanes": lanes}
     one_lane: Changes = {"lanes": 1} if build.lanes > 1 else {}
+    if build.word_cache:
+        yield {"word_cache": 0}
+        one_lane |= {"word_cache": 0}
     if one_lane and has_urams and not build.has_image:
         yield one_lane | {"tables": "load"}
     small = one_lane | ({} if build.is_small else {"profile": "small"})

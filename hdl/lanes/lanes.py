@@ -105,9 +105,9 @@ class Lanes(Stage):
         low = max(1, depth // DOCUMENT_RESERVE if holds_documents else self._turn // 2)
         queue = (width, depth, low if skips else 0)
         rows = max(min(waiting, BLOCK_ROWS), waiting // row_width(sideband))
-        self._cache = CacheShape(cached_words, id_bits) if cached_words else None
+        self.cache = CacheShape(cached_words, id_bits) if cached_words else None
         self.lane: Lane
-        if cache := self._cache:
+        if cache := self.cache:
             inbox = Blueprint(WordInbox, cache, *queue)
             outbox = Blueprint(WordOutbox, cache, rows, sideband)
             self.lane = CachedLane({"inbox": inbox, **stages, "outbox": outbox}, cache)
@@ -145,15 +145,18 @@ class Lanes(Stage):
 
     def _add_cache(self, m: Module) -> list[Ends]:
         """For each lane, the other ends of its links to the cache, if there is one."""
-        if not isinstance(lane := self.lane, CachedLane) or self._cache is None:
+        if not isinstance(lane := self.lane, CachedLane) or self.cache is None:
             return [{} for _ in range(self.count)]
-        m.submodules.words = memory = WordMemory(self._cache, self.count)
+        m.submodules.words = memory = WordMemory(self.cache, self.count)
+        events = [Signal.like(lane.events, name=f"events{n}") for n in range(self.count)]
+        for n, own in enumerate(events):  # for `tokrtl stalls`
+            m.d.comb += Signal.like(own, name=f"lane{n}_events").eq(own)
         return [
             {
                 "link_question": ("o", memory.questions[n]),
                 "link_answer": ("i", memory.answers[n]),
                 "link_offer": ("o", memory.offers[n]),
-                "link_events": ("o", Signal(len(lane.events), name=f"lane{n}_events")),
+                "link_events": ("o", events[n]),
             }
             for n in range(self.count)
         ]

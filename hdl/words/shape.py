@@ -24,6 +24,8 @@ EVENTS = ("hit", "absent", "too_long", "kept", "unfit")
 class CacheShape:
     entries: int
     id_bits: int
+    turns: int = 512
+    """So many may wait: enough for all words that come while a miss goes through the lane."""
 
     @property
     def word_bytes(self) -> int:
@@ -110,7 +112,7 @@ class CacheShape:
         taps = [[n] for n in own]
         for n in range(len(key)):
             if n not in own:
-                for tapping in rng.sample(taps, min(ROW_BITS_A_KEY_BIT, len(taps))):
+                for tapping in rng.sample(taps, min(ROW_BITS_A_KEY_BIT, (len(taps) + 1) // 2)):
                     tapping.append(n)
         return Cat(Cat(key[n] for n in tapping).xor() for tapping in taps)
 

@@ -13,11 +13,12 @@ from .memory import WordMemory
 from .shape import NO_BYTE, WAYS, CacheShape
 
 MISSES, PLACES = 32, 16
-TURNS = 512
-"""Enough for all words that come while a miss goes through the lane."""
 COMPARED_AT_ONCE = 16
 KEPT_AFTER_HIT, KEPT_AFTER_MISS = 2, 16
 """One miss in so many is kept. After a hit all are, as long as their rows have an empty entry."""
+CLOCKS_A_WAY = 512
+"""For so long new entries replace those of one way. A word that misses several times before it
+is written then takes only one entry."""
 
 
 class Sorter(wiring.Component):
@@ -60,12 +61,14 @@ class Sorter(wiring.Component):
         flags = ("ends_earlier", "has_text", "has_space", "is_alone", "plain_text")
         miss = data.StructLayout({"text": shape.text, **dict.fromkeys(flags, 1)})
         m.submodules.misses = misses = Queue(miss, MISSES)
-        m.submodules.turns = turns = Queue(shape.turn, TURNS)
+        m.submodules.turns = turns = Queue(shape.turn, shape.turns)
         m.submodules.places = places = Queue(shape.place, PLACES)
         wiring.connect(m, turns.o, wiring.flipped(self.turns))
         wiring.connect(m, places.o, wiring.flipped(self.places))
         margin = self._in_flight
-        m.d.sync += self.room.eq((misses.level < MISSES - margin) & (turns.level < TURNS - margin))
+        m.d.sync += self.room.eq(
+            (misses.level < MISSES - margin) & (turns.level < shape.turns - margin)
+        )
         may_keep = delay(m, places.level < PLACES - 3, name="may_keep")
         self._sort(m, self._looked_up(m), may_keep, misses.i, turns.i, places.i)
         self._spell(m, misses.o)
@@ -116,7 +119,8 @@ class Sorter(wiring.Component):
         is_open = Signal()  # the lane has a document that the next miss can join
         follows_hit = Signal()
         absent = Signal(range(KEPT_AFTER_MISS))
-        next_way = Signal(range(WAYS))
+        clocks = Signal(range(WAYS * CLOCKS_A_WAY))
+        m.d.sync += clocks.eq(clocks + 1)
         is_miss, is_absent = ~is_hit & ~word.ends, ~is_hit & word.is_whole
         is_wanted = follows_hit & (i.p.empty.any() | (absent % KEPT_AFTER_HIT == 0)) | (absent == 0)
         is_kept = Signal()
@@ -124,7 +128,7 @@ class Sorter(wiring.Component):
         m.d.comb += is_kept.eq(is_absent & is_wanted & may_keep)
         with m.If(i.valid):
             m.d.sync += [is_open.eq(is_miss & ~is_kept), follows_hit.eq(is_hit)]
-            m.d.sync += [absent.eq(absent + is_absent), next_way.eq(next_way + is_kept)]
+            m.d.sync += absent.eq(absent + is_absent)
 
         def send(queue: stream.Interface, when: Value, **fields: Value) -> None:
             m.d.comb += queue.p.eq(delay(m, struct(queue.p.shape(), **fields), name="sorted"))
@@ -142,7 +146,7 @@ class Sorter(wiring.Component):
         )
         flags = {"is_from_lane": is_miss, "is_kept": is_kept, "ends": word.ends}
         send(turns, ~joins, ids=i.p.ids, options=word.options, **flags)
-        way = Mux(i.p.empty.any(), ~i.p.empty[0], next_way)
+        way = Mux(i.p.empty.any(), ~i.p.empty[0], clocks[-1])
         row = select(way, list(i.p.rows))
         send(places, is_kept, way=way, row=row, check=self._shape.check_of(word))
         m.d.sync += [

@@ -216,6 +216,12 @@ CORES = {
     ),
     "o200k_base.16-lanes": Core(O200K, lanes=16, tables="load", out_ids=8),
     "o200k_base.steady.8-lanes": _steady(O200K, lanes=8, tables="load", out_ids=8),
+    # With a cache of words
+    "gpt2.steady.cache": _steady(GPT2, lanes=2, word_cache=4096, out_ids=4, target="ecp5-85f"),
+    "gpt2.steady.lanes": _steady(GPT2, lanes=2, out_ids=4, target="ecp5-85f"),
+    "bert-base-uncased.cache": Core(BERT, lanes=2, word_cache=2048, out_ids=4),
+    "o200k_base.16-lanes.cache": Core(O200K, lanes=16, tables="load", word_cache=16384, out_ids=16),
+    "o200k_base.axi.cache": Core(O200K, tables="axi", word_cache=4096),
     # Tables that are not ROMs, and the small profile
     "llama-3.load": Core(LLAMA_3, pattern="llama3", bos=True, tables="load", in_band=True),
     "o200k_base.axi": Core(O200K, tables="axi"),

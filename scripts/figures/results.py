@@ -120,6 +120,11 @@ def estimates(figures: Figures) -> str:
     return table(["core", "for", "LUTs", "block RAMs"], rows, text_columns=2)
 
 
+WITHOUT_CACHE: Columns = {
+    "no word twice": ("new_words", ".1%"),
+    "the hard text that loses the most": ("hard", ".1%"),
+    "which is": ("hard_text", ""),
+}
 SHORT: Columns = {
     "back to back, bytes a clock": ("back_to_back", ".3f"),
     "one alone, clocks: fewest": ("fewest", ","),
@@ -179,6 +184,8 @@ TABLES: dict[str, Callable[[Figures], str]] = {
     "windows": partial(by_text, "windows"),
     "lanes": partial(by_core, "lanes", FILES),
     "lanes-other": partial(by_text, "lanes-other"),
+    "words": partial(by_core, "words", FILES),
+    "words-worst": partial(by_core, "words-worst", WITHOUT_CACHE),
     "flash": partial(by_core, "flash", FLASH),
     "boards": boards,
     "builds": partial(by_core, "builds", FILES),

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..figures.cores import CLIP
-from . import builds, exactness, families, lanes, sources
+from . import builds, exactness, families, lanes, sources, words
 from .boards import check_boards, check_small_netlists
 from .chat import check_chat, check_json, check_templates
 from .decoders import check_decoders
@@ -22,6 +22,7 @@ PARTS = (
     *("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders"),
     *("loaded", "external", "small", "netlist", "clip", "shipped", "gguf"),
     *("2-lanes", "4-lanes", "16-lanes", "steady-lanes"),
+    *("cache-gpt2", "cache-others", "cache-16-lanes"),
     *("chat", "templates", "json", "offsets", "windows", "boards", "small-netlists"),
     *("steady-gpt2", "steady-o200k", "steady-bpe", "steady-others", "worst-fast"),
     *("siglip-2", "version-2", "rwkv", "python-classes", "digit-groups"),
@@ -127,6 +128,12 @@ def main(
                 lanes.check_sixteen_lanes(corpus)
             case "steady-lanes":
                 lanes.check_steady_lanes(corpus)
+            case "cache-gpt2":
+                words.check_gpt2(corpus)
+            case "cache-others":
+                words.check_others(corpus)
+            case "cache-16-lanes":
+                words.check_sixteen_lanes(corpus)
             case "steady-gpt2":
                 check_worst_case(in_steady("gpt2"), corpus)
             case "steady-o200k":

@@ -87,7 +87,10 @@ def write(subject, folder):
     folder.mkdir(parents=True)
     stage, platform = subject.make(), Platform(name="small", is_small=subject.is_small)
     module = elaborate(stage, "stage", platform)
-    files = {f"{n}.v": text for n, text in (to_verilog([module]) | primitives(platform)).items()}
+    files = {
+        f"{n}.v": text
+        for n, text in (to_verilog([module]) | primitives(platform, (), [module])).items()
+    }
     sources = " ".join(files)
     files |= rom_files(module)
     fields = dict(

@@ -8,7 +8,7 @@ from unittest.mock import patch
 from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import data, wiring
 
-from formal.lanes import Arbitrated, Dealt, InRows
+from formal.lanes import Arbitrated, Cached, Dealt, InRows
 from tokrtl.golden import spec
 from tokrtl.golden.chat.rules import EMPTY, SYSTEM, TEXT, USER, Chat, Move, Place, Trim, Turn
 from tokrtl.golden.decoding import Decoding
@@ -267,6 +267,13 @@ SUBJECTS = {
     ),
     "arbiter": Subject(Arbitrated, 21, ids=(8, 9)),
     "rows": Subject(InRows, 22),
+    "words": Subject(
+        Cached,
+        52,
+        items=3,
+        pauses=1,
+        beats=({"keep": 3, "data": 0x2061, "cuts": 2}, {"data": 0x61}),
+    ),
     "narrower": Subject(lambda: Narrower(_beat(2), _beat(1)), 18, beats=({"keep": 3}, {"keep": 2})),
     "widener": Subject(lambda: Widener(_beat(1), _beat(2)), 14, beats=({}, {"last": 1})),
     "shell": Subject(

@@ -53,7 +53,7 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         other_added_ids=_as_ranges(token.id for token in spec.added_tokens if not token.special),
         skipped_ids=_as_ranges(source.decoding.special) if source.decoding else None,
         bound=time_bound(spec, hardware.limits, encoder.latency, in_band=build.in_band)
-        if encoder and build.is_steady and not build.windows
+        if encoder and build.is_steady and not (build.windows or build.word_cache)
         else None,
         most_ids=_most_ids(spec) if encoder else None,
         most_bytes=most_bytes(source.decoding) if source.decoding else None,

@@ -9,7 +9,7 @@ import pytest
 import random_tokenizers as random_
 from random_tokenizers import coin
 from support import added_token, bpe_json, load, tiny_wordpiece
-from tokrtl.golden.cuts import cuts_in, pieces_between
+from tokrtl.golden.cuts import Seam, cuts_in, pieces_between
 from tokrtl.golden.document import Document
 from tokrtl.golden.errors import UnsupportedError
 from tokrtl.golden.model import Model
@@ -25,8 +25,17 @@ from tokrtl.golden.spec import (
     Strip,
     Template,
 )
+from tokrtl.golden.text import Step
+from tokrtl.golden.words import ByWords
 from tokrtl.hdl.cuts.safe import safe_seams, why_unsafe
-from tokrtl.hdl.packing.seams import IDEOGRAPHS, LAYOUT_1, LETTERS, OTHER_SCRIPTS, SEAMS
+from tokrtl.hdl.packing.seams import (
+    IDEOGRAPHS,
+    LAYOUT_1,
+    LETTERS,
+    OTHER_SCRIPTS,
+    SPACE,
+    WORD_SEAMS,
+)
 from tokrtl.sources.source import load_spec
 
 BERT = {
@@ -53,13 +62,31 @@ AROUND_SEAMS = [
     "a\nb",
     "\u0600 ",
     "\u0301 ",
+    *(
+        "a,b",
+        "1(a",
+        "a_1",
+        "b[a]1",
+        "<a>b/a",
+        "a\u2014b",
+        "\u201d a",
+        "a's",
+        ")\n",
+        ". a",
+        "   a",
+        "  (",
+    ),
 ]
 
 
 def check_cuts(rng, spec, special):
     """Cuts texts at most of the places that are allowed. Gives the seams that were tried."""
-    seams = safe_seams(spec)
-    model = Model(replace(spec, template=Template(), truncation=None, padding=None))
+    seams = safe_seams(spec, WORD_SEAMS)
+    # Offsets are trimmed once the parts are joined, so no part's first token is spared.
+    alignment = replace(spec.alignment, keeps_first_space=False)
+    model = Model(
+        replace(spec, template=Template(), truncation=None, padding=None, alignment=alignment)
+    )
 
     def tokens(text, start=0):
         found, _ = model.encode(Document(text))
@@ -110,7 +137,7 @@ def like_sentencepiece(rng):
 def test_cuts_inside_a_piece_change_no_ids():
     rngs = map(random.Random, range(110, 160))
     tried = {seam for rng in rngs for seam in check_cuts(rng, like_sentencepiece(rng), ["<s>"])}
-    assert tried >= {seam for seam in SEAMS if seam.then}
+    assert tried >= {seam for seam in WORD_SEAMS if seam.then and seam.before != SPACE}
 
 
 @pytest.mark.slow
@@ -161,3 +188,28 @@ def test_the_known_patterns_allow_cuts_in_every_script(pattern, tmp_path):
     (tmp_path / "ranks.tiktoken").write_bytes(random_.rank_file(random.Random(1))[0])
     seams = safe_seams(load_spec(tmp_path / "ranks.tiktoken", pattern=PATTERNS[pattern]))
     assert {LETTERS, OTHER_SCRIPTS, IDEOGRAPHS} <= {seam.before for seam in seams}
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_the_known_patterns_give_the_same_ids_word_by_word(pattern, tmp_path):
+    rng = random.Random(pattern)
+    (tmp_path / "ranks.tiktoken").write_bytes(random_.rank_file(rng)[0])
+    spec = load_spec(tmp_path / "ranks.tiktoken", pattern=PATTERNS[pattern])
+    seams, [split] = safe_seams(spec, WORD_SEAMS), spec.pre_tokenizer[:1]
+    words = ByWords(spec, seams)
+    assert words.words_of(b"a, b") == [b"a", b",", b" b"]
+    # In cl100k, white space at the end of a text is one piece, with its line ends.
+    assert (words.words_of(b"\n   b") == [b"\n  ", b" b"]) == (pattern != "cl100k")
+    for _ in range(200):
+        text = "".join(rng.choices(AROUND_SEAMS, k=8))
+        apart = (Step(split)(word.decode()) for word in words.words_of(text.encode()))
+        assert [piece for pieces in apart for piece in pieces] == list(Step(split)(text))
+        assert words.encode(text.encode()) == words.whole(text.encode())
+
+
+def test_a_cut_that_is_not_safe_shows_word_by_word():
+    spec, _ = load(bpe_json([("'", "s")]))
+    after_apostrophe = Seam("", (((39, 39),),), LETTERS)
+    assert why_unsafe(spec, after_apostrophe)
+    words = ByWords(spec, [after_apostrophe])
+    assert words.encode(b"it's") != words.whole(b"it's")
