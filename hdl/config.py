@@ -163,7 +163,8 @@ class BuildOptions(TypedDict, total=False):
     lane_buffer: Annotated[
         int,
         Option(
-            "the queue of each lane. It is 2,048; from 8 lanes on, 512 beats or, if steady, 65,536",
+            "the queue of each lane. It is 2,048, or 512 beats with a cache or from 8 lanes on. "
+            "For 8 steady lanes or more it is 65,536",
             metavar="BYTES",
             least=256,
             most=1 << 20,
