@@ -22,6 +22,8 @@ from tokrtl.golden.document import Document
 from tokrtl.golden.errors import UnsupportedError
 from tokrtl.golden.readers.byte_level import BYTE_OF_LETTER
 from tokrtl.golden.readers.presets import PATTERNS
+from tokrtl.hdl.cuts.safe import safe_seams
+from tokrtl.hdl.packing.seams import WORD_SEAMS
 
 KINDS = ("bpe", "character-bpe", "wordpiece", "unigram", "affixed-bpe")
 ALL_KINDS = (*KINDS, "sentencepiece", "sentencepiece-bpe", "ranks", "tekken", "gguf")
@@ -30,6 +32,7 @@ FAMILIES = ("rwkv", "version-2", "marian", "byt5")
 OFFLINE_KINDS = (*ALL_KINDS, *(kind for kind in FAMILIES if kind != "version-2"))
 WITH_OFFSETS = (*ALL_KINDS, "rwkv")
 ALL_KINDS += FAMILIES
+TRIES_FOR_CUTS = 30
 COMMON = [*"aaabbce   "]
 RARE = [
     *"AB.,#'12½▁\t\n\r\x00\x01\u3000\u200b\u00a0éệİΣ\u00b4ﬁ™©水각가\u1100\u1161\u11a8🧭\u0600",
@@ -394,11 +397,18 @@ def trimming_bpe(*, keeps_first, prefixes):
 
 
 def generated(rng, kind, folder, **build):
-    """As `source`, for one that has a core, in `folder`/core."""
+    """As `source`, for one that has a core, in `folder`/core.
+
+    Most random tokenizers allow no cut. For a cache, the first few of those are passed over.
+    """
+    tries = TRIES_FOR_CUTS if "word_cache" in build else 0
     while True:
         path, options, special = source(rng, kind, folder)
         options |= {"control_tokens": True} if "chat" in build else {}
         with suppress(UnsupportedError):
+            tries -= 1
+            if tries > 0 and not safe_seams(tokrtl.load_spec(path, **options), WORD_SEAMS):
+                continue
             tokrtl.generate(path, folder / "core", **(options | build))
             return path, options, special
 

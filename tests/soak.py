@@ -133,6 +133,10 @@ def random_events(rng, special, size, *, pairs, chat=False, repeats=False):
             messages = tuple(Message(role, half()) for role in roles)
             events[-1] = Document(b"", messages=messages, continues=coin(rng, 0.2))
         size -= events[-1].size
+        if few and coin(rng, 0.05):  # with no cuts too, a short document is a word
+            short = [Document(text.encode(), coin(rng)) for text in rng.sample(SHORT_WORDS, 5)]
+            events += rng.choices(short, k=100)
+            size -= 200
     return events
 
 

@@ -8,6 +8,8 @@ image stirs the key before it.
 import random
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +40,10 @@ class HashShape:
     @property
     def displacements(self) -> int:
         return min(self.slots, self.most_displacements)
+
+    @property
+    def displacement_bits(self) -> int:
+        return (self.displacements - 1).bit_length()
 
     @property
     def slots(self) -> int:
@@ -104,7 +110,7 @@ class Placement:
 
 
 class Placed(NamedTuple):
-    """With each key `scrambled`, and its slot. In a sketch those two mean nothing."""
+    """With each key `scrambled`, and its slot. In a sketch they may be made up."""
 
     placement: Placement
     scrambled: Keys
@@ -146,28 +152,49 @@ def seeded(shape: HashShape, masks: list[int], key_bits: int, seeds: int) -> Ite
         yield Attempt(shape, masks, rng, rng.getrandbits(key_bits))
 
 
+class _Found(NamedTuple):
+    attempt: Attempt
+    scrambled: Keys
+    slots: Keys
+    displacements: list[int]
+
+
 def place(
     store: Store, name: str, keys: Keys, key_bits: int, attempts: Iterable[Attempt], ports: int = 1
 ) -> Placed:
-    """By the first of `attempts` that works. A sketch takes the very first, and tries nothing."""
-    for shape, masks, rng, seed in attempts:
-        width = (shape.displacements - 1).bit_length()
-        if store.is_sketch:
-            scrambled = slots = np.zeros_like(keys)
-            words = sketched(1 << shape.bucket_bits, width)
-        else:
-            scrambled = scramble(keys if seed is None else stirred(keys, seed), masks)
-            if (displacements := _displace(scrambled, shape, rng)) is None:
-                continue
-            slots, words = shape.slots_of(scrambled, displacements), displacements.tolist()
-        if seed is None:  # no other words will come
-            stirring, width = None, width_of(words)
-        else:
-            stirring = pack_constants(store, f"{name}_seed", [seed], key_bits)
-        buckets = pack_words(store, f"{name}_buckets", words, width=width, ports=ports)
-        placement = Placement(masks=masks, seed=stirring, shape=shape, buckets=buckets)
-        return Placed(placement, scrambled, slots)
+    """By the first of `attempts` that works.
+
+    A sketch tries nothing. It takes what was found for the same keys, or else the very first.
+    """
+    first = next(attempts := iter(attempts))
+    work = partial(_searched, name, keys, chain([first], attempts))
+    about = (name, first.shape, first.seed, keys.tobytes())
+    found = store.noted(about, partial(_guessed, keys, first) if store.is_sketch else work)
+    (shape, masks, _, seed), words = found.attempt, found.displacements
+    if seed is None:  # no other words will come
+        stirring, width = None, width_of(words)
+    else:
+        stirring = pack_constants(store, f"{name}_seed", [seed], key_bits)
+        width = shape.displacement_bits
+    buckets = pack_words(store, f"{name}_buckets", words, width=width, ports=ports)
+    placement = Placement(masks=masks, seed=stirring, shape=shape, buckets=buckets)
+    return Placed(placement, found.scrambled, found.slots)
+
+
+def _searched(name: str, keys: Keys, attempts: Iterable[Attempt]) -> _Found:
+    for attempt in attempts:
+        shape, masks, rng, seed = attempt
+        scrambled = scramble(keys if seed is None else stirred(keys, seed), masks)
+        if (displacements := _displace(scrambled, shape, rng)) is not None:
+            slots = shape.slots_of(scrambled, displacements)
+            return _Found(attempt, scrambled, slots, displacements.tolist())
     raise TokrtlError(f"the table {name} is too full to hash; generate a core with more --headroom")
+
+
+def _guessed(keys: Keys, attempt: Attempt) -> _Found:
+    shape = attempt.shape
+    slots = np.arange(len(keys)) * shape.slots // max(1, len(keys))
+    return _Found(attempt, slots, slots, sketched(1 << shape.bucket_bits, shape.displacement_bits))
 
 
 def _displace(scrambled: Keys, shape: HashShape, rng: random.Random) -> Keys | None:

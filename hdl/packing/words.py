@@ -194,8 +194,8 @@ pack_words = Packer("words", _in_image_1, rom=_in_rom)
 
 
 def sketched(count: int, width: int) -> list[int]:
-    """Words for a sketch: each bit is set in some and clear in others, as in a real table."""
-    return [(1 << width) - 1] + [0] * (count - 1)
+    """Words for a sketch. As in a real table, no bit is the same in all words of any bank."""
+    return ([(1 << width) - 1, 0] * (count // 2 + 1))[:count]
 
 
 def width_of(words: Sequence[int]) -> int:

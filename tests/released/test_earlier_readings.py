@@ -34,7 +34,9 @@ def test_a_stored_folder_keeps_its_ids_and_its_image(released, case, tmp_path, m
     core = shutil.copytree(released("format_4_readings") / case, tmp_path / "core")
     tokrtl.write_image(core, core, tmp_path / "new.img")
     assert (tmp_path / "new.img").read_bytes() == (core / "tokenizer.img").read_bytes()
-    monkeypatch.setattr(generate, "export", lambda *_: {"tokenizer.v": "Yosys is not needed"})
+    monkeypatch.setattr(
+        generate, "export", lambda *_, **work: {"tokenizer.v": "Yosys is not needed"}
+    )
     tokrtl.generate(core, core, force=True, decoder=False)
     assert reading(core) == AS_RELEASED[case]
 

@@ -108,7 +108,7 @@ def test_the_reset_bench_fails_without_a_reset(copy):
     top = copy / "tokenizer.v"
     top.write_text(top.read_text().replace("rst <= !aresetn", "rst <= 1'b0"))
     failed = [dataclasses.astuple(test)[:2] for test in tokrtl.simulate(copy) if test.failure]
-    assert failed == [("tokenizer", "core_reset")]
+    assert failed == [("tokenizer", "module_reset")]
 
 
 @pytest.mark.parametrize("core", ["small", "wordpiece", "unigram"])

@@ -6,9 +6,10 @@ from dataclasses import replace
 import pytest
 
 from released import record
+from scripts.measure.sources import GPT2, T5
 from support import SMALL, saved
 from tokrtl.constraints.targets import find_target
-from tokrtl.folder.estimate import Estimator, fit_on
+from tokrtl.folder.estimate import Estimator, fit_on, fits_of
 from tokrtl.hdl.packing import decoder, double_array, merges, placement
 from tokrtl.sources.source import load_source
 
@@ -65,3 +66,17 @@ def test_a_real_core_takes_nothing_from_a_sketch(source):
     before = source.hardware().tables
     source.hardware({})
     assert source.hardware().tables == before
+
+
+@pytest.mark.slow
+@pytest.mark.hub
+@pytest.mark.parametrize(
+    ("model", "options"), [(GPT2, {"target": "xck26"}), (GPT2, {"profile": "steady"}), (T5, {})]
+)
+def test_a_sketch_of_tables_with_many_banks_on_every_target(model, options):
+    source = load_source(model, options)
+    estimator = Estimator()
+    real = fits_of(estimator.needs_of(source.hardware().elaborate("core")))
+    sketched = fits_of(estimator.needs_of(source.hardware(estimator.notes).elaborate("core")))
+    for fit, own in zip(sketched, real, strict=True):
+        assert (fit.brams, fit.luts) == pytest.approx((own.brams, own.luts), rel=0.03)

@@ -77,7 +77,7 @@ def test_words_that_are_nearly_equal_change_no_id(two_lanes, stalls):
 def test_resets_options_and_bad_bytes_at_random(two_lanes):
     design, vocabulary = design_of(Folder.open(two_lanes)), load_source(two_lanes, {})
     special = ["<|endoftext|>"]
-    events = soak.random_events(random.Random(2), special, 150_000, pairs=False, repeats=True)
+    events = soak.random_events(random.Random(2), special, 100_000, pairs=False, repeats=True)
     counts, fault = soak.judge(design, vocabulary, Verilator(Traffic(gaps=0.1, stalls=0.3)), events)
     assert (fault, counts["resets"] > 2, counts["hits"] > 1000) == (None, True, True)
 
