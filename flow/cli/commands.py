@@ -260,7 +260,7 @@ def bench(
         int, Option(help="The texts to try in the search for each contender's slowest.")
     ] = TRIES,
     warm_up: Annotated[
-        Path | None, Option(metavar="FILE", help="More text to warm the peers: 10 MB is fair.")
+        Path | None, Option(metavar="FILE", help="More text to warm every cache: 10 MB is fair.")
     ] = None,
     simulator: Simulator = None,
     as_json: Json = False,

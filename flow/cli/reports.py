@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # a command must not wait for what only the others need
     from ..sim.comparison import Comparison, Side
     from ..sim.reach.counts import Reach
     from ..speed.race import Benchmark
+    from ..speed.scores import Speed
     from ..synth.result import Synthesis
 
 STATUS_BITS = (
@@ -201,33 +202,39 @@ def bench_lines(tests: Sequence[BenchTest]) -> Iterator[str]:
     yield f"{len(tests) - failed} passed, {failed} failed"
 
 
-def speed_cells(result: Benchmark) -> Iterator[tuple[str, ...]]:
-    """A row for the core and for each peer. One with no figures has its problem last."""
-    origin = "routed" if result.mhz_is_routed else "given"
-    for speed in (result.core, *result.peers):
-        name = f"{speed.name} {speed.version or ''}".strip()
-        if speed is result.core:
-            name = f"the core, simulated at {result.mhz:.1f} MHz ({origin})"
-        if speed.problem:
-            yield name, "", "", "", speed.problem
-            continue
-        yield (
-            name,
-            f"{speed.megabytes_per_second:.1f}",
-            f"{speed.prompt_microseconds:.2f}",
-            f"{speed.worst_megabytes_per_second:.1f}, on {speed.worst_text}",
-            f"{speed.different} texts differ" if speed.different else "exact",
-        )
+def _speed_line(name: str, *cells: str) -> str:
+    *figures, worst, ids = cells
+    return f"{name:<44}{''.join(f'{figure:>11}' for figure in figures)}  {worst:<46}{ids}"
+
+
+def speed_cells(speed: Speed) -> Iterator[str]:
+    for rate in (
+        speed.megabytes_per_second,
+        speed.seen_megabytes_per_second,
+        speed.parallel_megabytes_per_second,
+        speed.parallel_seen_megabytes_per_second,
+    ):
+        yield "" if rate is None else f"{rate:.1f}"
+    yield f"{speed.prompt_microseconds:.2f}"
+    yield f"{speed.worst_megabytes_per_second:.1f}, on {speed.worst_text}"
+    yield f"{speed.different} texts differ" if speed.different else "exact"
 
 
 def benchmark_lines(result: Benchmark) -> Iterator[str]:
-    yield f"{result.documents:,} documents, {result.bytes:,} bytes"
-    yield f"Peers: one thread, their fastest call, warmed on {result.warm_up_bytes:,} bytes"
-    for name, rate, prompt, worst, ids in (
-        ("", "MB/s", "100 B, us", "worst MB/s", "ids"),
-        *speed_cells(result),
-    ):
-        yield f"{name:<44}{rate:>7}{prompt:>11}  {worst:<44}{ids}" if rate else f"{name:<44}{ids}"
+    yield (
+        f"{result.documents:,} documents, {result.bytes:,} bytes, "
+        f"after a warm-up of {result.warm_up_bytes:,} bytes"
+    )
+    yield "MB/s on new text, and on the same text when it has been seen"
+    yield f"Peers: their fastest call, on one thread and on all processors ({result.processors})"
+    heads = ("new", "seen", "new, all", "seen, all", "100 B, us", "worst MB/s", "ids")
+    yield _speed_line("", *heads)
+    origin = "routed" if result.mhz_is_routed else "given"
+    core = f"the core, simulated at {result.mhz:.1f} MHz ({origin})"
+    yield _speed_line(core, *speed_cells(result.core))
+    for peer in result.peers:
+        name = f"{peer.name} {peer.version or ''}"
+        yield f"{name:<44}{peer.problem}" if peer.problem else _speed_line(name, *speed_cells(peer))
 
 
 def _share_lines(stalls: dict[str, int], total: int) -> Iterator[str]:

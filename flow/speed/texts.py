@@ -1,7 +1,8 @@
-"""Cuts one text into parts that do not overlap, so that no cache meets any of it twice."""
+"""Cuts one text into parts that do not overlap, so that a part is new when it is timed."""
 
 import math
 import random
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..golden.errors import TokrtlError
@@ -19,6 +20,20 @@ class Workload(NamedTuple):
     """Of lengths that are log-uniform, from `SHORTEST` to `LONGEST` bytes."""
     prompts: list[str]
     hostile: dict[str, str]
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """What is timed after the warm-up, in order. Only the documents come twice."""
+        return {
+            "prompts": self.prompts,
+            "new": self.documents,
+            "seen": self.documents,
+            "hostile": list(self.hostile.values()),
+        }
+
+
+def size_of(texts: Iterable[str]) -> int:
+    return sum(len(text.encode()) for text in texts)
 
 
 def _take(data: bytes, start: int, size: int) -> str:
@@ -45,7 +60,7 @@ def workload_of(text: str, seed: int, warm_with: str = "") -> Workload:
     if len(data) < LEAST_BYTES:
         raise TokrtlError(f"the text has {len(data):,} bytes; a benchmark needs {LEAST_BYTES:,}")
     warm_up = documents_of_every_size(data[: -min(len(data) // 2, MOST_TIMED)], seed + 1)
-    at, prompts = len("".join(warm_up).encode()), []
+    at, prompts = size_of(warm_up), []
     for _ in range(PROMPTS):
         prompts.append(_take(data, at, PROMPT_BYTES))
         at += len(prompts[-1].encode())

@@ -8,11 +8,15 @@ import pytest
 import tokrtl
 from support import PROSE, SMALL
 from tokrtl import TokrtlError
+from tokrtl.cli.reports import benchmark_lines
+from tokrtl.folder.manifest import Folder
 from tokrtl.sim.packets import Packet
-from tokrtl.speed import race
+from tokrtl.sources.source import own_vocabulary
+from tokrtl.speed import core, peers, race
 from tokrtl.speed.hard_texts import HARD_BYTES, hard_texts
+from tokrtl.speed.scores import Speed, race_of
 from tokrtl.speed.search import slowest_text
-from tokrtl.speed.texts import workload_of
+from tokrtl.speed.texts import Workload, workload_of
 
 TEXT = "".join(f"Line {number}, é水.\n" for number in range(1500))
 
@@ -30,43 +34,54 @@ def test_all_but_a_megabyte_warms_the_peers():
     assert re.fullmatch("c{4900,}(ab ){660000,}.*", "".join(work.warm_up))
 
 
-def test_a_batch_call_counts_only_if_it_gives_the_same_ids(monkeypatch):
-    work = workload_of(TEXT, 1)._replace(documents=["a" * 1000], prompts=["b"], hostile={"c": "c"})
-
-    def ask(name, folder, job):
-        bulk = {"batch": [(1e-4, [1])], "file": [(1e-5, [2])]}
-        return {"groups": bulk.get(job.get("bulk"), [[(1e-3, [1])]] * 3), "bulk": list(bulk)}
-
-    monkeypatch.setattr(race, "_ask", ask)
-    speed = race._peer("tokenizers", None, race._Race(work, [1], [[1]] * 3))
-    assert (speed.call, speed.megabytes_per_second) == ("batch", pytest.approx(10))
-
-
 @pytest.mark.slow
-def test_the_core_and_each_peer_get_a_row(small, monkeypatch):
-    monkeypatch.setattr(race, "RUNS", 1)
-    monkeypatch.setattr(race, "PEERS", ["tokenizers", "tiktoken", "sentencepiece", "no-such-peer"])
+def test_the_core_and_each_peer_get_a_row(small, tokenizers_1, monkeypatch):
+    monkeypatch.setattr(peers, "RUNS", 1)
+    monkeypatch.setattr(race, "PEERS", ["tokenizers", "tiktoken", "tokenizers-1", "sentencepiece"])
     result = tokrtl.benchmark(small, TEXT, mhz=50, tries=4)
     assert (result.core.different, result.mhz_is_routed) == (0, False)
-    assert 40 < result.core.megabytes_per_second <= 50
+    assert 40 < result.core.megabytes_per_second == result.core.seen_megabytes_per_second <= 50
     assert result.core.worst_megabytes_per_second < 10 and result.core.worst_sample
     assert [(peer.different, peer.problem) for peer in result.peers] == [
-        (0, None),
-        (0, None),
+        *[(0, None)] * 3,
         (None, "cannot load this vocabulary: it takes only its own models"),
-        (None, "not installed"),
     ]
+    assert result.peers[2].version.startswith("1.")
+
+
+def test_the_report_has_each_figure_under_its_head():
+    own = {"prompt_microseconds": 5, "worst_megabytes_per_second": 6, "worst_text": "emoji"}
+    own |= {"megabytes_per_second": 1, "seen_megabytes_per_second": 2}
+    parallel = {"parallel_megabytes_per_second": 3, "parallel_seen_megabytes_per_second": 4}
+    result = tokrtl.Benchmark(
+        **{"documents": 1, "bytes": 1, "mhz": 50, "mhz_is_routed": False, "bytes_per_clock": 1},
+        core=Speed(name="core", **own),
+        peers=[Speed(name="a", different=7, **own, **parallel), Speed(name="b", problem="absent")],
+    )
+    *_, heads, core_line, peer_line, absent = benchmark_lines(result)
+    ends = [
+        heads.index(head) + len(head) for head in ("new", "seen", "new, all", "seen, all", "us")
+    ]
+    assert [core_line[end - 4 : end].strip() for end in ends] == ["1.0", "2.0", "", "", "5.00"]
+    assert [peer_line[end - 4 : end].strip() for end in ends] == [
+        "1.0",
+        "2.0",
+        "3.0",
+        "4.0",
+        "5.00",
+    ]
+    assert peer_line.endswith("7 texts differ") and absent.split() == ["b", "absent"]
 
 
 def test_what_cannot_be_benched(small, in_band):
-    for core, text, mhz, cause in (
+    for folder, text, mhz, cause in (
         (small, TEXT, None, "has not been routed"),
         (small, "short", 50, "needs 20,000"),
         (small, TEXT, float("nan"), "--mhz"),
         (in_band, TEXT, 50, "--max-length 0"),
     ):
         with pytest.raises(TokrtlError, match=cause):
-            tokrtl.benchmark(core, text, mhz=mhz)
+            tokrtl.benchmark(folder, text, mhz=mhz)
 
 
 def test_stalls_are_charged_to_the_stage_that_causes_them(small, cli):
@@ -92,15 +107,48 @@ def test_the_search_is_seeded_and_climbs():
     assert {len(text.encode()) // 10 for text in hard_texts(1).values()} <= {1599, 1600}
 
 
-@pytest.mark.slow
+def speed_with(encode, directory, work, monkeypatch):
+    """That of a core at 1 MHz, with `encode` in place of its simulation."""
+    monkeypatch.setattr(core, "encode", encode)
+    folder = Folder.open(directory)
+    source = own_vocabulary(folder)
+    return core.core_speed(folder, source.spec, race_of(source, work), mhz=1)
+
+
 def test_a_core_that_flags_everything_is_not_exact(small, monkeypatch):
-    monkeypatch.setattr(race, "PEERS", [])
-    monkeypatch.setattr(race, "encode", flag_all)
-    result = tokrtl.benchmark(small, TEXT, mhz=50, tries=0)
-    assert result.core.different >= result.documents
+    def flag_all(directory, texts, **_):
+        packets = [Packet.of([], 2) for _ in texts]
+        return tokrtl.Encoding(documents=packets, bytes=1, clocks=1, simulator="none")
+
+    work = Workload(["warm"], ["one", "two"], ["prompt"], {"hard": "---"})
+    assert speed_with(flag_all, small, work, monkeypatch).different == 4
 
 
-def flag_all(directory, texts, **_):
-    """What the core would send, without the time that simulating it takes."""
-    packets = [Packet.of([], 2) for _ in texts]
-    return tokrtl.Encoding(documents=packets, bytes=1, clocks=1, simulator="none")
+@pytest.mark.parametrize("has_cache", [False, True])
+def test_only_a_core_with_a_cache_is_warmed_like_the_peers(
+    has_cache, tiny_of, wordpiece, monkeypatch
+):
+    simulations = []
+
+    def encode(directory, texts, *, warm_up, **_):
+        simulations.append((warm_up, texts))
+        packets = [Packet.of([], 0) for _ in texts]
+        clocks = 2 if texts[0] in warm_up else 6
+        return tokrtl.Encoding(documents=packets, bytes=1, clocks=clocks, simulator="none")
+
+    folder = tiny_of("to-warm", word_cache=4) if has_cache else wordpiece
+    monkeypatch.setattr(core, "SHORT_WARM_UP", 5)
+    work = Workload(["early", "late", "last"], ["one", "two"], ["prompt"], {"hard": "---"})
+    speed = speed_with(encode, folder, work, monkeypatch)
+    rates = speed.megabytes_per_second, speed.seen_megabytes_per_second
+    if has_cache:
+        assert rates == pytest.approx((1, 3))
+        assert simulations == [
+            (["early", "late", "last", "prompt"], ["one", "two"]),
+            (["early", "late", "last", "prompt", "one", "two"], ["one", "two"]),
+            (["late", "last"], ["prompt"]),
+            (["late", "last"], ["---"]),
+        ]
+    else:
+        assert rates == pytest.approx((1, 1))
+        assert simulations == [([], ["one", "two"]), ([], ["prompt"]), ([], ["---"])]
