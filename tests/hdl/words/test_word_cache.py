@@ -100,9 +100,9 @@ def run_events(core, *events, simulator=Icarus):
 def test_a_word_under_the_other_option_or_with_a_bad_byte_is_no_hit(one_lane):
     special, bad = b" x <a>" * 80, b" x \xff" * 80
     packets, hits = run_events(
-        one_lane, Document(special), Document(special, True), Document(bad), Document(bad[:4] * 2)
+        one_lane, Document(special), Document(special, True), Document(bad), Document(bad[:6])
     )
-    assert packets == [([3, 4] * 80, 0), ([3, 0] * 80, 0), ([3, 0] * 80, 1), ([3, 0] * 2, 1)]
+    assert packets == [([3, 4] * 80, 0), ([3, 0] * 80, 0), ([3, 0] * 80, 1), ([3, 0, 3], 1)]
     assert hits > 80
 
 
