@@ -13,7 +13,8 @@ from ..constraints.targets import TARGETS, Target
 from ..hdl.config import Build
 from ..hdl.export.gates import MemoryShape, gates_in, working_memories
 from ..hdl.hardware import Elaboration, Top
-from ..hdl.lanes.lanes import Lanes, table_copies
+from ..hdl.lanes.instances import table_copies
+from ..hdl.lanes.lanes import Lanes
 from ..hdl.lib.links import Elaborated
 from ..hdl.packing.contents import Contents
 from ..hdl.packing.store import Notes

@@ -1,56 +1,37 @@
 """Copies of one pipeline. Every two read the same memories, and all may share some parts."""
 
-from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from amaranth import ClockSignal, Module, ResetSignal, Signal, Value
-from amaranth.hdl import ValueLike
+from amaranth import Module, Signal
 from amaranth.lib import data, wiring
 
 from ...golden.spec import Spec
 from ..config import BLOCK_ROWS, MANY_LANES, Build
 from ..cuts.safe import safe_seams
 from ..items import NO_SIDEBAND, text_beat
-from ..lib.links import Borrowed, Copy, Elaborated, elaborate, linked
 from ..lib.platform import Platform
-from ..lib.registers import own_register, reset_after
 from ..lib.streams import Queue, registered
 from ..output.rows import row_width
-from ..packing.contents import Contents, LoadedContents
 from ..packing.seams import SAFE_SEAMS, pack_seams, pack_word_seams
 from ..packing.store import Store
 from ..packing.words import Constants
 from ..stage import Blueprint, Blueprints, Stage, stages_of
-from ..tables.outside import SharedRead
-from ..tables.ram import read_ram
-from ..tables.rom import read_rom
 from ..tables.words import read_constants
 from ..words.memory import WordMemory
-from ..words.shape import CacheShape
+from ..words.shape import LEAST_ID_BITS, CacheShape
 from .cached_ends import WordInbox, WordOutbox
 from .dealer import Dealer
 from .ends import Inbox, Outbox, RowOutbox
+from .instances import Ends, add_lanes, add_only_lane
 from .join import Join
 from .lane import CachedLane, Lane
-
-LANE = "lanes_pipeline"
-"""The end of the name of a lane's module."""
-
-WAITS = "waits"
-"""The end of the name of the signal that says what a lane waits for."""
 
 MOST_CHUNKS, CHUNKS_A_LANE = 128, 64
 """In a few lanes at one time, and in each of many."""
 TURNS_IN_A_QUEUE, LONGEST_TURN, LONGEST_CACHED_TURN = 4, 512, 1024
 DOCUMENT_RESERVE = 8
 """Where lanes hold whole documents, one is hungry with less than this part of its queue left."""
-LANES_A_COPY = 2
-"""A block RAM has two ports, so this many lanes read one copy of the tables."""
-
-
-Ends = dict[str, tuple[str, ValueLike]]
-"""By the name of a lane's link: whether it goes in ("i") or out ("o"), and its other end."""
 
 
 class Lanes(Stage):
@@ -105,7 +86,7 @@ class Lanes(Stage):
         low = max(1, depth // DOCUMENT_RESERVE if holds_documents else self._turn // 2)
         queue = (width, depth, low if skips else 0)
         rows = max(min(waiting, BLOCK_ROWS), waiting // row_width(sideband))
-        self.cache = CacheShape(cached_words, id_bits) if cached_words else None
+        self.cache = CacheShape(cached_words, max(id_bits, LEAST_ID_BITS)) if cached_words else None
         self.lane: Lane
         if cache := self.cache:
             inbox = Blueprint(WordInbox, cache, *queue)
@@ -138,9 +119,9 @@ class Lanes(Stage):
         wiring.connect(m, join.o, wiring.flipped(self.o))
         cache_ends = self._add_cache(m)
         if self.count == 1:
-            self._add_only_lane(m, dealer, join, *cache_ends)
+            add_only_lane(m, self.lane, dealer, join, *cache_ends)
         else:
-            self._add_lanes(m, platform, dealer, join, cache_ends)
+            add_lanes(m, platform, self.lane, dealer, join, cache_ends)
         return m
 
     def _add_cache(self, m: Module) -> list[Ends]:
@@ -160,119 +141,6 @@ class Lanes(Stage):
             }
             for n in range(self.count)
         ]
-
-    def _add_only_lane(self, m: Module, dealer: Dealer, join: Join, ends: Ends) -> None:
-        """It has its tables inside it, so they may be of any kind."""
-        m.submodules.lane0 = lane = self.lane
-        wiring.connect(m, dealer.o[0], lane.i)
-        wiring.connect(m, lane.o, join.i[0])
-        ends = ends | {"link_waits": ("o", Signal(len(lane.waits) + 2, name=f"lane0_{WAITS}"))}
-        for link in map(Value.cast, lane.links):
-            direction, end = ends[link.name]
-            m.d.comb += link.eq(end) if direction == "i" else end.eq(link)
-
-    def _add_lanes(
-        self, m: Module, platform: Platform, dealer: Dealer, join: Join, cache_ends: list[Ends]
-    ) -> None:
-        """The lane is one Verilog module, with an instance for each input.
-
-        That module holds no table. For each one it sends an address out, and gets a word back.
-        """
-        lane = elaborate(self.lane, f"{platform.name}_{LANE}", replace(platform, in_lane=True))
-        shared = _add_shared(m, platform, lane, join) if lane.parts(Borrowed) else None
-        reads = [
-            _instantiate(m, platform, lane, number, dealer, join, shared, ends)
-            for number, ends in enumerate(cache_ends)
-        ]
-        for copy, first in enumerate(range(0, self.count, LANES_A_COPY)):
-            m.submodules[f"tables{copy}"] = _copy_of_tables(
-                platform, reads[first : first + LANES_A_COPY]
-            )
-
-
-class _Read(NamedTuple):
-    """One lane's end of a `SharedRead`."""
-
-    table: Contents
-    address: Signal
-    word: Signal
-
-
-def _add_shared(m: Module, platform: Platform, lane: Elaborated, join: Join) -> wiring.Component:
-    """What the lanes borrow. It is reset with them, a clock late."""
-    [borrowed] = lane.parts(Borrowed)
-    shared = borrowed.make(len(join.i))
-    m.submodules.shared = reset_after(m, platform, shared, "shared", ResetSignal())
-    m.d.comb += [shared.oldest.eq(join.oldest), shared.leaves.eq(join.leaves)]
-    return shared
-
-
-def _instantiate(
-    m: Module,
-    platform: Platform,
-    lane: Elaborated,
-    number: int,
-    dealer: Dealer,
-    join: Join,
-    shared: wiring.Component | None,
-    cache_ends: Ends,
-) -> list[_Read]:
-    """Adds one instance of `lane`, between the dealer and the join. Gives its reads of tables."""
-    i, o = dealer.o[number], join.i[number]
-    ports = [
-        ("i", "clk", ClockSignal()),
-        ("i", "rst", own_register(m, platform, ResetSignal(), name=f"reset_{number}")),
-        ("i", "i__payload", i.p.as_value()),
-        ("i", "i__valid", i.valid),
-        ("o", "i__ready", i.ready),
-        ("o", "o__payload", o.p.as_value()),
-        ("o", "o__valid", o.valid),
-        ("i", "o__ready", o.ready),
-    ]
-    # For `tokrtl stalls`: the lane's own bits, and then those of what it borrows.
-    waits = Signal(len(lane.links["link_waits"]) + 2, name=f"lane{number}_{WAITS}")
-    m.d.comb += waits[-2:].eq(shared.waits[number] if shared else 0)
-    ends = cache_ends | {
-        "link_reset_next": ("i", ResetSignal()),
-        "link_hungry": ("o", dealer.hungry[number]),
-        "link_waits": ("o", waits[:-2]),
-    }
-    if shared:
-        ends |= {"link_out": ("o", shared.outs[number]), "link_back": ("i", shared.backs[number])}
-    if platform.write is not None:
-        ends["link_write"] = ("i", linked(m, platform.write))
-    reads = []
-    for read in lane.parts(SharedRead):
-        address = Signal.like(read.address, name=f"lane{number}__{read.table.name}_address")
-        word = Signal.like(read.word, name=f"lane{number}__{read.table.name}_word")
-        ends |= {read.address.name: ("o", address), read.word.name: ("i", word)}
-        reads.append(_Read(read.table, address, word))
-    for name in lane.links:
-        direction, value = ends[name]
-        ports.append((direction, name, Value.cast(value)))
-    m.submodules[f"lane{number}"] = Copy(lane, *ports)
-    return reads
-
-
-def _copy_of_tables(platform: Platform, lanes: list[list[_Read]]) -> Module:
-    """Each table once, with a port for each of `lanes`."""
-    m = Module()
-    for readers in zip(*lanes, strict=True):
-        table = readers[0].table
-        addresses = [reader.address for reader in readers]
-        if isinstance(table, LoadedContents):
-            words = read_ram(m, platform, table, addresses)
-        else:
-            words = read_rom(m, platform, table, addresses)
-        m.d.comb += [reader.word.eq(word) for reader, word in zip(readers, words, strict=True)]
-    return m
-
-
-def table_copies(stage: Elaborated) -> dict[str, int]:
-    """By their names. Every two lanes have their own of what they read without an arbiter."""
-    lanes = stage.inner_modules
-    reads = lanes[0].parts(SharedRead) if lanes else []
-    return {read.table.name: -(-len(lanes) // LANES_A_COPY) for read in reads}
 
 
 def in_lanes(

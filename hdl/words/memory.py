@@ -78,13 +78,17 @@ class WordMemory(wiring.Component):
         is_clean = sweep[-1]
         waiting = Signal(shape.offer, reset_less=True)
         is_waiting = Signal()
+        # A stored entry says only whether it is full. If not, its last value is its count.
+        is_full, last_value = Signal(reset_less=True), waiting.ids.values[-1]
         is_taken = questions[1].asks & is_clean if len(questions) > 1 else Const(0)
         m.d.sync += is_waiting.eq(is_clean & Mux(is_waiting, is_taken, offer.valid))
         with m.If(~is_waiting):
-            m.d.sync += waiting.eq(offer)
+            m.d.sync += [waiting.eq(offer), is_full.eq(offer.ids.count == shape.word_ids)]
+            with m.If(offer.ids.count != shape.word_ids):
+                m.d.sync += last_value.eq(offer.ids.count)
         with m.If(~is_clean):
-            m.d.sync += waiting.ids.count.eq(0)
-        entry = Cat(waiting.place.check, waiting.ids)
+            m.d.sync += [is_full.eq(0), last_value.eq(0)]
+        entry = Cat(waiting.place.check, waiting.ids.values, is_full)
 
         for way in range(WAYS):
             is_due = is_waiting & ~is_taken & (waiting.place.way == way)
@@ -98,7 +102,10 @@ class WordMemory(wiring.Component):
             was_clean = delay(m, is_clean, name="was_clean")
             are_sound: list[Value] = [was_clean & ~(writes & (first_row == row)), was_clean]
             for answer, word, is_sound in zip(answers, ram.words, are_sound, strict=False):
-                m.d.comb += answer.entries[way].eq(delay(m, word, name=f"entry{way}"))
+                stored, ids = delay(m, word, name=f"entry{way}"), answer.entries[way].ids
+                m.d.comb += Cat(answer.entries[way].check, ids.values).eq(stored[:-1])
+                count = stored[-1 - shape.id_bits :][: len(ids.count)]
+                m.d.comb += ids.count.eq(Mux(stored[-1], shape.word_ids, count))
                 m.d.comb += answer.is_sound[way].eq(delay(m, is_sound, 2, name=f"is_sound{way}"))
         return m
 

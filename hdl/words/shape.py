@@ -12,9 +12,13 @@ WAYS = 2
 """A word may lie in one row of each way."""
 NO_BYTE, IN_ITS_PLACE = 0xFF, 0xFE
 """The first fills a word's empty places, so in text it becomes the second. UTF-8 has neither."""
+LEAST_ID_BITS = 2
+"""In an entry, a count may stand in the place of an id."""
 SMALL_ID_BITS = 16
 """A vocabulary with more ids than that has longer tokens too, and gets larger entries."""
 ROW_BITS_A_KEY_BIT = 3
+LARGE_CACHE = 8192
+"""From so many entries on, deeper queues are worth their block RAM: it fills sooner."""
 
 EVENTS = ("hit", "absent", "too_long", "kept", "unfit")
 """What `tokrtl stalls` counts. The first three are of all words, the others of those to be kept."""
@@ -24,8 +28,16 @@ EVENTS = ("hit", "absent", "too_long", "kept", "unfit")
 class CacheShape:
     entries: int
     id_bits: int
-    turns: int = 512
-    """So many may wait: enough for all words that come while a miss goes through the lane."""
+
+    @property
+    def turns(self) -> int:
+        """So many may wait: enough for all words that come while a miss goes through the lane."""
+        return 1024 if self.entries >= LARGE_CACHE else 512
+
+    @property
+    def places(self) -> int:
+        """So many words that are to be kept may be in the lane."""
+        return 256 if self.entries >= LARGE_CACHE else 16
 
     @property
     def word_bytes(self) -> int:

@@ -12,7 +12,7 @@ from ..lib.structs import struct
 from .memory import WordMemory
 from .shape import NO_BYTE, WAYS, CacheShape
 
-MISSES, PLACES = 32, 16
+MISSES = 32
 COMPARED_AT_ONCE = 16
 KEPT_AFTER_HIT, KEPT_AFTER_MISS = 2, 16
 """One miss in so many is kept. After a hit all are, as long as their rows have an empty entry."""
@@ -62,14 +62,14 @@ class Sorter(wiring.Component):
         miss = data.StructLayout({"text": shape.text, **dict.fromkeys(flags, 1)})
         m.submodules.misses = misses = Queue(miss, MISSES)
         m.submodules.turns = turns = Queue(shape.turn, shape.turns)
-        m.submodules.places = places = Queue(shape.place, PLACES)
+        m.submodules.places = places = Queue(shape.place, shape.places)
         wiring.connect(m, turns.o, wiring.flipped(self.turns))
         wiring.connect(m, places.o, wiring.flipped(self.places))
         margin = self._in_flight
         m.d.sync += self.room.eq(
             (misses.level < MISSES - margin) & (turns.level < shape.turns - margin)
         )
-        may_keep = delay(m, places.level < PLACES - 3, name="may_keep")
+        may_keep = delay(m, places.level < shape.places - 3, name="may_keep")
         self._sort(m, self._looked_up(m), may_keep, misses.i, turns.i, places.i)
         self._spell(m, misses.o)
         return m

@@ -100,7 +100,7 @@ class InRows(Stage):
 
 
 class TinyCache(CacheShape):
-    word_bytes, word_ids = 2, 2
+    word_bytes, word_ids, turns = 2, 2, 16
 
 
 class Cached(Stage):
@@ -110,7 +110,7 @@ class Cached(Stage):
         super().__init__(sideband=NO_SIDEBAND, i=cut_beat(2), o=ID_BEAT)
 
     def elaborate(self, platform):
-        m, shape = Module(), TinyCache(entries=4, id_bits=7, turns=16)
+        m, shape = Module(), TinyCache(entries=4, id_bits=7)
         stages = {
             "inbox": Blueprint(WordInbox, shape, 2, 2),
             "utf8": Blueprint(Utf8Decoder),
