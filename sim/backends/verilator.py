@@ -14,9 +14,12 @@ from .verilog import VerilogSimulator, run_compiler
 VERILATE = (
     *("verilator", "--cc", "--exe", "-O3", "--prefix", "Vbench", "--top-module", "TOKRTL_BENCH"),
     *("--x-assign", "fast", "--x-initial", "fast", "-Wno-fatal", "-Wno-lint", "-Wno-style"),
+    *("--output-split-cfuncs", "300"),  # g++ takes far longer for one large function than for parts
 )
-# Verilator's makefile refuses a folder with a space in its path, though it uses only relative ones.
-MAKE = ("make", "-f", "Vbench.mk", "OPT_FAST=-O1", "OPT_GLOBAL=-O1", "OPT_SLOW=-O0", "CURDIR=.")
+MAKE = (
+    *("make", "-f", "Vbench.mk", "OPT_FAST=-O1 -fno-exceptions", "OPT_GLOBAL=-O1", "OPT_SLOW=-O0"),
+    "CURDIR=.",  # the makefile refuses a folder with a space in its path, but needs no such path
+)
 HARNESS = "harness.cpp"
 
 UNIT_BYTES = 4 << 20
