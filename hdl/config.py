@@ -12,6 +12,9 @@ FLASH_BYTES = 1 << 24
 USUAL_FLASH_OFFSET = 1 << 20
 MANY_LANES = 8
 LEAST_WORDS, MOST_WORDS = 4, 1 << 16
+SMALL_CACHE = 4096
+"""With up to so many words, a lane is so busy with misses that it needs a look-up only in every
+second clock."""
 WIDEST_BUS, MOST_OUT_IDS = 64, 16
 WIDEST_SLICE = 8
 """A cache goes through wider beats in slices of so many bytes."""
@@ -218,10 +221,20 @@ class Build(SimpleNamespace):
         return bool(self.lanes > 1 or self.word_cache)
 
     @property
+    def lanes_a_front(self) -> int:
+        """A front takes a word a clock: too few for two steady lanes on every text."""
+        is_paired = self.lanes >= 4 and self.lanes % 2 == 0 and not self.is_steady
+        return 2 if is_paired and 0 < self.word_cache <= SMALL_CACHE else 1
+
+    @property
     def bus_bytes(self) -> int:
         """Of the encoder's input. Lanes get more than they can use, so that their queues fill."""
         needed = 1 << self.lanes.bit_length() if self.has_lanes else 1
-        return int(self.in_bytes or min(WIDEST_BUS, 2 * needed if self.word_cache else needed))
+        if self.lanes_a_front > 1:  # a small cache at most doubles their rate
+            needed = 2 << (self.lanes - 1).bit_length()
+        elif self.word_cache:
+            needed *= 2
+        return int(self.in_bytes or min(WIDEST_BUS, needed))
 
     @property
     def lane_bytes(self) -> int:

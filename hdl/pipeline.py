@@ -153,7 +153,6 @@ def _model(
                 store,
                 lookahead=lookahead,
                 lanes=build.lanes,
-                may_share_unit=not build.word_cache,
                 style=style,
                 positions=build.fragment_length,
             )

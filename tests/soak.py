@@ -78,7 +78,9 @@ BUILDS = (
     {"word_cache": 4, "lanes": 2, "profile": "steady", "out_ids": 3, "in_bytes": 3},
     {"word_cache": 64, "tables": "axi", "headroom": 30, "in_band": True},
     {"word_cache": 32, "lanes": 2, "count_only": True, "in_bytes": 16},
-    {"word_cache": 8, "lanes": 8, "lane_buffer": 512, "out_ids": 8},
+    {"word_cache": 8, "lanes": 9, "lane_buffer": 512, "out_ids": 8},
+    {"word_cache": 16, "lanes": 4, "lane_buffer": 256, "out_ids": 4, "fragment_length": 16},
+    {"word_cache": 8, "lanes": 6, "out_ids": 3, "tables": "load", "headroom": 30},
     {"word_cache": 1024, "profile": "steady", "in_bytes": 1, "tag_bits": 2},
 )
 """Their number shares no factor with that of the kinds, so the rounds go through every pair."""

@@ -65,7 +65,7 @@ class Tools:
             f"{self.folder.name}_both",
         ):
             return ""
-        return f"hierarchy -top {top}; setattr -mod -set keep_hierarchy 1 */lane0 %M; "
+        return f"hierarchy -top {top}; setattr -mod -set keep_hierarchy 1 */lane0 */front0 %u %M; "
 
     def must(self, tool: str, *arguments: str) -> None:
         if not self.run(tool, *arguments):

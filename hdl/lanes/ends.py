@@ -1,4 +1,4 @@
-"""The queues at the two ends of a lane."""
+"""The two ends of a lane, and their queues."""
 
 from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
@@ -11,32 +11,68 @@ from ..output.rows import extra_of, ids_of, row_width
 from ..stage import Stage
 
 
+def queue_beats(m: Module, i: stream.Interface, depth: int, low: int) -> stream.Interface:
+    """The port `i`, through a queue. With a `low` mark, it tells the dealer when it holds less."""
+    m.submodules.queue = queue = Queue(i.p.shape(), depth, is_far=True)
+    wiring.connect(m, wiring.flipped(i), queue.i)
+    if low:
+        m.d.sync += linked(m, new_link("hungry", 1)).eq(queue.level < low)
+    # The queue lies by the dealer. The long way to its lane is then between two registers.
+    return registered(m, queue.o, "beats")
+
+
+def queue_rows(m: Module, port: stream.Interface, depth: int, id_bits: int) -> stream.Interface:
+    """A stream of rows to drive, which reach the `port` as items, through a queue.
+
+    A row has `count` `ids`, and the options that later stages read. An end has a count of 0, and
+    its status in the place of the first id.
+    """
+    width, o = row_width(port.p.sideband.shape()), new_stream(port.p.shape(), "leaving")
+    # One register can lie by the queue, and one by the join, which is far away.
+    wiring.connect(m, registered(m, o, "near"), skid_into(m, port))
+    ids = data.ArrayLayout(max(id_bits, STATUS_BITS), width)
+    fields = {"ids": ids, "count": range(width + 1), "no_template": 1, "pair": 1}
+    m.submodules.rows = queue = Queue(data.StructLayout(fields), depth, is_far=True)
+
+    held = queue.o.p
+    m.d.comb += [o.valid.eq(queue.o.valid), queue.o.ready.eq(o.ready)]
+    m.d.comb += [own.eq(id_) for own, id_ in zip(ids_of(o.p), held.ids, strict=True)]
+    m.d.comb += [o.p.options[name].eq(held[name]) for name in ("no_template", "pair")]
+    m.d.comb += o.p.kind.eq(Mux(held.count == 0, Kind.END, Kind.ID))
+    m.d.comb += extra_of(o.p).eq(Mux(held.count == 0, 0, held.count - 1))
+    return queue.i
+
+
 class Inbox(Stage):
     """Holds `depth` beats of `width` bytes. Timing: a byte a clock, or an empty beat.
 
     If there is a `low` mark, it tells the dealer whether it holds fewer beats than that.
     """
 
-    beat = staticmethod(text_beat)
-
     def __init__(
         self, width: int, depth: int, low: int = 0, *, sideband: data.Layout = NO_SIDEBAND
     ) -> None:
         self._depth, self._low = depth, low
-        super().__init__(sideband=sideband, i=self.beat(width), o=BYTE_BEAT)
+        super().__init__(sideband=sideband, i=text_beat(width), o=BYTE_BEAT)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.queue = queue = Queue(self.i.p.shape(), self._depth, is_far=True)
-        wiring.connect(m, wiring.flipped(self.i), queue.i)
-        # The queue lies by the dealer. The long way to its lane is then between two registers.
-        self._send(m, platform, registered(m, queue.o, "beats"))
-        if self._low:
-            m.d.sync += linked(m, new_link("hungry", 1)).eq(queue.level < self._low)
+        one_by_one(m, queue_beats(m, self.i, self._depth, self._low), skid_into(m, self.o))
         return m
 
-    def _send(self, m: Module, platform: object, beats: stream.Interface) -> None:
-        one_by_one(m, beats, skid_into(m, self.o))
+
+class Relay(Stage):
+    """An end of a lane whose queues are in a `Front`: only a register, for the way there."""
+
+    own_clocks = 1
+
+    def __init__(self, layout: data.Layout, *, sideband: data.Layout = NO_SIDEBAND) -> None:
+        super().__init__(sideband=sideband, i=layout, o=layout)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        wiring.connect(m, wiring.flipped(self.i), skid_into(m, self.o))
+        return m
 
 
 class Outbox(Stage):
@@ -57,8 +93,6 @@ class Outbox(Stage):
 class RowOutbox(Stage):
     """Gathers ids of `id_bits` into rows, and holds `depth` of those. Only a chunk's last is short.
 
-    Of the options it keeps those that later stages read.
-
     Timing
         An id a clock in, and two clocks for an end. A row a clock out.
     """
@@ -66,30 +100,13 @@ class RowOutbox(Stage):
     def __init__(
         self, depth: int, rows: data.Layout, id_bits: int, *, sideband: data.Layout = NO_SIDEBAND
     ) -> None:
-        self._depth, self._width = depth, row_width(rows)
-        self._ids = data.ArrayLayout(max(id_bits, STATUS_BITS), self._width)
+        self._depth, self._width, self._id_bits = depth, row_width(rows), id_bits
         super().__init__(sideband=sideband, o=item_layout(rows))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        width, o = self._width, new_stream(self.o.p.shape(), "leaving")
-        # One register can lie by the queue, and one by the join, which is far away.
-        wiring.connect(m, registered(m, o, "near"), skid_into(m, self.o))
-        # An end has a count of 0, and its status in the place of the first id.
-        fields = {"ids": self._ids, "count": range(width + 1), "no_template": 1, "pair": 1}
-        m.submodules.queue = queue = Queue(data.StructLayout(fields), self._depth, is_far=True)
-        self._fill(m, platform, queue.i)
-
-        held = queue.o.p
-        m.d.comb += [o.valid.eq(queue.o.valid), queue.o.ready.eq(o.ready)]
-        m.d.comb += [own.eq(id_) for own, id_ in zip(ids_of(o.p), held.ids, strict=True)]
-        m.d.comb += [o.p.options[name].eq(held[name]) for name in ("no_template", "pair")]
-        m.d.comb += o.p.kind.eq(Mux(held.count == 0, Kind.END, Kind.ID))
-        m.d.comb += extra_of(o.p).eq(Mux(held.count == 0, 0, held.count - 1))
-        return m
-
-    def _fill(self, m: Module, platform: object, rows: stream.Interface) -> None:
         width, i = self._width, self.i
+        rows = queue_rows(m, self.o, self._depth, self._id_bits)
         row = Signal(rows.p.shape(), reset_less=True)
         count = Signal(range(width))
         is_whole = rows.valid
@@ -103,3 +120,4 @@ class RowOutbox(Stage):
             m.d.sync += [is_whole.eq(completes), count.eq(Mux(completes, 0, count + 1))]
             m.d.sync += [row.ids[count].eq(i.p.value), row.count.eq(count + ~is_end(i.p))]
             m.d.sync += [row[name].eq(i.p.options[name]) for name in ("no_template", "pair")]
+        return m

@@ -1,5 +1,6 @@
-"""Puts lanes between the dealer and the join, with the tables and the parts that they share."""
+"""Makes the instances of a lane, with the tables and the parts that they share."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,12 +15,11 @@ from ..packing.contents import Contents, LoadedContents
 from ..tables.outside import SharedRead
 from ..tables.ram import read_ram
 from ..tables.rom import read_rom
-from .dealer import Dealer
-from .join import Join
+from .front import Front
 from .lane import Lane
 
-LANE = "lanes_pipeline"
-"""The end of the name of a lane's module."""
+LANE, FRONT = "lanes_pipeline", "lanes_front"
+"""The ends of the names of their modules."""
 
 WAITS = "waits"
 """The end of the name of the signal that says what a lane waits for."""
@@ -29,37 +29,14 @@ LANES_A_COPY = 2
 
 
 Ends = dict[str, tuple[str, ValueLike]]
-"""By the name of a lane's link: whether it goes in ("i") or out ("o"), and its other end."""
+"""By the name of a link: whether it goes in ("i") or out ("o"), and its other end."""
 
 
-def add_only_lane(m: Module, lane: Lane, dealer: Dealer, join: Join, ends: Ends) -> None:
-    """It has its tables inside it, so they may be of any kind."""
-    m.submodules.lane0 = lane
-    wiring.connect(m, dealer.o[0], lane.i)
-    wiring.connect(m, lane.o, join.i[0])
-    ends = ends | {"link_waits": ("o", Signal(len(lane.waits) + 2, name=f"lane0_{WAITS}"))}
-    for link in map(Value.cast, lane.links):
-        direction, end = ends[link.name]
-        m.d.comb += link.eq(end) if direction == "i" else end.eq(link)
+class Instances(NamedTuple):
+    """Each of the `lanes` has the members of a `Lane`. `shared` is what they borrow, if any."""
 
-
-def add_lanes(
-    m: Module, platform: Platform, each: Lane, dealer: Dealer, join: Join, cache_ends: list[Ends]
-) -> None:
-    """The lane is one Verilog module, with an instance for each input.
-
-    That module holds no table. For each one it sends an address out, and gets a word back.
-    """
-    lane = elaborate(each, f"{platform.name}_{LANE}", replace(platform, in_lane=True))
-    shared = _add_shared(m, platform, lane, join) if lane.parts(Borrowed) else None
-    reads = [
-        _instantiate(m, platform, lane, number, dealer, join, shared, ends)
-        for number, ends in enumerate(cache_ends)
-    ]
-    for copy, first in enumerate(range(0, len(join.i), LANES_A_COPY)):
-        m.submodules[f"tables{copy}"] = _copy_of_tables(
-            platform, reads[first : first + LANES_A_COPY]
-        )
+    lanes: list[wiring.PureInterface]
+    shared: wiring.Component | None
 
 
 class _Read(NamedTuple):
@@ -70,60 +47,85 @@ class _Read(NamedTuple):
     word: Signal
 
 
-def _add_shared(m: Module, platform: Platform, lane: Elaborated, join: Join) -> wiring.Component:
+def add_fronts(
+    m: Module, platform: Platform, each: Front, own_ends: list[Ends]
+) -> list[wiring.PureInterface]:
+    """One for each of `own_ends`."""
+    if len(own_ends) == 1:
+        m.submodules.front0 = each
+        return [each]
+    front = elaborate(each, f"{platform.name}_{FRONT}", replace(platform, in_lane=True))
+    return [_add_copy(m, front, f"front{n}", ends) for n, ends in enumerate(own_ends)]
+
+
+def add_lanes(m: Module, platform: Platform, each: Lane, own_ends: list[Ends]) -> Instances:
+    """One for each of `own_ends`.
+
+    Several are instances of one Verilog module, which holds no table. For each table it sends an
+    address out, and gets a word back. An only lane has its tables inside it, so they may be of any
+    kind.
+    """
+    # For `tokrtl stalls`: a lane's own bits, and then those of what it borrows.
+    waits = [Signal(len(each.waits) + 2, name=f"lane{n}_{WAITS}") for n in range(len(own_ends))]
+    if len(own_ends) == 1:
+        m.submodules.lane0 = each
+        m.d.comb += waits[0].eq(each.waits)
+        return Instances([each], None)
+
+    lane = elaborate(each, f"{platform.name}_{LANE}", replace(platform, in_lane=True))
+    shared = _add_shared(m, platform, lane, len(own_ends)) if lane.parts(Borrowed) else None
+    lanes, reads = [], []
+    for number, own_waits in enumerate(waits):
+        m.d.comb += own_waits[-2:].eq(shared.waits[number] if shared else 0)
+        ends = own_ends[number] | {"link_waits": ("o", own_waits[:-2])}
+        if shared:
+            ends["link_out"] = ("o", shared.outs[number])
+            ends["link_back"] = ("i", shared.backs[number])
+        if platform.write is not None:
+            ends["link_write"] = ("i", linked(m, platform.write))
+        reads.append(_reads_of(lane, f"lane{number}", ends))
+        lanes.append(_add_copy(m, lane, f"lane{number}", ends))
+    for copy, first in enumerate(range(0, len(lanes), LANES_A_COPY)):
+        m.submodules[f"tables{copy}"] = _copy_of_tables(
+            platform, reads[first : first + LANES_A_COPY]
+        )
+    return Instances(lanes, shared)
+
+
+def _add_shared(m: Module, platform: Platform, lane: Elaborated, count: int) -> wiring.Component:
     """What the lanes borrow. It is reset with them, a clock late."""
     [borrowed] = lane.parts(Borrowed)
-    shared = borrowed.make(len(join.i))
+    shared = borrowed.make(count)
     m.submodules.shared = reset_after(m, platform, shared, "shared", ResetSignal())
-    m.d.comb += [shared.oldest.eq(join.oldest), shared.leaves.eq(join.leaves)]
     return shared
 
 
-def _instantiate(
-    m: Module,
-    platform: Platform,
-    lane: Elaborated,
-    number: int,
-    dealer: Dealer,
-    join: Join,
-    shared: wiring.Component | None,
-    cache_ends: Ends,
-) -> list[_Read]:
-    """Adds one instance of `lane`, between the dealer and the join. Gives its reads of tables."""
-    i, o = dealer.o[number], join.i[number]
-    ports = [
-        ("i", "clk", ClockSignal()),
-        ("i", "rst", own_register(m, platform, ResetSignal(), name=f"reset_{number}")),
-        ("i", "i__payload", i.p.as_value()),
-        ("i", "i__valid", i.valid),
-        ("o", "i__ready", i.ready),
-        ("o", "o__payload", o.p.as_value()),
-        ("o", "o__valid", o.valid),
-        ("i", "o__ready", o.ready),
-    ]
-    # For `tokrtl stalls`: the lane's own bits, and then those of what it borrows.
-    waits = Signal(len(lane.links["link_waits"]) + 2, name=f"lane{number}_{WAITS}")
-    m.d.comb += waits[-2:].eq(shared.waits[number] if shared else 0)
-    ends = cache_ends | {
-        "link_reset_next": ("i", ResetSignal()),
-        "link_hungry": ("o", dealer.hungry[number]),
-        "link_waits": ("o", waits[:-2]),
-    }
-    if shared:
-        ends |= {"link_out": ("o", shared.outs[number]), "link_back": ("i", shared.backs[number])}
-    if platform.write is not None:
-        ends["link_write"] = ("i", linked(m, platform.write))
+def _reads_of(lane: Elaborated, name: str, ends: Ends) -> list[_Read]:
+    """The reads of tables by the instance `name`. It adds their links to the `ends`."""
     reads = []
     for read in lane.parts(SharedRead):
-        address = Signal.like(read.address, name=f"lane{number}__{read.table.name}_address")
-        word = Signal.like(read.word, name=f"lane{number}__{read.table.name}_word")
+        address = Signal.like(read.address, name=f"{name}__{read.table.name}_address")
+        word = Signal.like(read.word, name=f"{name}__{read.table.name}_word")
         ends |= {read.address.name: ("o", address), read.word.name: ("i", word)}
         reads.append(_Read(read.table, address, word))
-    for name in lane.links:
-        direction, value = ends[name]
-        ports.append((direction, name, Value.cast(value)))
-    m.submodules[f"lane{number}"] = Copy(lane, *ports)
     return reads
+
+
+def _add_copy(m: Module, module: Elaborated, name: str, ends: Ends) -> wiring.PureInterface:
+    """Adds an instance, which is reset a clock late. Gives the signals at its members."""
+    signature = module.component.signature
+    members = signature.create(path=[name])
+    reset = own_register(m, module.platform, ResetSignal(), name=f"{name}_reset")
+    ports = [("i", "clk", ClockSignal()), ("i", "rst", reset)]
+    for path, member, value in signature.flatten(members):
+        direction = "i" if member.flow == wiring.In else "o"
+        ports.append((direction, "__".join(map(str, path)), Value.cast(value)))
+    ends = ends | {"link_reset_next": ("i", ResetSignal())}
+    for link in module.links:
+        direction, value = ends[link]
+        ports.append((direction, link, Value.cast(value)))
+    m.submodules[name] = Copy(module, *ports)
+    return members
 
 
 def _copy_of_tables(platform: Platform, lanes: list[list[_Read]]) -> Module:
@@ -142,6 +144,8 @@ def _copy_of_tables(platform: Platform, lanes: list[list[_Read]]) -> Module:
 
 def table_copies(stage: Elaborated) -> dict[str, int]:
     """By their names. Every two lanes have their own of what they read without an arbiter."""
-    lanes = stage.inner_modules
-    reads = lanes[0].parts(SharedRead) if lanes else []
-    return {read.table.name: -(-len(lanes) // LANES_A_COPY) for read in reads}
+    return {
+        read.table.name: -(-count // LANES_A_COPY)
+        for module, count in Counter(stage.inner_modules).items()
+        for read in module.parts(SharedRead)
+    }

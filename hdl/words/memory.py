@@ -1,4 +1,4 @@
-"""The entries of a cache, for all lanes."""
+"""The entries of a cache, for all fronts."""
 
 from collections.abc import Sequence
 
@@ -17,16 +17,16 @@ LEAST_SWEEP_BITS = 5
 
 
 class WordMemory(wiring.Component):
-    """Has a copy for every two lanes. What one lane offers goes to all copies.
+    """Has a copy for every two fronts. What one of them offers goes to all copies.
 
     A question never waits. An offer is written in a clock in which a copy has a port free, and is
-    passed over if another is still waiting for that. So a lane is never held up here.
+    passed over if another is still waiting for that. So a front is never held up here.
 
     A reset starts a *sweep*, which empties a row a clock. Until that is done no answer is sound.
     It goes on during a long reset, such as that while an image is loaded.
 
     Members
-        questions, answers, offers: each lane's.
+        questions, answers, offers: each front's.
 
     Timing
         An answer comes `latency` clocks after its question.
@@ -34,13 +34,13 @@ class WordMemory(wiring.Component):
 
     latency = 3
 
-    def __init__(self, shape: CacheShape, lanes: int) -> None:
+    def __init__(self, shape: CacheShape, fronts: int) -> None:
         self._shape = shape
         super().__init__(
             {
-                "questions": In(shape.question).array(lanes),
-                "answers": Out(shape.answer).array(lanes),
-                "offers": In(shape.offer).array(lanes),
+                "questions": In(shape.question).array(fronts),
+                "answers": Out(shape.answer).array(fronts),
+                "offers": In(shape.offer).array(fronts),
             }
         )
 

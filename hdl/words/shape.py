@@ -68,6 +68,15 @@ class CacheShape:
         return data.StructLayout({"text": self.text, **flags, "options": OPTIONS})
 
     @property
+    def miss(self) -> data.StructLayout:
+        """For a lane: first, whether its open document `ends_earlier`; then any `text`.
+
+        That has a space before it if it `has_space`, and ends its document if it `is_alone`.
+        """
+        flags = ("ends_earlier", "has_text", "has_space", "is_alone", "plain_text")
+        return data.StructLayout({"text": self.text, **dict.fromkeys(flags, 1)})
+
+    @property
     def ids(self) -> data.StructLayout:
         """The first `count` of the `values`."""
         values = data.ArrayLayout(self.id_bits, self.word_ids)
@@ -80,14 +89,14 @@ class CacheShape:
             {"ids": self.ids, "ends": 1, "status": STATUS_BITS, "options": OPTIONS}
         )
 
-    @property
-    def turn(self) -> data.StructLayout:
-        """What comes next in a chunk's answer: a hit's `ids`, a document of the lane, or the end.
+    def turn(self, lanes: int) -> data.StructLayout:
+        """What comes next in a chunk's answer: a hit's `ids`, a document of a lane, or the end.
 
-        If that document `is_kept`, it is one word, for which a `place` has been noted.
+        `from_lane` has a bit for each of `lanes`. If that lane's document `is_kept`, it is one
+        word, for which a `place` has been noted.
         """
-        flags = dict.fromkeys(("is_from_lane", "is_kept", "ends"), 1)
-        return data.StructLayout({"ids": self.ids, **flags, "options": OPTIONS})
+        fields = {"ids": self.ids, "from_lane": lanes, "is_kept": 1, "ends": 1}
+        return data.StructLayout({**fields, "options": OPTIONS})
 
     @property
     def place(self) -> data.StructLayout:

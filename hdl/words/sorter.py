@@ -1,18 +1,19 @@
-"""Looks words up, and sends those that miss to the lane."""
+"""Looks words up, and sends those that miss to a lane."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..items import BYTE_BEAT, text_beat
-from ..lib.beats import one_by_one
-from ..lib.bits import select
-from ..lib.streams import Queue, delay, new_stream, pulses, registered, skid_into
+from ..lib.bits import exceeds, only, select
+from ..lib.streams import Queue, delay, pulses
 from ..lib.structs import struct
 from .memory import WordMemory
-from .shape import NO_BYTE, WAYS, CacheShape
+from .shape import WAYS, CacheShape
 
 MISSES = 32
+"""That may wait for each lane."""
+LEAD_TO_CHANGE = 8
+"""Misses in a row change lanes once their lane has so many more waiting than the other."""
 COMPARED_AT_ONCE = 16
 KEPT_AFTER_HIT, KEPT_AFTER_MISS = 2, 16
 """One miss in so many is kept. After a hit all are, as long as their rows have an empty entry."""
@@ -24,31 +25,35 @@ is written then takes only one entry."""
 class Sorter(wiring.Component):
     """Gives each word its turn in the answer, with its ids if it is a hit.
 
-    Misses in a row go to the lane as one document, since each document costs the lane a clock. A
+    Misses in a row go to a lane as one document, since each document costs the lane a clock. A
     miss that is to be kept must be a document alone. Between misses that costs two clocks, so there
     few are kept, and text that never repeats is hardly slowed.
 
     Parameters
+        lanes: one or two. A new document goes to the one with fewer misses waiting.
         lead: the clocks from `room` to the word that it lets in.
 
     Members
-        i: words. o: the lane's bytes. turns, places: for the `Gatherer`. question, answer: to and
+        i: words. misses: for each lane. turns, places: for the `Gatherer`. question, answer: to and
         from the `WordMemory`. hit, absent, too_long: a word was so.
 
     Timing
-        A word a clock in, and a byte a clock out.
+        A word a clock.
     """
 
     latency = 4 + WordMemory.latency
 
-    def __init__(self, shape: CacheShape, lead: int) -> None:
+    def __init__(self, shape: CacheShape, lanes: int, lead: int) -> None:
         self._shape, self._in_flight = shape, lead + self.latency + 2
+        self._misses = [Queue(shape.miss, MISSES) for _ in range(lanes)]
+        self._turns = Queue(shape.turn(lanes), shape.turns)
+        self._places = Queue(shape.place, shape.places)
         super().__init__(
             {
                 "i": In(pulses(shape.word)),
                 "room": Out(1),
-                "o": Out(stream.Signature(BYTE_BEAT)),
-                "turns": Out(stream.Signature(shape.turn)),
+                "misses": Out(stream.Signature(shape.miss)).array(lanes),
+                "turns": Out(stream.Signature(shape.turn(lanes))),
                 "places": Out(stream.Signature(shape.place)),
                 "question": Out(shape.question),
                 "answer": In(shape.answer),
@@ -57,21 +62,16 @@ class Sorter(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, shape = Module(), self._shape
-        flags = ("ends_earlier", "has_text", "has_space", "is_alone", "plain_text")
-        miss = data.StructLayout({"text": shape.text, **dict.fromkeys(flags, 1)})
-        m.submodules.misses = misses = Queue(miss, MISSES)
-        m.submodules.turns = turns = Queue(shape.turn, shape.turns)
-        m.submodules.places = places = Queue(shape.place, shape.places)
-        wiring.connect(m, turns.o, wiring.flipped(self.turns))
-        wiring.connect(m, places.o, wiring.flipped(self.places))
-        margin = self._in_flight
-        m.d.sync += self.room.eq(
-            (misses.level < MISSES - margin) & (turns.level < shape.turns - margin)
-        )
-        may_keep = delay(m, places.level < shape.places - 3, name="may_keep")
-        self._sort(m, self._looked_up(m), may_keep, misses.i, turns.i, places.i)
-        self._spell(m, misses.o)
+        m, margin = Module(), self._in_flight
+        for lane, queue in enumerate(self._misses):
+            m.submodules[f"misses{lane}"] = queue
+            wiring.connect(m, queue.o, wiring.flipped(self.misses[lane]))
+        m.submodules.turns, m.submodules.places = self._turns, self._places
+        wiring.connect(m, self._turns.o, wiring.flipped(self.turns))
+        wiring.connect(m, self._places.o, wiring.flipped(self.places))
+        lanes_have_room = Cat(queue.level < MISSES - margin for queue in self._misses).all()
+        m.d.sync += self.room.eq(lanes_have_room & (self._turns.level < self._shape.turns - margin))
+        self._sort(m, self._looked_up(m))
         return m
 
     def _looked_up(self, m: Module) -> stream.Interface:
@@ -106,69 +106,60 @@ class Sorter(wiring.Component):
         ]
         return o
 
-    def _sort(
-        self,
-        m: Module,
-        i: stream.Interface,
-        may_keep: Value,
-        misses: stream.Interface,
-        turns: stream.Interface,
-        places: stream.Interface,
-    ) -> None:
+    def _lanes(self, m: Module) -> tuple[Value, Value]:
+        """Bits for the lanes: the one that has fewer misses waiting, and any that has far more."""
+        if len(self._misses) == 1:
+            return Const(1), Const(0)
+        first, second = (queue.level for queue in self._misses)
+        is_idler = delay(m, only(exceeds(first, second), 2), name="is_idler")
+        leads = (first > second + LEAD_TO_CHANGE, second > first + LEAD_TO_CHANGE)
+        return is_idler, delay(m, Cat(leads), name="is_busier")
+
+    def _sort(self, m: Module, i: stream.Interface) -> None:
+        shape = self._shape
+        may_keep = delay(m, self._places.level < shape.places - 3, name="may_keep")
+        is_idler, is_busier = self._lanes(m)
         word, is_hit = i.p.word, i.p.is_hit
-        is_open = Signal()  # the lane has a document that the next miss can join
-        follows_hit = Signal()
+        is_open = Signal(len(self._misses))  # the lane with a document that the next miss can join
+        follows_hit, is_inside_word = Signal(), Signal()
         absent = Signal(range(KEPT_AFTER_MISS))
         clocks = Signal(range(WAYS * CLOCKS_A_WAY))
         m.d.sync += clocks.eq(clocks + 1)
         is_miss, is_absent = ~is_hit & ~word.ends, ~is_hit & word.is_whole
         is_wanted = follows_hit & (i.p.empty.any() | (absent % KEPT_AFTER_HIT == 0)) | (absent == 0)
         is_kept = Signal()
-        joins = is_open & is_miss & ~is_kept
         m.d.comb += is_kept.eq(is_absent & is_wanted & may_keep)
+        may_join = Signal.like(is_open)
+        m.d.comb += may_join.eq(Mux(is_inside_word, is_open, is_open & ~is_busier))
+        joins = may_join.any() & is_miss & ~is_kept
+        to_lane = Mux(is_miss, Mux(joins, is_open, is_idler), 0)
         with m.If(i.valid):
-            m.d.sync += [is_open.eq(is_miss & ~is_kept), follows_hit.eq(is_hit)]
-            m.d.sync += absent.eq(absent + is_absent)
+            m.d.sync += [is_open.eq(Mux(is_kept, 0, to_lane)), is_inside_word.eq(word.goes_on)]
+            m.d.sync += [follows_hit.eq(is_hit), absent.eq(absent + is_absent)]
 
-        def send(queue: stream.Interface, when: Value, **fields: Value) -> None:
-            m.d.comb += queue.p.eq(delay(m, struct(queue.p.shape(), **fields), name="sorted"))
-            m.d.sync += queue.valid.eq(i.valid & when)
+        def send(queue: Queue, when: Value, **fields: Value) -> None:
+            sent = struct(queue.i.p.shape(), **fields)
+            m.d.comb += queue.i.p.eq(delay(m, sent, name="sorted"))
+            m.d.sync += queue.i.valid.eq(i.valid & when)
 
-        send(
-            misses,
-            is_miss | is_open,
-            text=word.text,
-            ends_earlier=is_open & ~joins,
-            has_text=is_miss,
-            has_space=joins & word.follows_space,
-            is_alone=is_kept,
-            plain_text=word.options.plain_text,
-        )
-        flags = {"is_from_lane": is_miss, "is_kept": is_kept, "ends": word.ends}
-        send(turns, ~joins, ids=i.p.ids, options=word.options, **flags)
+        for lane, queue in enumerate(self._misses):
+            send(
+                queue,
+                to_lane[lane] | is_open[lane],
+                text=word.text,
+                ends_earlier=is_open[lane] & ~joins,
+                has_text=to_lane[lane],
+                has_space=joins & word.follows_space,
+                is_alone=is_kept,
+                plain_text=word.options.plain_text,
+            )
+        flags = {"from_lane": Mux(is_miss, is_idler, 0), "is_kept": is_kept, "ends": word.ends}
+        send(self._turns, ~joins, ids=i.p.ids, options=word.options, **flags)
         way = Mux(i.p.empty.any(), ~i.p.empty[0], clocks[-1])
         row = select(way, list(i.p.rows))
-        send(places, is_kept, way=way, row=row, check=self._shape.check_of(word))
+        send(self._places, is_kept, way=way, row=row, check=shape.check_of(word))
         m.d.sync += [
             self.hit.eq(i.valid & is_hit),
             self.absent.eq(i.valid & is_absent),
             self.too_long.eq(i.valid & is_miss & ~word.is_whole & ~word.goes_on),
         ]
-
-    def _spell(self, m: Module, i: stream.Interface) -> None:
-        """A document that is open is ended by a beat with no byte."""
-        beats = new_stream(text_beat(1 + self._shape.word_bytes), "missed")
-        has_ended = Signal()
-        ends_first = i.p.ends_earlier & ~has_ended
-        keep = Cat(i.p.has_space, (byte != NO_BYTE for byte in i.p.text))
-        m.d.comb += [
-            beats.valid.eq(i.valid),
-            beats.p.data.eq(Cat(Const(ord(" "), 8), i.p.text)),
-            beats.p.keep.eq(Mux(ends_first, 0, keep)),
-            beats.p.last.eq(ends_first | i.p.is_alone),
-            beats.p.user.eq(i.p.plain_text),
-            i.ready.eq(beats.ready & ~(ends_first & i.p.has_text)),
-        ]
-        with m.If(beats.valid & beats.ready):
-            m.d.sync += has_ended.eq(~i.ready)
-        one_by_one(m, registered(m, beats, "missed"), skid_into(m, self.o))

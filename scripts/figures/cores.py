@@ -217,6 +217,9 @@ CORES = {
     "o200k_base.16-lanes": Core(O200K, lanes=16, tables="load", out_ids=8),
     "o200k_base.steady.8-lanes": _steady(O200K, lanes=8, tables="load", out_ids=8),
     # With a cache of words
+    "gpt2.4-lanes.cache": Core(
+        GPT2, lanes=4, word_cache=2048, out_ids=4, fragment_length=24, target="ecp5-85f"
+    ),
     "gpt2.steady.cache": _steady(GPT2, lanes=2, word_cache=4096, out_ids=4, target="ecp5-85f"),
     "gpt2.steady.lanes": _steady(GPT2, lanes=2, out_ids=4, target="ecp5-85f"),
     "bert-base-uncased.cache": Core(BERT, lanes=2, word_cache=2048, out_ids=4),

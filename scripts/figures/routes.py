@@ -26,7 +26,10 @@ ROUTES = {
         Route("gpt2.steady", has_clock=True),
     ),
     "lanes": (Route("gpt2.4-lanes", has_clock=True),),
-    "cache": (Route("gpt2.steady.cache", has_clock=True),),
+    "cache": (
+        Route("gpt2.4-lanes.cache", has_clock=True),
+        Route("gpt2.steady.cache", has_clock=True),
+    ),
     "area": (
         Route("gpt2.small"),
         Route("gpt2.decoder"),

@@ -4,15 +4,14 @@ from amaranth import Module, Signal
 from amaranth.lib import data, wiring
 
 from tokrtl.hdl.items import ID_BEAT, ITEM, NO_SIDEBAND, Kind, cut_beat, id_beat, text_beat
-from tokrtl.hdl.lanes.cached_ends import WordInbox, WordOutbox
 from tokrtl.hdl.lanes.dealer import Dealer
 from tokrtl.hdl.lanes.ends import RowOutbox
+from tokrtl.hdl.lanes.front import Front
 from tokrtl.hdl.lanes.join import Join
-from tokrtl.hdl.lanes.lane import CachedLane
 from tokrtl.hdl.lib.streams import Queue
 from tokrtl.hdl.output.packets import Packets
 from tokrtl.hdl.output.rows import row_sideband
-from tokrtl.hdl.stage import Blueprint, Stage, connect_in_a_row
+from tokrtl.hdl.stage import Stage, connect_in_a_row
 from tokrtl.hdl.tables.arbiter import Arbiter
 from tokrtl.hdl.text.utf8 import Utf8Decoder
 from tokrtl.hdl.words.memory import WordMemory
@@ -104,25 +103,24 @@ class TinyCache(CacheShape):
 
 
 class Cached(Stage):
-    """A cache around a lane that sends each character as an id."""
+    """A cache around lanes that send each character as an id."""
 
-    def __init__(self):
+    def __init__(self, lanes=1):
+        self._lanes = lanes
         super().__init__(sideband=NO_SIDEBAND, i=cut_beat(2), o=ID_BEAT)
 
     def elaborate(self, platform):
         m, shape = Module(), TinyCache(entries=4, id_bits=7)
-        stages = {
-            "inbox": Blueprint(WordInbox, shape, 2, 2),
-            "utf8": Blueprint(Utf8Decoder),
-            "outbox": Blueprint(WordOutbox, shape, 2, NO_SIDEBAND),
-        }
-        lane = CachedLane(stages, shape)
+        front = Front(shape, self._lanes, 2, 2, 0, rows=2, sideband=NO_SIDEBAND)
+        for number in range(self._lanes):
+            items = connect_in_a_row(m, front.misses[number], {f"lane{number}": Utf8Decoder()})
+            wiring.connect(m, items, front.items[number])
         m.submodules.memory = memory = WordMemory(shape, 1)
         m.d.comb += [
-            memory.questions[0].eq(lane.question),
-            lane.answer.eq(memory.answers[0]),
-            memory.offers[0].eq(lane.offer),
+            memory.questions[0].eq(front.question),
+            front.answer.eq(memory.answers[0]),
+            memory.offers[0].eq(front.offer),
         ]
-        row = {"lane": lane, "packets": Packets(after_template=False)}
+        row = {"front": front, "packets": Packets(after_template=False)}
         wiring.connect(m, connect_in_a_row(m, wiring.flipped(self.i), row), wiring.flipped(self.o))
         return m

@@ -274,6 +274,13 @@ SUBJECTS = {
         pauses=1,
         beats=({"keep": 3, "data": 0x2061, "cuts": 2}, {"data": 0x61}),
     ),
+    "paired-words": Subject(
+        lambda: Cached(lanes=2),
+        52,
+        items=3,
+        pauses=1,
+        beats=({"keep": 3, "data": 0x2061, "cuts": 2}, {"data": 0x61}),
+    ),
     "narrower": Subject(lambda: Narrower(_beat(2), _beat(1)), 18, beats=({"keep": 3}, {"keep": 2})),
     "widener": Subject(lambda: Widener(_beat(1), _beat(2)), 14, beats=({}, {"last": 1})),
     "shell": Subject(

@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ...items import Kind
 from ...lib.bits import below, only
 from ...lib.memory import Ram
+from ...lib.platform import in_lane
 from ...lib.registers import own_register
 from ...lib.streams import Queue, delay, pulses
 from ...lib.structs import struct
@@ -28,6 +29,9 @@ from .layouts import (
     turn_layout,
 )
 from .ranks import Ranks
+
+MOST_BITS_IN_LUTS = 4096
+"""Lanes are short of block RAM, and short slots' symbols would leave most of a block empty."""
 
 EXTENT = data.StructLayout({"base": RING_BITS, "last": POSITION_BITS})
 """A fragment's first address in the ring, and the position of its last symbol."""
@@ -202,8 +206,8 @@ class Barrel(wiring.Component):
 
     def _ask(self, m: Module, platform: object, turn: _Found) -> None:
         """Clock 3 onward: reads the new token's neighbours and sends both pairs to the table."""
-        left = self._neighbour(m, turn, LEFTWARD)
-        right = self._neighbour(m, turn, RIGHTWARD)
+        left = self._neighbour(m, platform, turn, LEFTWARD)
+        right = self._neighbour(m, platform, turn, RIGHTWARD)
         # Each bit of a pair goes to many gates of its port's hash, so each port has its own copy.
         code, request = delay(m, turn.code, name="asked_code"), self.table.request
         as_right, as_left = (own_register(m, platform, code, name=f"code_{n}") for n in range(2))
@@ -213,7 +217,7 @@ class Barrel(wiring.Component):
             request.p[1].eq(struct(self._sizes.pair, left=as_left, right=right)),
         ]
 
-    def _neighbour(self, m: Module, turn: _Found, direction: int) -> Value:
+    def _neighbour(self, m: Module, platform: object, turn: _Found, direction: int) -> Value:
         """Its code, two clocks later. Where there is none, that is of no token, and so will miss.
 
         Tokens are kept by the boundary that follows them, for reading leftward, and again by the
@@ -227,13 +231,20 @@ class Barrel(wiring.Component):
             name, wanted, near_end, far_end = "right", self.wanted[1], turn.right, turn.left
             loaded_at, edge = (placed.position - 1)[:POSITION_BITS], turn.extent.last
 
-        symbols = Ram(m, f"{name}_symbols", self._sizes.symbol_bits, SLOTS * POSITIONS)
+        address = Cat(near_end.boundary, turn.slot)
+        symbol_bits, positions = self._sizes.symbol_bits, self._boundaries + 1
         loads = self.i.valid & (placed.symbol.kind == Kind.TEXT)
-        symbols.write(Cat(loaded_at, placed.slot), placed.symbol.value, loads)
+        if in_lane(platform) and SLOTS * positions * symbol_bits <= MOST_BITS_IN_LUTS:
+            symbols = Ram(m, f"{name}_symbols", symbol_bits, SLOTS * positions, in_luts=True)
+            loads &= loaded_at != POSITIONS - 1  # no boundary lies before the first symbol
+            write_at, read_at = Cat(placed.slot, loaded_at), Cat(turn.slot, near_end.boundary)
+        else:
+            symbols = Ram(m, f"{name}_symbols", symbol_bits, SLOTS * POSITIONS)
+            write_at, read_at = Cat(loaded_at, placed.slot), address
+        symbols.write(write_at, placed.symbol.value, loads)
         tokens = Ram(m, f"{name}_tokens", self._sizes.code_bits, SLOTS * POSITIONS)
         tokens.write(Cat(far_end.boundary, turn.slot), turn.code, turn.asks)
 
-        address = Cat(near_end.boundary, turn.slot)
         at_edge = delay(m, near_end.boundary == edge, name=f"{name}_edge")
         is_merged = delay(m, near_end.merged, name=f"{name}_merged")
         m.d.comb += wanted.eq(delay(m, ~at_edge, name=f"{name}_wanted"))
@@ -241,7 +252,7 @@ class Barrel(wiring.Component):
         before_choice, after_choice = (1, 0) if self._is_queued else (0, 1)
         skips, is_token, token, symbol = (
             delay(m, value, before_choice, name=f"{name}_read")
-            for value in (at_edge, is_merged, tokens.read(address), symbols.read(address))
+            for value in (at_edge, is_merged, tokens.read(address), symbols.read(read_at))
         )
         code = Mux(skips, self._none, Mux(is_token, token, symbol))
         return delay(m, code, after_choice, name=f"{name}_code")

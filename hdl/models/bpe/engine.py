@@ -39,6 +39,7 @@ from .long.layouts import AnyUnit
 from .long.memo import Memo, memo_rows
 from .long.pieces import LongPieces
 from .long.replay import WithReplay
+from .long.runs import WithRuns
 from .long.team import Team
 from .long.unit import Unit
 from .ports import share_one_port, share_two_ports
@@ -78,13 +79,18 @@ class Engine(Stage):
         self._sizes, self._positions = sizes, positions
         self._front = build_all(front, sideband)
         unit = partial(Unit, sizes, Memo(memo, is_large=False), sideband, lookahead=lookahead)
+        self._has_replay = isinstance(table, PackedBanks) and sideband.size == 0
+
+        def new_unit() -> AnyUnit:
+            return WithReplay(WithRuns(unit(shows_steps=True))) if self._has_replay else unit()
+
         self._table: PerfectHash | Sharing
         if isinstance(table, PackedBanks):
-            self._table = Sharing(table, None if units else unit())
+            self._table = Sharing(table, None if units else new_unit())
             self.own_clocks += BankPort.latency
         else:
             self._table = PerfectHash(table)
-        self._units = [unit() for _ in range(units)]
+        self._units = [new_unit() for _ in range(units)]
         self._ids = CodeIds(ids, sideband)
         parts = (*self._front.values(), table, memo, ids)
         super().__init__(*parts, sideband=sideband, limits=["piece_lookahead"])
@@ -128,10 +134,11 @@ class Engine(Stage):
         return BankPort(m, table.table, out, back), unit
 
     def _attach(self, m: Module, unit: AnyUnit) -> LongPieces:
-        replays = isinstance(self._table, Sharing) and self._sideband.size == 0
-        long = LongPieces(WithReplay(unit) if replays else unit)
-        if isinstance(unit, BorrowedUnit):
-            m.d.comb += unit.chunk_ends.eq(long.i.valid & long.i.ready & is_end(long.i.p))
+        if not isinstance(unit, BorrowedUnit):
+            return LongPieces(unit)
+        # With a replay of its own, a lane need not wait for its turn at the unit.
+        long = LongPieces(WithReplay(unit) if self._has_replay else unit)
+        m.d.comb += unit.chunk_ends.eq(long.i.valid & long.i.ready & is_end(long.i.p))
         return long
 
 
@@ -141,7 +148,6 @@ def merge_engine(
     *,
     lookahead: int,
     lanes: int = 1,
-    may_share_unit: bool = True,
     style: str = "",
     positions: int = POSITIONS,
 ) -> Blueprint:
@@ -160,7 +166,7 @@ def merge_engine(
         dropped = DroppedSymbols(symbol_bits=dropped.symbol_bits, listed=[])
     front["cutter"] = Blueprint(Cutter, merges.sizes, neighbours, dropped)
     is_large = len(merges.pairs) > LARGE_VOCABULARY
-    units = _units_for(store, table, lanes, is_large=is_large, may_share=may_share_unit)
+    units = _units_for(store, table, lanes, is_large=is_large)
     memo, ids = memo_rows(store, is_large=False), pack_ids(store, "ids", merges)
     return Blueprint(
         Engine,
@@ -175,11 +181,9 @@ def merge_engine(
     )
 
 
-def _units_for(
-    store: Store, table: PackedHash | PackedBanks, lanes: int, *, is_large: bool, may_share: bool
-) -> int:
+def _units_for(store: Store, table: PackedHash | PackedBanks, lanes: int, *, is_large: bool) -> int:
     if isinstance(table, PackedBanks):
-        is_shared = may_share and lanes <= LANES_A_UNIT and not is_large
+        is_shared = lanes <= LANES_A_UNIT and not is_large
         return 0 if store.choice("long", "shared", is_shared) else 1
     has_more = is_large and lanes == 1 and not isinstance(table.slots, ExternalWords | FlashWords)
     return LONG_UNITS if store.choice("long", "units", has_more) else 1

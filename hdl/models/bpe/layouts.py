@@ -23,7 +23,7 @@ RING = 1 << RING_BITS
 
 def merged_layout(positions: int) -> data.StructLayout:
     """The boundaries of a fragment that merges have closed, and their number."""
-    return data.StructLayout({"joined": positions - 1, "count": POSITION_BITS})
+    return data.StructLayout({"joined": positions - 1, "count": range(positions)})
 
 
 def token_layout(sideband: data.Layout) -> data.StructLayout:

@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...items import Kind, carried, is_text
+from ...items import Kind, carried, is_text, stage_members
 from ...lib.bits import only
 from ...lib.memory import Ram
 from ...lib.platform import in_lane
@@ -38,6 +38,32 @@ class _Listed(NamedTuple):
     token: data.View
     address: Value
     is_merged: Value
+
+
+class NarrowQueue(wiring.Component):
+    """A queue of fragments in half the block RAM, which lanes are short of.
+
+    Only text has a slot, a length and merges, and its `value` has bits to spare for them.
+    """
+
+    def __init__(self, fragment: data.StructLayout, depth: int) -> None:
+        self._queue = Queue(fragment["token"].shape, depth)
+        super().__init__(stage_members(fragment, fragment))
+
+    def elaborate(self, platform: object) -> Module:
+        m, i, o = Module(), self.i, self.o
+        m.submodules.queue = queue = self._queue
+
+        def of_text(fragment: data.View) -> Value:
+            return Cat(fragment.slot, fragment.last_position, fragment.merges)
+
+        assert RING_BITS + len(of_text(i.p)) <= len(i.p.token.value)
+        m.d.comb += [queue.i.valid.eq(i.valid), i.ready.eq(queue.i.ready), queue.i.p.eq(i.p.token)]
+        with m.If(is_text(i.p.token)):
+            m.d.comb += queue.i.p.value[RING_BITS:].eq(of_text(i.p))
+        m.d.comb += [o.valid.eq(queue.o.valid), queue.o.ready.eq(o.ready), o.p.token.eq(queue.o.p)]
+        m.d.comb += of_text(o.p).eq(Mux(is_text(queue.o.p), queue.o.p.value[RING_BITS:], 0))
+        return m
 
 
 class Reorder(wiring.Component):
@@ -88,7 +114,7 @@ class Reorder(wiring.Component):
         states = Ram(m, "states", self._merged, RING // 2)
         states.write(turn.base[1:], turn.merged, turning)
 
-        fragments = self._finished_fragments(m)
+        fragments = self._finished_fragments(m, platform)
         valid, token, address, is_merged = self._list_tokens(m, fragments, states, o.ready)
 
         symbol, code = symbols.read(address, o.ready), tokens.read(address, o.ready)
@@ -122,9 +148,10 @@ class Reorder(wiring.Component):
         ]
         return m
 
-    def _finished_fragments(self, m: Module) -> stream.Interface:
+    def _finished_fragments(self, m: Module, platform: object) -> stream.Interface:
         """The fragments in order, each as soon as no slot is working on it."""
-        m.submodules.order = order = Queue(self._fragment, FRAGMENTS)
+        order = (NarrowQueue if in_lane(platform) else Queue)(self._fragment, FRAGMENTS)
+        m.submodules.order = order
         m.submodules.oldest = oldest = Skid(self._fragment)
         placed, entry = self.i.p, order.i.p
         token = struct(

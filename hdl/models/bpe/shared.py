@@ -10,13 +10,12 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...lib.bits import select
+from ...lib.bits import first_set
 from ...lib.streams import delay, new_stream, pulses, registered
 from ...lib.structs import struct
 from ...packing.banks import PackedBanks, bank_of
 from ...tables.banks import Banks, request_layout
 from .long.layouts import AnyUnit
-from .long.unit import Unit
 
 CHUNK_BITS = 8
 """Enough to tell apart all chunks that are in a few lanes."""
@@ -24,7 +23,7 @@ CHUNK_BITS = 8
 
 class Sharing(NamedTuple):
     table: PackedBanks
-    unit: Unit | None
+    unit: AnyUnit | None
 
     @property
     def out(self) -> data.StructLayout:
@@ -89,7 +88,7 @@ class BorrowedUnit(AnyUnit):
     Each symbol says how many chunks have ended in this lane before it. `chunk_ends` counts one.
     """
 
-    def __init__(self, unit: Unit, out: data.View, back: data.View) -> None:
+    def __init__(self, unit: AnyUnit, out: data.View, back: data.View) -> None:
         self._out, self._back = out, back
         self.chunk_ends = Signal()
         super().__init__(unit.sizes, unit.sideband, in_flight=0)
@@ -114,7 +113,8 @@ class SharedParts(wiring.Component):
     for its tokens, and would then keep the unit from the chunk that it waits for.
 
     Members
-        outs, backs: each lane's words. oldest: the lane of that chunk. leaves: its end leaves.
+        outs, backs: each lane's words. oldest, leaves: a bit for each lane, if it has that chunk,
+        and if a chunk of it has left. Behind a cache, a chunk here is a document of misses.
         waits: for each lane, whether it waits for a bank, and for the unit.
     """
 
@@ -124,8 +124,8 @@ class SharedParts(wiring.Component):
             {
                 "outs": In(sharing.out).array(lanes),
                 "backs": Out(sharing.back).array(lanes),
-                "oldest": In(range(lanes)),
-                "leaves": In(1),
+                "oldest": In(lanes),
+                "leaves": In(lanes),
                 "waits": Out(2).array(lanes),
             }
         )
@@ -153,12 +153,12 @@ class SharedParts(wiring.Component):
             self._lend(m, unit)
         return m
 
-    def _lend(self, m: Module, unit: Unit) -> None:
+    def _lend(self, m: Module, unit: AnyUnit) -> None:
         """The oldest lane stays so for as long as the unit has a fragment of it.
 
         The long wires to each lane have registers at both ends.
         """
-        oldest = delay(m, self.oldest, name="oldest")
+        oldest = delay(m, self.oldest, name="oldest", reset=True)
         leaves = delay(m, self.leaves, name="leaves", reset=True)
         offered = new_stream(unit.i.p.shape(), "offered")
         tokens = registered(m, unit.o, "tokens")
@@ -169,13 +169,13 @@ class SharedParts(wiring.Component):
             receiver = new_stream(tokens.p.shape(), f"tokens{n}_in")
             _send(m, registered(m, receiver, f"tokens{n}"), back.sends, back.token, out.takes)
             gone = Signal(CHUNK_BITS, name=f"chunks_gone_{n}")
-            with m.If(leaves & (oldest == n)):
+            with m.If(leaves[n]):
                 m.d.sync += gone.eq(gone + 1)
             chunk = delay(m, out.chunk, name=f"lane{n}_chunk", reset=True)
-            m.d.sync += may_send[n].eq(sender.valid & (oldest == n) & (chunk == gone))
+            m.d.sync += may_send[n].eq(sender.valid & oldest[n] & (chunk == gone))
             m.d.comb += [
                 sender.ready.eq(may_send[n] & offered.ready),
-                receiver.valid.eq(tokens.valid & (oldest == n)),
+                receiver.valid.eq(tokens.valid & oldest[n]),
                 receiver.p.eq(tokens.p),
                 self.waits[n][1].eq(sender.valid),
             ]
@@ -183,7 +183,7 @@ class SharedParts(wiring.Component):
             receivers.append(receiver)
         m.d.comb += [
             offered.valid.eq((may_send & Cat(sender.valid for sender in senders)).any()),
-            offered.p.eq(select(oldest, [sender.p.as_value() for sender in senders])),
-            tokens.ready.eq(select(oldest, [receiver.ready for receiver in receivers])),
+            offered.p.eq(first_set(list(oldest), [sender.p.as_value() for sender in senders])),
+            tokens.ready.eq((oldest & Cat(receiver.ready for receiver in receivers)).any()),
         ]
         wiring.connect(m, registered(m, offered, "symbols"), unit.i)

@@ -76,17 +76,26 @@ def test_stalls_say_what_the_lanes_wait_for(four):
 @pytest.mark.slow
 @pytest.mark.xdist_group("wide")
 def test_a_long_fragment_that_comes_again_costs_little(four):
-    again = exact(four, ["a " + "-" * 70] * 300)
-    new = exact(four, ["a " + "-" * (70 + n % 3) for n in range(300)])
+    again = exact(four, ["a " + "-" * 70 + "+"] * 300)
+    new = exact(four, ["a " + "the" * (23 + n % 3) for n in range(300)])
     assert again.bytes_per_clock > 5 * new.bytes_per_clock
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("wide")
+def test_so_do_rulers_of_every_length(four):
+    rng = random.Random(1)
+    rulers = [rng.choice(["a", "a "]) + "-" * rng.randrange(65, 128) for _ in range(400)]
+    new = exact(four, ["a " + "the" * (23 + n % 3) for n in range(300)])
+    assert exact(four, rulers).bytes_per_clock > 3 * new.bytes_per_clock
 
 
 @pytest.mark.slow
 def test_a_lane_with_a_unit_of_its_own_also_replays(monkeypatch, tmp_path):
     monkeypatch.setattr(engine, "LANES_A_UNIT", 2)
     tokrtl.generate(SMALL, tmp_path, lanes=3, lane_buffer=256, fragment_length=16)
-    again = exact(tmp_path, ["a " + "-" * 70] * 200)
-    new = exact(tmp_path, ["a " + "-" * (70 + n % 7) for n in range(200)])
+    again = exact(tmp_path, ["a " + "the" * 7] * 200)
+    new = exact(tmp_path, ["a " + "the" * (7 + n % 7) for n in range(200)])
     assert again.bytes_per_clock > 3 * new.bytes_per_clock
     exact(tmp_path, [f"{'the' * n} {'-' * n}{'x' * n}" for n in range(0, 150, 7)], stalls=0.6)
 

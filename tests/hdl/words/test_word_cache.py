@@ -32,6 +32,18 @@ def two_lanes(core_of):
 
 
 @pytest.fixture(scope="module")
+def four_lanes(core_of):
+    """Two fronts with two lanes each, and one unit for long fragments."""
+    options = {"word_cache": 16, "out_ids": 4, "lane_buffer": 512, "fragment_length": 16}
+    return core_of("paired-lanes", SMALL, lanes=4, **options)
+
+
+@pytest.fixture(scope="module", params=["two_lanes", "four_lanes"])
+def lanes(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
 def one_lane(core_of, tmp_path_factory):
     special = added_token("<a>", special=True)
     source = saved(tiny_wordpiece(added_tokens=[special]), tmp_path_factory.mktemp("words"))
@@ -52,34 +64,47 @@ def test_a_hit_takes_one_clock_of_its_lane(two_lanes):
 
 @pytest.mark.slow
 @IN_ONE_GROUP
-def test_text_in_which_no_word_comes_twice_is_hardly_slowed(two_lanes):
+def test_text_in_which_no_word_comes_twice_is_hardly_slowed(lanes):
     words = ["".join(letters) for letters in product(ascii_lowercase, repeat=3)]
     random.Random(1).shuffle(words)
-    assert exact(two_lanes, [" ".join(words)]).bytes_per_clock > 0.95 * 2
+    assert exact(lanes, [" ".join(words)]).bytes_per_clock > 0.95 * Folder.open(lanes).build.lanes
 
 
 @pytest.mark.slow
 @IN_ONE_GROUP
 @pytest.mark.parametrize("stalls", [0, 0.8])
-def test_words_that_are_nearly_equal_change_no_id(two_lanes, stalls):
+def test_words_that_are_nearly_equal_change_no_id(lanes, stalls):
     stems = [b" a", b" the", b" thethethet", b" thethethethe"]
     ends = [b"", b"t", b"d", b"\0", b"\0\0", b"\xff", b"\xfe", b"\xc3", b"\xc3\xa9"]
     rng, documents = random.Random(1), []
     for stem in stems * 20:
         near = [stem + end for end in rng.sample(ends, 3)] + [rng.choice(ends) + stem[1:]]
         documents += [b" a".join(rng.choices(near, k=rng.choice([1, 1, 60])))] * 2
-    assert exact(two_lanes, documents, gaps=stalls / 2, stalls=stalls).invalid_utf8 > 0
-    assert words_of(two_lanes, documents)["hit"] > 1000
+    assert exact(lanes, documents, gaps=stalls / 2, stalls=stalls).invalid_utf8 > 0
+    assert words_of(lanes, documents)["hit"] > 1000
 
 
 @pytest.mark.slow
 @IN_ONE_GROUP
-def test_resets_options_and_bad_bytes_at_random(two_lanes):
-    design, vocabulary = design_of(Folder.open(two_lanes)), load_source(two_lanes, {})
+def test_resets_options_and_bad_bytes_at_random(lanes):
+    design, vocabulary = design_of(Folder.open(lanes)), load_source(lanes, {})
     special = ["<|endoftext|>"]
     events = soak.random_events(random.Random(2), special, 100_000, pairs=False, repeats=True)
     counts, fault = soak.judge(design, vocabulary, Verilator(Traffic(gaps=0.1, stalls=0.3)), events)
     assert (fault, counts["resets"] > 2, counts["hits"] > 1000) == (None, True, True)
+
+
+@pytest.mark.slow
+@IN_ONE_GROUP
+@pytest.mark.parametrize("stalls", [0, 0.9])
+def test_lanes_behind_fronts_share_the_unit_without_a_deadlock(four_lanes, stalls):
+    """Some fragments have more tokens than all queues hold, so only the oldest lane may ask."""
+    rng = random.Random(1)
+    words = [" a", " the", " x", " a,", " " + "the" * 9, " " + "-" * 30, " " + "the" * 6000]
+    weights = [40, 40, 40, 40, 4, 4, 0.1]
+    documents = ["".join(rng.choices(words, weights, k=rng.choice([1, 9, 900]))) for _ in range(30)]
+    exact(four_lanes, documents, stalls=stalls)
+    assert tokrtl.encode(four_lanes, documents).lane_stalls["the shared unit"] > 0
 
 
 def run_events(core, *events, simulator=Icarus):

@@ -59,14 +59,14 @@ class Replay(wiring.Component):
         kept = Ram(m, "symbols", i.p.shape(), MOST_SYMBOLS, in_luts=True)
         tokens = Ram(m, "tokens", o.p.shape(), MOST_TOKENS, in_luts=True)
         position = Signal(range(MOST_SYMBOLS))
-        last_held = Signal.like(position, reset_less=True)
+        held = Signal.like(position, reset_less=True)
         is_full = position == MOST_SYMBOLS - 1
         count = Signal(range(MOST_TOKENS))
         is_known, differs, is_too_long = Signal(), Signal(), Signal()
 
         # A symbol is compared with the old one in its place, and then takes that place.
-        takes = Signal()
-        old = kept.read(position)
+        takes, reads = Signal(), Signal(init=1)
+        old = kept.read(position, reads)
         has_new, new = delay(m, takes, name="took", reset=True), delay(m, i.p, name="new")
         kept.write(delay(m, position, name="place"), new, has_new)
         with m.If(has_new & (new.as_value() != old.as_value())):
@@ -94,7 +94,7 @@ class Replay(wiring.Component):
         with m.FSM():
             with m.State("Take"):
                 m.d.comb += [i.ready.eq(1), takes.eq(i.valid)]
-                m.d.sync += last_held.eq(position)
+                m.d.sync += held.eq(position + 1)
                 with m.If(i.valid & (i.p.last | is_full | is_new)):
                     m.d.sync += position.eq(0)
                     m.next = "Compare"
@@ -102,24 +102,21 @@ class Replay(wiring.Component):
                 m.next = "Choose"
             with m.State("Choose"):
                 with m.If(is_new):
+                    m.d.sync += position.eq(1)
                     m.next = "Offer"
                 with m.Else():
                     m.next = "Replay"
             with m.State("Replay"):
                 m.d.comb += [o.valid.eq(1), o.p.eq(tokens.peek(count))]
                 finish()
-            with m.State("Offer"):
-                m.d.comb += to_unit.valid.eq(1)
-                with m.If(to_unit.ready):
+            with m.State("Offer"):  # the position is one past the symbol that is offered
+                m.d.comb += [to_unit.valid.eq(1), reads.eq(to_unit.ready)]
+                with m.If(to_unit.ready & old.last):
+                    m.next = "Wait"
+                with m.Elif(to_unit.ready & (position == held)):
+                    m.next = "Pass"
+                with m.Elif(to_unit.ready):
                     m.d.sync += position.eq(position + 1)
-                    with m.If(old.last):
-                        m.next = "Wait"
-                    with m.Elif(position == last_held):
-                        m.next = "Pass"
-                    with m.Else():
-                        m.next = "Fetch"
-            with m.State("Fetch"):
-                m.next = "Offer"
             with m.State("Pass"):
                 wiring.connect(m, wiring.flipped(i), wiring.flipped(to_unit))
                 m.d.comb += takes.eq(i.valid & i.ready)

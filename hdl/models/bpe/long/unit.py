@@ -3,7 +3,7 @@
 from amaranth import Module
 from amaranth.lib import data, wiring
 
-from ....lib.streams import delay, skid_from
+from ....lib.streams import delay, pulses, skid_from
 from ....lib.structs import struct
 from ....lib.traceback import Traceback
 from ....packing.merges import Sizes
@@ -18,6 +18,7 @@ class Unit(AnyUnit):
 
     Parameters
         is_only_engine: see `Spines`.
+        shows_steps: it gives each step to `steps` too, a clock late.
     """
 
     def __init__(
@@ -28,10 +29,13 @@ class Unit(AnyUnit):
         *,
         lookahead: int,
         is_only_engine: bool = False,
+        shows_steps: bool = False,
     ) -> None:
         super().__init__(sizes, sideband, in_flight=IN_FLIGHT)
-        self._is_only_engine = is_only_engine
+        self._is_only_engine, self._shows_steps = is_only_engine, shows_steps
+        self.lookahead = lookahead
         self._spines = Spines(sizes, memo, is_only_engine=is_only_engine)
+        self.steps = pulses(self._spines.o.p.shape()).create(path=["steps"])
         self._traceback = Traceback(
             self.o.p.shape(),
             longest=max(2, sizes.longest),
@@ -69,4 +73,7 @@ class Unit(AnyUnit):
             spines.o.ready.eq(traceback.i.ready),
             spines.cut.eq(traceback.cut),
         ]
+        if self._shows_steps:
+            m.d.sync += self.steps.valid.eq(spines.o.valid & spines.o.ready)
+            m.d.comb += self.steps.p.eq(delay(m, step, name="step"))
         return m
