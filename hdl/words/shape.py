@@ -37,7 +37,7 @@ class CacheShape:
     @property
     def places(self) -> int:
         """So many words that are to be kept may be in the lane."""
-        return 256 if self.entries >= LARGE_CACHE else 16
+        return 256 if self.entries >= LARGE_CACHE else 32
 
     @property
     def word_bytes(self) -> int:

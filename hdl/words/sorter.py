@@ -15,7 +15,7 @@ MISSES = 32
 LEAD_TO_CHANGE = 8
 """Misses in a row change lanes once their lane has so many more waiting than the other."""
 COMPARED_AT_ONCE = 16
-KEPT_AFTER_HIT, KEPT_AFTER_MISS = 2, 16
+KEPT_AFTER_HIT, KEPT_AFTER_MISS = 4, 16
 """One miss in so many is kept. After a hit all are, as long as their rows have an empty entry."""
 CLOCKS_A_WAY = 512
 """For so long new entries replace those of one way. A word that misses several times before it

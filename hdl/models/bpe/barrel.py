@@ -9,7 +9,6 @@ from amaranth.lib.wiring import In, Out
 from ...items import Kind
 from ...lib.bits import below, only
 from ...lib.memory import Ram
-from ...lib.platform import in_lane
 from ...lib.registers import own_register
 from ...lib.streams import Queue, delay, pulses
 from ...lib.structs import struct
@@ -29,9 +28,7 @@ from .layouts import (
     turn_layout,
 )
 from .ranks import Ranks
-
-MOST_BITS_IN_LUTS = 4096
-"""Lanes are short of block RAM, and short slots' symbols would leave most of a block empty."""
+from .slot_symbols import MOST_BITS_IN_LUTS, SymbolsInBlockRam, SymbolsInLuts
 
 EXTENT = data.StructLayout({"base": RING_BITS, "last": POSITION_BITS})
 """A fragment's first address in the ring, and the position of its last symbol."""
@@ -231,29 +228,27 @@ class Barrel(wiring.Component):
             name, wanted, near_end, far_end = "right", self.wanted[1], turn.right, turn.left
             loaded_at, edge = (placed.position - 1)[:POSITION_BITS], turn.extent.last
 
-        address = Cat(near_end.boundary, turn.slot)
+        # One register lies behind the memories: before the choice of word if time allows, or after.
+        before_choice, after_choice = (1, 0) if self._is_queued else (0, 1)
         symbol_bits, positions = self._sizes.symbol_bits, self._boundaries + 1
+        symbols = (
+            SymbolsInLuts(m, platform, name, symbol_bits, positions)
+            if self._is_queued and SLOTS * positions * symbol_bits <= MOST_BITS_IN_LUTS
+            else SymbolsInBlockRam(m, name, symbol_bits, registers=before_choice)
+        )
         loads = self.i.valid & (placed.symbol.kind == Kind.TEXT)
-        if in_lane(platform) and SLOTS * positions * symbol_bits <= MOST_BITS_IN_LUTS:
-            symbols = Ram(m, f"{name}_symbols", symbol_bits, SLOTS * positions, in_luts=True)
-            loads &= loaded_at != POSITIONS - 1  # no boundary lies before the first symbol
-            write_at, read_at = Cat(placed.slot, loaded_at), Cat(turn.slot, near_end.boundary)
-        else:
-            symbols = Ram(m, f"{name}_symbols", symbol_bits, SLOTS * POSITIONS)
-            write_at, read_at = Cat(loaded_at, placed.slot), address
-        symbols.write(write_at, placed.symbol.value, loads)
+        symbols.write(placed.slot, loaded_at, placed.symbol.value, loads)
         tokens = Ram(m, f"{name}_tokens", self._sizes.code_bits, SLOTS * POSITIONS)
         tokens.write(Cat(far_end.boundary, turn.slot), turn.code, turn.asks)
 
         at_edge = delay(m, near_end.boundary == edge, name=f"{name}_edge")
         is_merged = delay(m, near_end.merged, name=f"{name}_merged")
         m.d.comb += wanted.eq(delay(m, ~at_edge, name=f"{name}_wanted"))
-        # One register lies behind the memories: before the choice of word if time allows, or after.
-        before_choice, after_choice = (1, 0) if self._is_queued else (0, 1)
-        skips, is_token, token, symbol = (
+        skips, is_token, token = (
             delay(m, value, before_choice, name=f"{name}_read")
-            for value in (at_edge, is_merged, tokens.read(address), symbols.read(read_at))
+            for value in (at_edge, is_merged, tokens.read(Cat(near_end.boundary, turn.slot)))
         )
+        symbol = symbols.read(turn.slot, near_end.boundary)
         code = Mux(skips, self._none, Mux(is_token, token, symbol))
         return delay(m, code, after_choice, name=f"{name}_code")
 
