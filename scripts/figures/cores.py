@@ -220,6 +220,7 @@ CORES = {
     "gpt2.4-lanes.cache": Core(
         GPT2, lanes=4, word_cache=2048, out_ids=4, fragment_length=24, target="ecp5-85f"
     ),
+    "gpt2.4-lanes.short": Core(GPT2, lanes=4, out_ids=4, fragment_length=24, target="ecp5-85f"),
     "gpt2.steady.cache": _steady(GPT2, lanes=2, word_cache=4096, out_ids=4, target="ecp5-85f"),
     "gpt2.steady.lanes": _steady(GPT2, lanes=2, out_ids=4, target="ecp5-85f"),
     "bert-base-uncased.cache": Core(BERT, lanes=2, word_cache=2048, out_ids=4),

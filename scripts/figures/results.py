@@ -74,7 +74,7 @@ def templates(figures: Figures) -> str:
 
 def clocks(figures: Figures) -> str:
     rows = []
-    for route, values in routed(figures, "headline", "lanes", "cache").items():
+    for route, values in routed(figures, "headline", "lanes").items():
         mhz = mhz_of(figures, route.core)
         seeds = ", ".join(f"{one:.1f}" for one in values["mhz_by_seed"].values()) if mhz else None
         title = CORES[route.core].title

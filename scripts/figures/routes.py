@@ -25,14 +25,14 @@ ROUTES = {
         Route("bert-base-uncased", has_clock=True),
         Route("gpt2.steady", has_clock=True),
     ),
-    "lanes": (Route("gpt2.4-lanes", has_clock=True),),
-    "cache": (
+    "lanes": (
         Route("gpt2.4-lanes.cache", has_clock=True),
         Route("gpt2.steady.cache", has_clock=True),
     ),
     "area": (
         Route("gpt2.small"),
         Route("gpt2.decoder"),
+        Route("gpt2.4-lanes"),
         Route("gpt2", "ulx3s"),
         Route("SmolLM2-135M-Instruct"),
         Route("smollm2.chat.any-target"),

@@ -13,7 +13,7 @@ from .store import Figures, Values
 HEADLINE = {
     "gpt2": ("GPT-2", "corpus"),
     "gpt2.steady": ("GPT-2, `--profile steady`", "steady"),
-    "gpt2.4-lanes": ("GPT-2, 4 lanes", "lanes"),
+    "gpt2.4-lanes.cache": ("GPT-2, 4 lanes and a cache of words", "words"),
     "bert-base-uncased": ("BERT, uncased", "corpus"),
     "t5-small.ecp5": ("T5, `--target ecp5-85f`", "corpus"),
 }

@@ -22,7 +22,7 @@ PARTS = (
     *("gpt2", "byte-level", "wordpiece", "added", "unigram", "normalizers", "llm", "decoders"),
     *("loaded", "external", "small", "netlist", "clip", "shipped", "gguf"),
     *("2-lanes", "4-lanes", "16-lanes", "steady-lanes"),
-    *("cache-gpt2", "cache-others", "cache-16-lanes"),
+    *("cache-gpt2", "cache-4-lanes", "cache-others", "cache-16-lanes"),
     *("chat", "templates", "json", "offsets", "windows", "boards", "small-netlists"),
     *("steady-gpt2", "steady-o200k", "steady-bpe", "steady-others", "worst-fast"),
     *("siglip-2", "version-2", "rwkv", "python-classes", "digit-groups"),
@@ -130,6 +130,8 @@ def main(
                 lanes.check_steady_lanes(corpus)
             case "cache-gpt2":
                 words.check_gpt2(corpus)
+            case "cache-4-lanes":
+                words.check_four_lanes(corpus)
             case "cache-others":
                 words.check_others(corpus)
             case "cache-16-lanes":

@@ -32,7 +32,7 @@ from . import sources
 from .exactness import FILES, generate
 
 PARTS = ("cores", "peers", "worst")
-FOR_RATES = ("gpt2", "gpt2.4-lanes", "gpt2.steady.cache")
+FOR_RATES = ("gpt2", "gpt2.4-lanes.cache", "gpt2.steady.cache")
 """They have one vocabulary, which the peers get too."""
 FOR_WORST = {
     "gpt2": ("gpt2", "gpt2.steady"),

@@ -34,7 +34,15 @@ def _share_of_rate(core: Path, without: Path, label: str, documents: list[str]) 
 
 
 def check_gpt2(corpus: Path) -> None:
-    core, without = _on_each_file("gpt2.steady.cache", corpus), generate("gpt2.steady.lanes")
+    _beside_no_cache("gpt2.steady.cache", "gpt2.steady.lanes", corpus)
+
+
+def check_four_lanes(corpus: Path) -> None:
+    _beside_no_cache("gpt2.4-lanes.cache", "gpt2.4-lanes.short", corpus)
+
+
+def _beside_no_cache(name: str, name_without: str, corpus: Path) -> None:
+    core, without = _on_each_file(name, corpus), generate(name_without)
     lines = b"".join((corpus / f"{file}.txt").read_bytes() for file in FILES).split(b"\n")
     check(core, "every 7th line, gaps and stalls", lines[::7], gaps=0.2, stalls=0.6)
     hard = {

@@ -28,7 +28,7 @@ def core(new, seen, prompt_clocks):
 
 
 def test_the_fastest_core_meets_the_best_peer_and_losses_are_bold():
-    cores = {"gpt2": core(1, 1, 100), "gpt2.4-lanes": core(3, 4, 200)}
+    cores = {"gpt2": core(1, 1, 100), "gpt2.4-lanes.cache": core(3, 4, 200)}
     at_100_mhz = {"values": {"mhz_by_seed": dict.fromkeys("123", 100)}}
     figures = {
         "race": cores,
