@@ -32,7 +32,9 @@ def start(tmp_path):
     """Starts `main` with one line of Python in place of the commands."""
 
     def start(line, shell=""):
-        command = ["sh", "-c", f'{shell}\nexec "$@"', "sh", sys.executable, "-c"]
+        script = f'{shell}\nexec "$@"'
+        # Under nohup the tests themselves ignore a hangup, and would hand that on.
+        command = ["env", "--default-signal=HUP", "sh", "-c", script, "sh", sys.executable, "-c"]
         return subprocess.Popen(
             [*command, PROGRAM.format(line)],
             env=os.environ | {"TMPDIR": str(tmp_path)},
