@@ -74,17 +74,23 @@ def unpacked(data: bytes) -> dict[str, bytes]:
     return copies
 
 
+def auto_tokenizer() -> Any:
+    """The class, which is slow to import."""
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer
+
+
 def load_auto(copies: Mapping[str, bytes], hub_name: str, label: str) -> Any:
     """`label` is for messages, and says what the model is."""
-    from transformers import AutoTokenizer  # slow to import
-
+    loader = auto_tokenizer()
     with TemporaryDirectory(prefix="tokrtl-") as scratch, warnings.catch_warnings():
         # Marian's class asks for this package, and then encodes without it.
         warnings.filterwarnings("ignore", ".*sacremoses")
         for name, data in copies.items():
             Path(scratch, name).write_bytes(data)
         try:
-            return AutoTokenizer.from_pretrained(
+            return loader.from_pretrained(
                 scratch,
                 config=_model_config(scratch, hub_name),
                 trust_remote_code=False,

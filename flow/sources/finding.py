@@ -14,7 +14,7 @@ from ..golden.readers.vocab_txt import CONFIG
 from ..golden.settings import Settings
 from ..paths import PathLike, in_any_case, read_file
 from .about import ABOUT, About
-from .auto import ARCHIVE
+from .auto import ARCHIVE, auto_tokenizer
 from .configs import ALL_CONFIG_FILES, Configs
 from .convert import converted
 from .formats import (
@@ -70,7 +70,7 @@ def find(source: PathLike, settings: Settings) -> Found:
         from .hub import Repository  # slow to import, and seldom needed
 
         repository = Repository(name, settings.get("revision") or None, subfolder)
-        path = repository.download((*FORMATS, (CONFIG,)), ALL_CONFIG_FILES)
+        path = repository.download((*FORMATS, (CONFIG,)), ALL_CONFIG_FILES, auto_tokenizer)
         if Configs(path.parent).kind in MARIAN_KINDS:
             path = repository.download([MARIAN_FILES], [TARGET_VOCAB])
         if path.name == CONFIG and not _needs_no_vocabulary(path.parent):

@@ -1,6 +1,6 @@
 """Fetches a tokenizer's files from the Hugging Face Hub, or from its local cache."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
@@ -29,13 +29,21 @@ class Repository:
         if self._folder.is_absolute() or ".." in self._folder.parts:
             raise TokrtlError(f"--subfolder {subfolder} leads out of {model}")
 
-    def download(self, choices: Sequence[Sequence[str]], others: Sequence[str]) -> Path:
-        """The first of `choices` that the model has. Any of `others` come to lie beside it."""
+    def download(
+        self,
+        choices: Sequence[Sequence[str]],
+        others: Sequence[str],
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> Path:
+        """The first of `choices` that the model has. Any of `others` come to lie beside it.
+
+        `meanwhile` is work to do while the Hub is asked for those.
+        """
         log.info("Fetching %s from the Hugging Face Hub", self._model)
         try:
             for names in choices:
                 if (first := self._fetch(names[0])) and all(map(self._fetch, names[1:])):
-                    self._fetch_at_once(others)
+                    self._fetch_at_once(others, meanwhile)
                     return first
         except _Unreachable as error:
             if cached := self._cached(choices, others):
@@ -52,10 +60,12 @@ class Repository:
             "has them in a folder, give --subfolder. A GGUF file must be downloaded, and named"
         )
 
-    def _fetch_at_once(self, names: Sequence[str]) -> None:
+    def _fetch_at_once(self, names: Sequence[str], meanwhile: Callable[[], object]) -> None:
         """Each costs a round trip to the Hub, even if it is in the cache or does not exist."""
         with ThreadPoolExecutor(CONNECTIONS) as pool:
-            list(pool.map(self._fetch, names))
+            answers = pool.map(self._fetch, names)
+            meanwhile()
+            list(answers)
 
     def _fetch(self, name: str) -> Path | None:
         model, neither = self._model, self._neither

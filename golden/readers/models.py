@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from ..errors import TokrtlError, UnsupportedError
@@ -51,8 +52,8 @@ def read_bpe(model: dict[str, Any]) -> Bpe:
     if unknown is not None and (not isinstance(unknown, str) or unknown not in bpe.ids):
         raise TokrtlError(f"the vocabulary has no unknown token {unknown!r}")
     unknown_id = None if unknown is None else bpe.ids[unknown]
-    stand_ins = {*(byte_ids or {}).values(), unknown_id}
-    for token in (token for pair in bpe.pair_ranks for token in pair):
+    stand_ins = {*(byte_ids or {}).values(), unknown_id} - {None}
+    for token in chain.from_iterable(bpe.pair_ranks if stand_ins else ()):
         if bpe.ids[token] in stand_ins:
             raise UnsupportedError(f"a merge of {token!r}, which stands in for unknown text,")
     return replace(

@@ -89,6 +89,10 @@ def cut_into_columns(name: str, words: Sequence[int], width: int, step: int) -> 
     columns = []
     for low in range(0, width, step):
         bits = min(step, width - low)
-        part = [word >> low & (1 << bits) - 1 for word in words]
-        columns.append(Contents(f"{name}_bit{low}", bits, part))
+        columns.append(Contents(f"{name}_bit{low}", bits, bits_of_each(words, low, bits)))
     return columns
+
+
+def bits_of_each(words: Sequence[int], low: int, count: int) -> list[int]:
+    mask = (1 << count) - 1
+    return [word >> low & mask for word in words]

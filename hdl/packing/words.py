@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from .contents import Contents, ExternalContents, FlashContents, LoadedContents
-from .shaping import columns_of, cut_into_columns, strips_for
+from .shaping import bits_of_each, columns_of, cut_into_columns, strips_for
 from .store import Packer, Store
 
 BLOCK_WIDTHS = {9: 36, 10: 18, 11: 9, 12: 4, 13: 2, 14: 1}
@@ -91,7 +91,7 @@ def _in_rom(
         return _in_banks(name, words, width, ports, _bank_bits(len(words), width), _columns)
     strips = []
     for low, bits, bank_depth in strips_for(len(words), width, blocks):
-        part = [word >> low & (1 << bits) - 1 for word in words]
+        part = bits_of_each(words, low, bits)
         own_name, bank_bits = f"{name}_high" if low else name, bank_depth.bit_length() - 1
         cut = partial(columns_of, blocks=blocks)
         strips.append(_in_banks(own_name, part, bits, ports, bank_bits, cut))
@@ -180,7 +180,7 @@ def _external(name: str, words: list[int], width: int, ports: int, latency: int)
         ExternalContents(
             f"{name}_bit{low}" if width > BUS_BITS else name,
             min(BUS_BITS, width - low),
-            [word >> low & (1 << BUS_BITS) - 1 for word in words],
+            bits_of_each(words, low, BUS_BITS),
             ports,
             latency,
         )

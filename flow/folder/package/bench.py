@@ -91,7 +91,7 @@ def _bench(
 
 def _sum(words: Sequence[int]) -> int:
     """Each word counts an odd number of times, so a change to any one shows."""
-    total = 0
+    total, mask = 0, (1 << 128) - 1
     for word in words:
-        total = (3 * total + word) & (1 << 128) - 1
+        total = (3 * total + word) & mask
     return total
