@@ -1,6 +1,6 @@
 """From beats with their cuts, to one word a clock."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -79,10 +79,12 @@ class WordCutter(wiring.Component):
         """A word ends at each of the `marks`, which are between the `bytes` and at both ends.
 
         The first of them is too long if over `most_before` of its bytes were in earlier slices.
+        It `has_marks`, and perhaps `has_several`.
         """
         size, longest = self._size, self._shape.word_bytes
         fields = {"bytes": data.ArrayLayout(8, size), "marks": size + 1, "drops": size + 1}
         fields |= {"most_before": range(longest + 1), "last": 1, "options": OPTIONS}
+        fields |= {"has_marks": 1, "has_several": 1}
         o = new_stream(data.StructLayout(fields), "marked")
         keep = i.p.keep
         for n, kept in enumerate(keep):
@@ -98,6 +100,8 @@ class WordCutter(wiring.Component):
             o.valid.eq(i.valid),
             i.ready.eq(o.ready),
             o.p.marks.eq(marks),
+            o.p.has_marks.eq(i.p.cuts.any() | i.p.last),
+            o.p.has_several.eq(_are_several(o.p.marks)),
             o.p.drops.eq(i.p.cuts & ~keep),
             o.p.most_before.eq(select(lowest_set(Cat(o.p.marks[:size], 1)), room)),
             o.p.last.eq(i.p.last),
@@ -129,6 +133,10 @@ class WordCutter(wiring.Component):
             end.eq(lowest_set(marks)),
         ]
 
+        # Much hangs on `ready`, so these two come from registers. Any word passes place 0.
+        had_two_later = Signal(reset_less=True)
+        has_marks, has_later = i.p.has_marks, Mux(passed[0], had_two_later, i.p.has_several)
+
         def move_on() -> None:
             m.d.comb += [i.ready.eq(1), step.moves_on.eq(1)]
             m.d.sync += passed.eq(0)
@@ -155,16 +163,17 @@ class WordCutter(wiring.Component):
             with m.Elif(is_too_long):
                 send()
                 m.d.sync += [is_broken.eq(1), before.eq(0)]
-                with m.If(~marks.any()):
+                with m.If(~has_marks):
                     move_on()
                     m.d.sync += before.eq(size)
-            with m.Elif(marks.any()):
+            with m.Elif(has_marks):
                 send()
                 m.d.sync += [is_broken.eq(0), before.eq(-end), passed.eq(~later)]
+                m.d.sync += had_two_later.eq(_are_several(later))
                 m.d.sync += follows_space.eq((i.p.drops & marks & ~later).any())
-                with m.If(~later.any() & i.p.last):
+                with m.If(~has_later & i.p.last):
                     m.d.sync += is_closing.eq(1)
-                with m.Elif(~later.any()):
+                with m.Elif(~has_later):
                     move_on()
                     m.d.sync += before.eq(size - end)
             with m.Else():
@@ -186,3 +195,7 @@ class WordCutter(wiring.Component):
         word = changed(m, delay(m, step.word, name="about"), text=own)
         m.d.comb += self.o.p.eq(delay(m, word, name="word"))
         m.d.comb += self.o.valid.eq(delay(m, step.sends, 2, name="is_word", reset=True))
+
+
+def _are_several(bits: Value) -> Value:
+    return (bits & any_below(bits)).any()
