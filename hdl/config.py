@@ -177,7 +177,8 @@ class BuildOptions(TypedDict, total=False):
     word_cache: Annotated[
         int,
         Option(
-            "remembers the ids of N words, a power of two. Timing then tells of earlier documents",
+            "remembers the ids of N words, a power of two from 4 on. Timing then tells of earlier "
+            "documents. Not with --chat, --offsets or --decoder-only",
             default=0,
             most=MOST_WORDS,
             not_with={"tables": ("flash",), "profile": ("small",)},

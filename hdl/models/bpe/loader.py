@@ -23,7 +23,7 @@ class Loader(wiring.Component):
     """Fills one free slot after another, and finds each fragment's first merge on the way.
 
     A fragment with nothing to merge leaves its slot to the next. So does one that outgrows it,
-    which goes on through the ring as it is, for the long-piece unit.
+    which goes on through the ring as it is, for the long-fragment unit.
 
     Members
         i: symbols. room: the ring can take a few more. finished: slots that are free again.

@@ -1,6 +1,6 @@
-"""How the barrel and the long-piece unit share the ports of the merge table.
+"""How the barrel and the long-fragment unit share the ports of the merge table.
 
-The barrel cannot wait, so the long-piece unit gets the clocks in which the barrel asks nothing.
+The barrel cannot wait, so the long-fragment unit gets the clocks in which the barrel asks nothing.
 """
 
 from amaranth import Module, Mux, Signal, Value

@@ -1,4 +1,4 @@
-"""What the merge engines of several lanes share: the merge table, and perhaps a long-piece unit.
+"""What the merge engines of several lanes share: the merge table, and perhaps a long-fragment unit.
 
 A lane is a Verilog module of its own. It reaches these parts through two words, which pack the
 streams between them: one goes `out`, and one comes `back`.

@@ -1,4 +1,4 @@
-"""The merge engine of the small profile: every piece goes through the long-piece unit."""
+"""The merge engine of the small profile: each piece goes through the long-fragment unit."""
 
 from amaranth import Module
 from amaranth.lib import data, wiring

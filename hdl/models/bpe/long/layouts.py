@@ -1,4 +1,4 @@
-"""The ports of a long-piece unit, and what it keeps of a token. `spines` explains the terms."""
+"""The ports of a long-fragment unit, and what it keeps of a token. `spines` explains the terms."""
 
 from amaranth import Module, Value
 from amaranth.lib import data, stream, wiring

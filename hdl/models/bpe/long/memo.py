@@ -1,4 +1,4 @@
-"""Remembers the results of recent rounds of the long-piece unit, since long pieces repeat."""
+"""Remembers the results of recent rounds of the long-fragment unit, since fragments repeat."""
 
 from typing import NamedTuple
 

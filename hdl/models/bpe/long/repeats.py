@@ -1,4 +1,4 @@
-"""Lets the long-piece unit pass quickly over a run.
+"""Lets the long-fragment unit pass quickly over a run.
 
 A position's last token follows from its symbol and from the last tokens of one *lap* before it: as
 many positions as the unit's memories have. If all of those equal their own forerunners a lap

@@ -1,4 +1,4 @@
-"""Spares the long-piece unit a fragment that is the same as the one before it.
+"""Spares the long-fragment unit a fragment that is the same as the one before it.
 
 The rulers of a table and the banners in a program are long, and come again and again.
 """

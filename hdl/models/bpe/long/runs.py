@@ -1,4 +1,4 @@
-"""Spares the long-piece unit a run of one symbol, if it has had one at least as long.
+"""Spares the long-fragment unit a run of one symbol, if it has had one at least as long.
 
 Most rulers are such runs, of many lengths. The unit finds the last token of every prefix of a
 fragment, and the prefixes of a run are the shorter runs. So one run teaches all of those.

@@ -1,4 +1,4 @@
-"""Several long-piece units that work as one."""
+"""Several long-fragment units that work as one."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The long-piece unit: spines, and the traceback that follows their last tokens."""
+"""The long-fragment unit: spines, and the traceback that follows their last tokens."""
 
 from amaranth import Module
 from amaranth.lib import data, wiring
