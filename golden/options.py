@@ -23,6 +23,8 @@ class Option:
     most: int | None = None
     refines: str = ""
     """The option without which it means nothing."""
+    or_refines: str = ""
+    """Another that will do in its place."""
     needs: tuple[str, ...] = ()
     """The choices of that option with which it means something, if not all do."""
     not_with: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
@@ -43,11 +45,16 @@ class Option:
     def flag(self) -> str:
         return flag_of(self.name)
 
+    @property
+    def mains(self) -> list[str]:
+        """The options that it refines."""
+        return [name for name in (self.refines, self.or_refines) if name]
+
     def is_off(self, value: Any) -> bool:
         return not value or value == self.default
 
     def applies_with(self, main: "Option", value: Any) -> bool:
-        """Whether it means something where the option that it refines has `value`."""
+        """Whether it means something where an option that it refines has `value`."""
         return value in self.needs if self.needs else not main.is_off(value)
 
 
@@ -114,9 +121,11 @@ def _check_company(option: Option, options: Mapping[str, Option], values: dict[s
             mine = with_value(option.name, own)
             raise TokrtlError(f"{mine} cannot go with {with_value(name, values[name])}")
     # Where the source decides, `apply_settings` makes this check.
-    main = options.get(option.refines)
-    if main and main.default is not None and not option.applies_with(main, values[main.name]):
-        raise TokrtlError(f"{option.flag} has no effect alone: add {turned_on(main, option.needs)}")
+    mains = [options[name] for name in option.mains if name in options]
+    if mains and not any(
+        main.default is None or option.applies_with(main, values[main.name]) for main in mains
+    ):
+        raise TokrtlError(f"{option.flag} has no effect alone: add {needed_by(option, options)}")
 
 
 def with_value(name: str, value: Any) -> str:
@@ -124,6 +133,11 @@ def with_value(name: str, value: Any) -> str:
     return flag_of(name) if value is True else f"{flag_of(name)} {value}"
 
 
-def turned_on(option: Option, choices: Sequence[str] = ()) -> str:
+def needed_by(option: Option, options: Mapping[str, Option]) -> str:
+    """What to type so that it means something."""
+    return one_of([_turned_on(options[name], option.needs) for name in option.mains])
+
+
+def _turned_on(option: Option, choices: Sequence[str] = ()) -> str:
     others = choices or [choice for choice in option.choices if choice != option.default]
     return with_value(option.name, one_of(others)) if others else option.flag

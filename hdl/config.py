@@ -172,6 +172,7 @@ class BuildOptions(TypedDict, total=False):
             least=256,
             most=1 << 20,
             refines="lanes",
+            or_refines="word_cache",
         ),
     ]
     word_cache: Annotated[

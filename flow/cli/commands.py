@@ -248,6 +248,10 @@ def stalls(
     report(data, reports.stall_lines(result), as_json)
 
 
+def _text_of(files: list[Path]) -> str:
+    return "".join(parse_text(read_file(path), str(path)) for path in files)
+
+
 @app.command()
 def bench(
     directory: Directory,
@@ -260,14 +264,14 @@ def bench(
         int, Option(help="The texts to try in the search for each contender's slowest.")
     ] = TRIES,
     warm_up: Annotated[
-        Path | None, Option(metavar="FILE", help="More text to warm every cache: 10 MB is fair.")
+        list[Path] | None,
+        Option(metavar="FILE", help="More text to warm every cache: 10 MB is fair."),
     ] = None,
     simulator: Simulator = None,
     as_json: Json = False,
 ) -> None:
     """Set a core's speed beside the software's. Exit 1 if the core's ids differ."""
-    text = "".join(parse_text(read_file(path), str(path)) for path in files)
-    more = parse_text(read_file(warm_up), str(warm_up)) if warm_up else ""
+    text, more = _text_of(files), _text_of(warm_up or [])
     result = tokrtl.benchmark(
         directory, text, mhz=mhz, seed=seed, simulator=simulator, tries=tries, warm_up=more
     )

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from ..golden.errors import TokrtlError
-from ..golden.options import Option, flag_of, one_of, turned_on, with_value
+from ..golden.options import Option, flag_of, needed_by, one_of, with_value
 from ..golden.settings import SETTINGS
 from ..hdl.config import ALL_OPTIONS
 
@@ -37,7 +37,7 @@ def rules_of(option: Option) -> list[str]:
     if option.only_for:
         rules.append(f"only for {one_of(option.only_for)}")
     if option.refines:
-        rules.append(f"needs {turned_on(ALL_OPTIONS[option.refines], option.needs)}")
+        rules.append(f"needs {needed_by(option, ALL_OPTIONS)}")
     if option.not_with:
         rules.append(f"not with {_any_of(option.not_with)}")
     for choice, others in option.choice_not_with.items():

@@ -192,5 +192,5 @@ def warmed(design: Design, backend: Backend, documents: Collection[Document]) ->
     if len(documents) and not design.build.word_cache:
         raise TokrtlError(f"--warm-up is for a cache, and {design.folder} has no --word-cache")
     if len(documents) and not isinstance(backend, VerilogSimulator):
-        raise TokrtlError("--warm-up is for a simulation in Verilator or Icarus")
+        raise TokrtlError("a cache of words can be warmed up only in Verilator or Icarus")
     return replace(design, warm_up=documents)

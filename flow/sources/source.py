@@ -120,7 +120,8 @@ def load_spec(source: PathLike, **settings: Unpack[Settings]) -> Spec:
     """
     check_types(ALL_OPTIONS, _plain(cast(Options, settings)))
     refuse_hardware_options(settings, allowed=SETTINGS, taker="load_spec")
-    found = load_source(source, cast(Options, settings))
+    # A folder may have these two, which some settings cannot go with.
+    found = load_source(source, cast(Options, {**settings, "word_cache": 0, "count_only": False}))
     decoding = partial(_decoding_of, found.spec, found.reference, os.fspath(source), checks=True)
     return replace(found.spec, read_decoding=decoding)
 
@@ -249,9 +250,11 @@ def _read_vocabulary(found: Found, about: About, settings: Settings) -> tuple[Sp
 
 def overridden(stored: Options, given: Options) -> Options:
     """Turning an option off also drops the stored ones that refine it."""
+    values: dict[str, Any] = {**stored, **given}
 
     def stays(option: Option) -> bool:
-        main = cast(dict[str, Any], given).get(option.refines)
-        return main is None or option.applies_with(ALL_OPTIONS[option.refines], main)
+        return given.keys().isdisjoint(option.mains) or any(
+            option.applies_with(ALL_OPTIONS[main], values.get(main)) for main in option.mains
+        )
 
     return among({name for name in stored if stays(ALL_OPTIONS[name])}, stored) | given

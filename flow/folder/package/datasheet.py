@@ -11,7 +11,7 @@ from ...hdl.chat.wrapper import CLOCKS_A_MESSAGE
 from ...hdl.config import LIMITS
 from ...hdl.cuts.safe import safe_seams
 from ...hdl.hardware import Elaboration
-from ...hdl.packing.seams import seams_of
+from ...hdl.packing.seams import LETTERS, SPACE, seams_of
 from ...hdl.packing.template import template_sizes
 from ...hdl.shell.flash import verifying_clocks
 from ...hdl.shell.ports import ports_of, top_ports
@@ -27,6 +27,8 @@ from .time_bound import time_bound
 def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
     hardware, spec = core.hardware, source.spec
     build, encoder = hardware.build, hardware.cores.get("encoder")
+    known = seams_of(has_word_cache=bool(build.word_cache))
+    seams = safe_seams(spec, known) if build.has_lanes else []
     return package_templates.render(
         "datasheet.md",
         name=core.platform.name,
@@ -46,9 +48,8 @@ def datasheet(core: Elaboration, source: Source, inspection: Inspection) -> str:
         chat=chat_facts(spec, spec.chat) if spec.chat and encoder else None,
         clocks_a_message=CLOCKS_A_MESSAGE,
         stop_ids=_as_ranges(spec.stop_ids),
-        seams=safe_seams(spec, seams_of(has_word_cache=bool(build.word_cache)))
-        if build.has_lanes
-        else [],
+        seams=seams,
+        cuts_at_spaces=any((seam.before, seam.after) == (LETTERS, SPACE) for seam in seams),
         special_ids=_as_ranges(token.id for token in spec.added_tokens if token.special),
         other_added_ids=_as_ranges(token.id for token in spec.added_tokens if not token.special),
         skipped_ids=_as_ranges(source.decoding.special) if source.decoding else None,

@@ -223,3 +223,40 @@ def test_a_warm_up_needs_a_cache(wordpiece):
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(TokrtlError, match=cause):
         tokrtl.inspect(SMALL, **options)
+
+
+def test_one_lane_with_a_cache_has_a_queue_that_can_be_sized(tmp_path):
+    source, core = saved(tiny_wordpiece(), tmp_path), tmp_path / "core"
+    tokrtl.generate(source, core, word_cache=4, lane_buffer=256)
+    assert Folder.open(core).build.lane_bytes == 256
+    assert load_source(core, {"lanes": 1}).options["lane_buffer"] == 256
+    assert "lane_buffer" not in load_source(core, {"word_cache": 0}).options
+    with pytest.raises(TokrtlError, match="no effect alone: add --lanes or --word-cache"):
+        tokrtl.inspect(source, lane_buffer=256)
+
+
+def test_a_spec_is_not_refused_for_the_hardware_of_its_folder(tiny_of):
+    core = tiny_of("cached-count", word_cache=4, tables="axi", count_only=True, pairs=True)
+    assert tokrtl.load_spec(core, offsets=True).offsets
+
+
+@pytest.mark.parametrize(
+    ("pre_tokenizer", "options", "rate"),
+    [
+        ({"type": "WhitespaceSplit"}, {}, "1.5 to 2 with thousands of entries"),
+        ({"type": "WhitespaceSplit"}, {"in_bytes": 1}, "up to 1, which is all"),
+        (None, {}, "up to 1. **The cache gains little**"),
+    ],
+)
+def test_the_datasheet_promises_no_more_than_cuts_and_bus_allow(
+    tmp_path, pre_tokenizer, options, rate
+):
+    source = saved(tiny_wordpiece(pre_tokenizer=pre_tokenizer), tmp_path)
+    tokrtl.generate(source, tmp_path / "core", word_cache=4, **options)
+    assert f"on English | {rate}" in (tmp_path / "core" / "tokenizer.md").read_text()
+
+
+def test_bench_reads_every_warm_up(wordpiece, cli, tmp_path):
+    (text := tmp_path / "text.txt").write_text("ab " * 5000)
+    result = cli("bench", wordpiece, text, "--warm-up", tmp_path / "absent", "--warm-up", text)
+    assert result.returncode and "absent" in result.stderr
