@@ -1,7 +1,8 @@
 """Finds the first cut in each beat of text."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from functools import reduce
+from itertools import chain
+from operator import and_
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
@@ -10,27 +11,19 @@ from amaranth.lib.wiring import In, Out
 from ...golden.cuts import Characters, Seam
 from ..items import IN_USER, OPTIONS, cut_beat, has_more, text_beat
 from ..lib.annotate import with_fields
-from ..lib.bits import any_below, within
-from ..lib.streams import registered, skid_from
+from ..lib.bits import any_below, any_of
+from ..lib.streams import new_stream, registered, skid_from
+from ..lib.structs import changed
 from ..packing.seams import LETTERS, SPACE, seams_of
+from .sides import Places, Side
 
-HISTORY = 3
-"""The bytes of earlier beats that count: those of one character."""
-
-
-class _Byte(NamedTuple):
-    value: Value
-    is_kept: Value
-
-
-def _spells(characters: Characters, bytes_: Sequence[_Byte], *, backward: bool = False) -> Value:
-    """Whether `bytes_` start with one of the `characters`, or `backward` end with one."""
-    found = []
-    for form in (form for form in characters if len(form) <= len(bytes_)):
-        own = bytes_[-len(form) :] if backward else bytes_[: len(form)]
-        pairs = zip(own, form, strict=True)
-        found.append(Cat(byte.is_kept & within(byte.value, *ends) for byte, ends in pairs).all())
-    return Cat(found).any()
+NO_BACKSLASH = ((0x00, 0x5B), (0x5D, 0xFF))
+PLAIN_LETTERS: Characters = tuple(
+    (earlier, (ord(low), ord(high)))
+    for earlier in NO_BACKSLASH
+    for low, high in ("GT", "VZ", "gt", "vz")
+)
+"""Those that cannot be part of an escape of JSON, each with the byte before it."""
 
 
 def marked_layout(width: int, *, marks_words: bool = False) -> data.StructLayout:
@@ -64,6 +57,7 @@ class CutFinder(wiring.Component):
     ) -> None:
         self._takes_messages, self._has_escapes = takes_messages, has_escapes
         self._marks_words, self._seams = marks_words, seams_of(has_word_cache=marks_words)
+        self._sides = list(dict.fromkeys(chain.from_iterable(map(self._sides_of, self._seams))))
         super().__init__(
             {
                 "i": In(stream.Signature(text_beat(width))),
@@ -74,25 +68,13 @@ class CutFinder(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        i = skid_from(m, self.i)
-        user, may_cut = self._options(m, i)
-        bytes_ = self._with_history(m, i)
-        found = [self._seams_at(bytes_[:at], bytes_[at:]) for at in range(HISTORY, len(bytes_))]
-        dropping = Cat(seam.drops_space for seam in self._seams)
-        safe = Signal.like(self.safe)
-        m.d.comb += safe.eq(Mux(may_cut, self.safe, 0))
-        cuts = Cat((seams & safe).any() for seams in found)
-        drops = Cat((seams & safe & dropping).any() for seams in found)
-        i = with_fields(m, i, user=user, cuts=cuts, drops=drops)
-        i = registered(m, i, "found")
-
+        i = self._with_cuts(m, self._with_sides(m, skid_from(m, self.i)))
         marked = self.o.signature.create()
         earlier = any_below(i.p.cuts)
         m.d.comb += [
             marked.valid.eq(i.valid),
             i.ready.eq(marked.ready),
             marked.p.beat.eq(i.p.item.as_value()),
-            marked.p.beat.user.eq(i.p.user),
             marked.p.before.eq(~(earlier | i.p.cuts)),
             marked.p.after.eq(earlier | i.p.cuts & ~i.p.drops),
         ]
@@ -101,6 +83,28 @@ class CutFinder(wiring.Component):
             m.d.comb += [beat.cuts.eq(i.p.cuts), beat.keep.eq(i.p.item.keep & ~i.p.drops)]
         wiring.connect(m, registered(m, marked, "marked"), wiring.flipped(self.o))
         return m
+
+    def _with_sides(self, m: Module, i: stream.Interface) -> stream.Interface:
+        """It has `masks`, one for each side that any seam has."""
+        user, may_cut = self._options(m, i)
+        masks = Cat(map(Places(m, i).beside, self._sides))
+        return with_fields(m, i, user=user, may_cut=may_cut, masks=masks)
+
+    def _with_cuts(self, m: Module, i: stream.Interface) -> stream.Interface:
+        """It has the masks of its `cuts`, and of those at which it `drops` a space."""
+        width, safe = len(self.i.p.keep), Signal.like(self.safe)
+        masks = {side: i.p.masks.word_select(n, width) for n, side in enumerate(self._sides)}
+        found = Signal(data.ArrayLayout(width, len(self._seams)))
+        m.d.comb += safe.eq(Mux(i.p.may_cut, self.safe, 0))
+        for number, seam in enumerate(self._seams):
+            has_all_sides = reduce(and_, (masks[side] for side in self._sides_of(seam)))
+            m.d.comb += found[number].eq(Mux(safe[number], has_all_sides, 0))
+        drops = any_of([found[n] for n, seam in enumerate(self._seams) if seam.drops_space])
+
+        beats = new_stream(self.i.p.shape(), "with_options")
+        m.d.comb += [beats.valid.eq(i.valid), i.ready.eq(beats.ready)]
+        m.d.comb += beats.p.eq(changed(m, i.p.item, user=i.p.user))
+        return with_fields(m, beats, cuts=any_of(list(found)), drops=drops)
 
     def _options(self, m: Module, i: stream.Interface) -> tuple[Value, Value]:
         """Those of the packet's first beat, and whether the packet may be cut."""
@@ -118,26 +122,11 @@ class CutFinder(wiring.Component):
             m.d.sync += follows_message.eq(has_more(user))
         return user, ~follows_message & (IN_USER(user).header.role == 0)
 
-    def _with_history(self, m: Module, i: stream.Interface) -> list[_Byte]:
-        values = Signal(8 * HISTORY, reset_less=True)
-        kept = Signal(HISTORY)
-        all_values, all_kept = Cat(values, i.p.data), Cat(kept, i.p.keep)
-        with m.If(i.valid & i.ready):
-            m.d.sync += values.eq(all_values[-len(values) :])
-            m.d.sync += kept.eq(Mux(i.p.last, 0, all_kept[-HISTORY:]))
-        return [_Byte(all_values.word_select(n, 8), bit) for n, bit in enumerate(all_kept)]
-
-    def _seams_at(self, left: list[_Byte], right: list[_Byte]) -> Value:
-        return Cat(self._is_seam(seam, left, right) for seam in self._seams)
-
-    def _is_seam(self, seam: Seam, left: list[_Byte], right: list[_Byte]) -> Value:
-        is_seam = _spells(seam.before, left, backward=True) & _spells(seam.after, right)
-        if seam.then:  # only a space has one
-            is_seam &= _spells(seam.then, right[1:])
-        if not self._has_escapes:
-            return is_seam
-        if (seam.before, seam.after) != (LETTERS, SPACE):
-            return Const(0)
-        earlier, letter = left[-2], left[-1].value | 0x20
-        is_plain = (letter > ord("f")) & (letter != ord("u")) & (earlier.value != ord("\\"))
-        return is_seam & earlier.is_kept & is_plain
+    def _sides_of(self, seam: Seam) -> list[Side]:
+        """What must all stand beside a place, for a cut there."""
+        before = seam.before
+        if self._has_escapes:
+            before = PLAIN_LETTERS if (seam.before, seam.after) == (LETTERS, SPACE) else ()
+        # Only a space has something that must follow it.
+        then = [Side(seam.then, starts_at=1)] if seam.then else []
+        return [Side(before, starts_at=None), Side(seam.after, starts_at=0), *then]

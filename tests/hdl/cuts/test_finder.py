@@ -4,6 +4,7 @@ import random
 
 import pytest
 from amaranth import Module
+from amaranth.back import rtlil
 from amaranth.lib import wiring
 
 from tokrtl.golden.cuts import Cut, cuts_in, pieces_between
@@ -65,3 +66,13 @@ def test_each_beat_has_the_first_cut_that_the_text_so_far_shows(width, seams, ha
     masks = [(field_of(layout, "before", beat), field_of(layout, "after", beat)) for beat in sent]
     assert masks == expected
     assert sum(after != 0 for _, after in masks) > 30
+
+
+def test_a_wide_finder_is_hardly_more_verilog_than_a_narrow_one():
+    """With logic written out for each place, Icarus would take many minutes to read it."""
+
+    def cells(width):
+        finder = CutFinder(width, takes_messages=False, has_escapes=False, marks_words=True)
+        return rtlil.convert(finder).count("\n  cell ")
+
+    assert 0 < cells(64) < 1.5 * cells(4)
