@@ -151,8 +151,12 @@ ECP5 = Family(
         tool="nextpnr_ecp5",
         options=("--placer", "static", "--router", "router2"),
         crowded_options=("--placer", "static", "--router", "router1"),
-        # The static placer needs some hundred rounds, and router2 some tens.
-        stuck=r"Info: +iter=(3000 steplen|200 wires=\d+ overused=\d{3})",
+        stuck=(
+            # The static placer needs some hundred rounds, and router2 some tens.
+            r"Info: +iter=(3000 steplen|200 wires=\d+ overused=\d{3})"
+            # With most flip-flops taken, that placer may search for free ones in silence.
+            r"|Info:\s+TRELLIS_FF:.* ([7-9]\d|100)%"
+        ),
         safer_options=("--placer", "heap", "--router", "router1"),
         alone=("--out-of-context", "--lpf-allow-unconstrained"),
         needs_pins=False,

@@ -1,10 +1,12 @@
 """The real tools on stand-in designs; `make route` runs them on a real core."""
 
 import json
+import re
 
 import pytest
 
 import tokrtl
+from tokrtl.constraints.families import ECP5
 from tokrtl.synth import tools
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("yowasp")]
@@ -34,6 +36,30 @@ def test_a_routed_design(copy, cli):
     assert "aresetn" in report["port_paths"]["through"]["start"]
     path = report["critical_path"]
     assert path["logic_ns"] + path["routing_ns"] == pytest.approx(1000 / report["fmax_mhz"], 0.05)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_stuck"),
+    [
+        ("Info: \t          TRELLIS_FF:   62600/  83640    74%", True),
+        ("Info: \t          TRELLIS_FF:   40579/  83640    48%", False),
+        ("Info: \t          TRELLIS_FF:    7079/  83640     8%", False),
+        ("Info: \t              DP16KD:     208/    208   100%", False),
+        ("Info: iter=3000 steplen=1.511740 a=277.903259", True),
+        ("Info:     iter=200 wires=1038460 overused=512 overuse=530 archfail=NA", True),
+        ("Info:     iter=200 wires=1038460 overused=5 overuse=5 archfail=NA", False),
+    ],
+)
+def test_the_lines_after_which_nextpnr_would_not_finish(line, is_stuck):
+    assert bool(re.match(ECP5.router.stuck, line)) == is_stuck
+
+
+def test_a_placer_that_is_stuck_gives_way_to_the_default_one(copy, monkeypatch):
+    (copy / "tokenizer.v").write_text(MEMORY.format(blocks=2))
+    monkeypatch.setitem(vars(ECP5.router), "stuck", r"Info:\s+TRELLIS_FF:")
+    assert tokrtl.synthesize(copy, "ecp5-25f").fmax_mhz > 0
+    said = (copy / "tokenizer_synth" / "nextpnr_ecp5.log").read_text()
+    assert "Running main analytical placer" in said and "Static placer" not in said
 
 
 def test_an_overflow_is_counted_and_not_placed(copy, cli):
